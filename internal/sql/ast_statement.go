@@ -1,0 +1,102 @@
+package sql
+
+// Statement is one of *Query, *Set, *Explain, *Describe, *Show, *Create,
+// *Insert, *Drop and *Subscribe. Its span leaves out the semicolon.
+type Statement interface {
+	Node
+	statement()
+}
+
+func (*Query) statement()     {}
+func (*Set) statement()       {}
+func (*Explain) statement()   {}
+func (*Describe) statement()  {}
+func (*Show) statement()      {}
+func (*Create) statement()    {}
+func (*Insert) statement()    {}
+func (*Drop) statement()      {}
+func (*Subscribe) statement() {}
+
+// Set is SET name = value. Name is in lower case, and is "time_zone" for SET
+// TIME ZONE. A bare word as the value, such as on, is a String.
+type Set struct {
+	Span
+	Name  Ident
+	Value *Literal
+}
+
+// Explain is EXPLAIN [ANALYZE] query.
+type Explain struct {
+	Span
+	Analyze bool
+	Query   *Query
+}
+
+// Describe is DESCRIBE query. DESCRIBE source is lowered to SELECT * FROM source.
+type Describe struct {
+	Span
+	Query *Query
+}
+
+// Show is SHOW name. Name is in lower case; two words, as in TIME ZONE or
+// MATERIALIZED VIEWS, are joined by '_'.
+type Show struct {
+	Span
+	Name Ident
+}
+
+// ObjectKind is a kind of standing object, in lower case.
+type ObjectKind string
+
+// The kinds of standing object.
+const (
+	StreamObject           ObjectKind = "stream"
+	TableObject            ObjectKind = "table"
+	ViewObject             ObjectKind = "view"
+	MaterializedViewObject ObjectKind = "materialized view"
+)
+
+// Create declares a standing object. A view has a Query, a stream may have a
+// From, and a table may have either.
+type Create struct {
+	Span
+	Kind        ObjectKind
+	OrReplace   bool
+	IfNotExists bool
+	Name        Ident
+	Columns     []*Column
+	PrimaryKey  []Ident // only of a table
+	From        *Table  // may be nil
+	Options     []*Option
+	Query       *Query // may be nil
+}
+
+// Column declares a column. Type is nil for the columns of a view.
+type Column struct {
+	Span
+	Name    Ident
+	Type    *Type
+	NotNull bool
+}
+
+// Insert is INSERT INTO name [(columns)] query.
+type Insert struct {
+	Span
+	Name    Ident
+	Columns []Ident
+	Query   *Query
+}
+
+// Drop is DROP kind [IF EXISTS] name.
+type Drop struct {
+	Span
+	Kind     ObjectKind
+	IfExists bool
+	Name     Ident
+}
+
+// Subscribe is SUBSCRIBE name.
+type Subscribe struct {
+	Span
+	Name Ident
+}
