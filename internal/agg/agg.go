@@ -1,0 +1,151 @@
+// Package agg holds the aggregate functions. Each is a mergeable summary: it
+// grows by adding rows and combines by merging, and the same merge serves every
+// kind of window.
+//
+// To add a function, write one file with its Function and State, and add one
+// line to the table in table.go. The law tests enrol it by themselves.
+package agg
+
+import (
+	"context"
+	"math/big"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// Function declares an aggregate to the binder, the manual and the law tests.
+type Function struct {
+	Name    string
+	Aliases []string
+	Usage   string // the call, as in "sum(x)"
+	Doc     string // one sentence
+	// Args is the number of leading arguments that are columns, and Optional
+	// how many of those may be left out. count(*) has none.
+	Args, Optional int
+	// Params names the constant parameters. They are given by name, or in this
+	// order after all of Args.
+	Params []string
+	// Columns names the further column arguments that are given by name only.
+	Columns []string
+	// Bind checks a call and fixes its types. An error of type *ParamError is
+	// shown at that parameter, any other at the call.
+	Bind func(Call) (*Aggregate, error)
+	// Examples are calls that the law tests try, one for each kind of state.
+	Examples func() []Call
+}
+
+// Call is what the binder knows of one use of a Function.
+type Call struct {
+	// Args holds the types of the column arguments: the leading ones, then those
+	// given by name, in the order of Named.
+	Args   []batch.Type
+	Named  []string
+	Params map[string]Param
+	// Distinct and Order are the DISTINCT and ORDER BY in the call. The sort
+	// keys are the last len(Order) of Args.
+	Distinct bool
+	Order    []batch.Order
+	// Signed says that rows may be retracted, so the State must be a Retracter.
+	Signed bool
+}
+
+// Param is a constant argument that is not NULL.
+type Param struct {
+	Type  batch.Type
+	Value any      // as batch.Vector.Value gives it
+	Exact *big.Rat // of a number: the decimal as it was typed
+}
+
+// ParamError is a mistake in one named parameter.
+type ParamError struct{ Name, Msg string }
+
+// Error implements error.
+func (e *ParamError) Error() string { return e.Msg }
+
+// Aggregate is a Function bound to its argument types and parameters.
+type Aggregate struct {
+	// Args holds the types to which the binder casts the column arguments.
+	Args []batch.Type
+	// Type is the type of the result, where that is one value and the State is a
+	// Scalar. If it is rows, Columns describes them and the State is a Table.
+	Type    batch.Type
+	Columns []batch.Field
+	New     func() State
+
+	// Approximate results carry an error, so merging in another order may change them.
+	Approximate bool
+	// Ordered results depend on the order of the rows.
+	Ordered bool
+	// Unbounded state grows with the rows or the distinct values of a slot.
+	Unbounded bool
+}
+
+// State holds many summaries of one Aggregate, each in a numbered slot. The
+// caller decides what a slot stands for: a group, or a group within a pane.
+//
+// Methods are called by one goroutine at a time, except that results may be read
+// by several at once. Slices and vectors that are passed in are read-only and are
+// not valid after the call. The cost of a call is in proportion to the slots that
+// it names, never to all the slots: calls with one row are common.
+type State interface {
+	// Grow adds empty slots until there are at least n.
+	Grow(n int)
+	// Add adds row i of args to slots[i], in order. Rows with NULLs are included.
+	Add(slots []int32, args []*batch.Vector) error
+	// Merge adds the rows of slot from[i] after those of slot to[i], for each i in
+	// turn, so a later pair sees the effect of an earlier one. The two slots of a
+	// pair differ, and from[i] keeps its value.
+	Merge(to, from []int32)
+	// Clear empties the slots and frees what they hold.
+	Clear(slots []int32)
+	// Encode writes one slot.
+	Encode(e *batch.Encoder, slot int32)
+	// Decode reads into an empty slot what Encode wrote, in any State of the same
+	// Aggregate. On corrupt bytes it calls d.Fail; it never panics.
+	Decode(d *batch.Decoder, slot int32)
+	// Bytes returns the memory held, in constant time.
+	Bytes() int
+}
+
+// Scalar is a State whose result is one value.
+type Scalar interface {
+	State
+	// Result resets out and fills it with the value of each slot; it may make out
+	// a view of the state, valid until that next changes.
+	Result(out *batch.Vector, slots []int32) error
+}
+
+// Table is a State whose result is rows.
+type Table interface {
+	State
+	// Rows gives the rows of one slot to emit, a batch at a time, and stops at
+	// once with emit's error or the context's. It may call emit from each of
+	// the workers at once, passing that worker's number, and otherwise passes 0.
+	// A batch is valid only during the call. Calls of Rows do not overlap.
+	Rows(ctx context.Context, slot int32, workers Workers, emit func(worker int, rows *batch.Batch) error) error
+}
+
+// Workers lends the query's threads.
+type Workers interface {
+	// Count returns the number of threads, at least 1.
+	Count() int
+	// Run calls work on each thread with its number, from 0, and waits for all.
+	Run(work func(worker int))
+}
+
+// Subtracter is a State in which a merge can be undone exactly. A sliding window
+// then costs one Merge as a pane enters and one Subtract as it leaves.
+type Subtracter interface {
+	State
+	// Subtract undoes Merge(to, from). Slot from[i] is as it was at that merge,
+	// and is the earliest merged into to[i] that has not been subtracted.
+	Subtract(to, from []int32)
+}
+
+// Retracter is a State that takes rows with signed multiplicities.
+type Retracter interface {
+	State
+	// AddSigned is Add with row i counted diff[i] times. A slot may pass through
+	// negative counts, as a pane does that holds a retraction and not its row.
+	AddSigned(slots []int32, args []*batch.Vector, diff []int64) error
+}

@@ -1,0 +1,183 @@
+package batch
+
+// Gather makes v a view of the given rows of src, which has v's layout and is
+// not v. Rows may repeat and come in any order.
+func (v *Vector) Gather(src *Vector, rows []int32) {
+	v.Nulls = v.Nulls[:0]
+	if len(src.Nulls) > 0 {
+		v.Nulls = gather(v.Nulls, src.Nulls, rows)
+	}
+	switch v.Type.Kind.Layout() {
+	case InInts:
+		v.Ints = gather(v.Ints, src.Ints, rows)
+	case InFloats:
+		v.Floats = gather(v.Floats, src.Floats, rows)
+	case InData, InElem:
+		v.Spans = gather(v.Spans, src.Spans, rows)
+		v.Data, v.Elem, v.view = src.Data, src.Elem, true
+	}
+	for i, f := range v.Fields {
+		f.Gather(src.Fields[i], rows)
+	}
+}
+
+func gather[T any](dst, src []T, rows []int32) []T {
+	dst = Sized(dst, len(rows))[:len(rows)]
+	for i, r := range rows {
+		dst[i] = src[r]
+	}
+	return dst
+}
+
+// Slice makes v a read-only window on rows [from, to) of src. It copies
+// nothing, so v must never be written to, only sliced again.
+func (v *Vector) Slice(src *Vector, from, to int) {
+	v.Nulls, v.Ints = cut(src.Nulls, from, to), cut(src.Ints, from, to)
+	v.Floats, v.Spans = cut(src.Floats, from, to), cut(src.Spans, from, to)
+	v.Data, v.Elem, v.view = src.Data, src.Elem, true
+	for i, f := range v.Fields {
+		f.Slice(src.Fields[i], from, to)
+	}
+}
+
+func cut[T any](s []T, from, to int) []T {
+	if len(s) == 0 {
+		return nil
+	}
+	return s[from:to:to]
+}
+
+// Append copies the given rows of src, which is not v, to the end of v.
+func (v *Vector) Append(src *Vector, rows []int32) {
+	n := v.Len()
+	v.Grow(n + len(rows))
+	v.put(nil, n, src, rows)
+}
+
+// AppendRange copies rows [from, to) of src, which is not v, to the end of v.
+func (v *Vector) AppendRange(src *Vector, from, to int) {
+	var buf [256]int32
+	for ; from < to; from += len(buf) {
+		v.Append(src, Iota(buf[:0], from, min(to, from+len(buf))))
+	}
+}
+
+// Put copies row from[i] of src over row to[i] of v, for each i in turn. Both
+// rows must exist; src may be v. The storage of overwritten values is
+// reclaimed in time, so a vector can serve as long-lived state.
+func (v *Vector) Put(to []int32, src *Vector, from []int32) {
+	v.tidy()
+	v.put(to, 0, src, from)
+}
+
+// Zero sets the given rows to zero or empty values that are not NULL.
+func (v *Vector) Zero(rows []int32) {
+	zero(v.Nulls, rows)
+	zero(v.Ints, rows)
+	zero(v.Floats, rows)
+	zero(v.Spans, rows)
+	for _, f := range v.Fields {
+		f.Zero(rows)
+	}
+}
+
+func zero[T any](s []T, rows []int32) {
+	if len(s) > 0 {
+		for _, r := range rows {
+			s[r] = *new(T)
+		}
+	}
+}
+
+// put writes to the rows in to or, if that is nil, to those from base on.
+func (v *Vector) put(to []int32, base int, src *Vector, from []int32) {
+	v.own()
+	if len(src.Nulls) > 0 {
+		v.Nulls = Extend(v.Nulls, v.Len())
+		scatter(v.Nulls, to, base, src.Nulls, from)
+	} else {
+		zero(v.Nulls, to)
+	}
+	switch v.Type.Kind.Layout() {
+	case InInts:
+		scatter(v.Ints, to, base, src.Ints, from)
+	case InFloats:
+		scatter(v.Floats, to, base, src.Floats, from)
+	case InData, InElem:
+		for i, r := range from {
+			at, s := base+i, src.Spans[r]
+			if to != nil {
+				at = int(to[i])
+			}
+			switch {
+			case src.IsNull(int(r)):
+				s = 0
+			case src != v:
+				s = v.store(src.Data, src.Elem, s)
+			}
+			v.Spans[at] = s
+		}
+	}
+	for i, f := range v.Fields {
+		f.put(to, base, src.Fields[i], from)
+	}
+}
+
+func scatter[T any](dst []T, to []int32, base int, src []T, from []int32) {
+	if to == nil {
+		gather(dst[base:base], src, from)
+		return
+	}
+	for i, r := range from {
+		dst[to[i]] = src[r]
+	}
+}
+
+// store copies span s of data or elem into v's own storage.
+func (v *Vector) store(data []byte, elem *Vector, s Span) Span {
+	at := v.stored()
+	if elem != nil {
+		v.Elem.AppendRange(elem, s.Off(), s.End())
+	} else {
+		v.Data = append(Reserve(v.Data, s.Len()), data[s.Off():s.End()]...)
+	}
+	return SpanOf(at, s.Len())
+}
+
+func (v *Vector) stored() int {
+	if v.Elem != nil {
+		return v.Elem.Len()
+	}
+	return len(v.Data)
+}
+
+// own gives a view storage of its own.
+func (v *Vector) own() {
+	if v.view {
+		v.compact()
+	}
+}
+
+// tidy compacts once the storage has outgrown what was live at the last
+// compaction by enough to pay for another.
+func (v *Vector) tidy() {
+	if v.stored() > 2*v.compacted+len(v.Spans)+1024 {
+		v.compact()
+	}
+	for _, f := range v.Fields {
+		f.tidy()
+	}
+}
+
+// compact moves the values to fresh storage, so that views of the old stay valid.
+func (v *Vector) compact() {
+	data, elem := v.Data, v.Elem
+	v.Data, v.view = nil, false
+	if elem != nil {
+		v.Elem = NewVector(elem.Type)
+	}
+	for i, s := range v.Spans {
+		v.Spans[i] = v.store(data, elem, s)
+	}
+	v.compacted = v.stored()
+}

@@ -1,0 +1,63 @@
+package batch
+
+import (
+	"math"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Hash returns a hash of each of the first n rows of cols, reusing hashes if it
+// can. Rows that Compare as equal hash alike. The function is frozen, because
+// stored summaries depend on it.
+func Hash(hashes []uint64, cols []*Vector, n int) []uint64 {
+	hashes = Sized(hashes, n)
+	clear(hashes)
+	for _, c := range cols {
+		if c.Type.Kind.Layout() == InInts && len(c.Nulls) == 0 {
+			for i, x := range c.Ints[:n] {
+				hashes[i] = mix(hashes[i], uint64(x))
+			}
+			continue
+		}
+		for i := range hashes {
+			hashes[i] = c.hash(hashes[i], i)
+		}
+	}
+	return hashes
+}
+
+func (v *Vector) hash(h uint64, i int) uint64 {
+	if v.IsNull(i) {
+		return mix(h, 0x6c6c756e6c6c756e)
+	}
+	switch v.Type.Kind.Layout() {
+	case InInts:
+		return mix(h, uint64(v.Ints[i]))
+	case InFloats:
+		x := v.Floats[i] + 0 // -0 becomes 0
+		if math.IsNaN(x) {
+			x = math.NaN()
+		}
+		return mix(h, math.Float64bits(x))
+	case InData:
+		return mix(h, xxh3.Hash(v.Text(i)))
+	case InElem:
+		s := v.Spans[i]
+		for j := s.Off(); j < s.End(); j++ {
+			h = v.Elem.hash(h, j)
+		}
+		return mix(h, uint64(s.Len()))
+	}
+	for _, f := range v.keyFields() {
+		h = f.hash(h, i)
+	}
+	return h
+}
+
+// mix folds x into h with the SplitMix64 finaliser.
+func mix(h, x uint64) uint64 {
+	h += x + 0x9e3779b97f4a7c15
+	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+	h = (h ^ h>>27) * 0x94d049bb133111eb
+	return h ^ h>>31
+}

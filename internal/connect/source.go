@@ -1,0 +1,94 @@
+// Package connect opens the places that rows come from: files, pipes and
+// generators. It finds the bytes; package format decodes them.
+package connect
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// Env is what a source may use of its surroundings.
+type Env struct {
+	Stdin io.Reader
+	Zone  *time.Location // of times written without one
+}
+
+// Options are the named arguments of read(), each a string, int64, float64, bool,
+// batch.Period or []any of those.
+type Options map[string]any
+
+// OptionError is a mistake in one option.
+type OptionError struct{ Name, Msg string }
+
+// Error implements error.
+func (e *OptionError) Error() string { return e.Msg }
+
+// Source is a stream of rows whose columns are known.
+type Source interface {
+	Info() Info
+	// Scan starts reading from the first row. Batches have the given columns of
+	// Info.Fields, in that order. A live source is scanned once only; any other
+	// may be scanned many times, also at once, and is cut into the same chunks
+	// each time, whatever the columns.
+	Scan(ctx context.Context, columns []int) (Scan, error)
+	// Widen changes Info.Fields to fit the record that a Scan of this source
+	// failed on with err, and reports whether there is now any point in scanning again.
+	Widen(err error) bool
+}
+
+// Info describes a source.
+type Info struct {
+	Name   string
+	Fields []batch.Field
+	// Blank is set for input with no bytes to learn columns from. It has no rows,
+	// and any name is a column of it.
+	Blank bool
+	// Time names the column that the format itself knows to be the event time, if any.
+	Time string
+	// Live rows arrive over time and cannot be read again. An Endless source is
+	// live and is not expected to end, as a plain pipe is.
+	Live, Endless bool
+}
+
+// Scan is one pass over a source, shared by several Readers.
+type Scan interface {
+	// Reader returns a reader with buffers of its own.
+	Reader() Reader
+	// Progress returns the bytes of the input that have been read, and their
+	// total or 0. Any goroutine may call it.
+	Progress() (done, total int64)
+	Close() error
+}
+
+// Reader takes one chunk of the input at a time through three stages. Only the
+// middle one, which does nearly all the work, runs in parallel.
+type Reader interface {
+	// Claim takes the next chunk, or returns io.EOF. The readers of a scan call
+	// it one at a time. On a live source it waits until there is a whole record or
+	// the scan's context ends, and then takes what has come.
+	Claim() error
+	// Decode returns the chunk's rows, perhaps none. They are valid until the
+	// next Claim, and are a guess until Settle.
+	Decode() *batch.Batch
+	// Settle confirms the chunk. Chunks are settled one at a time, in the order in
+	// which they were claimed, so that line numbers are known.
+	Settle() (Settled, error)
+}
+
+// Settled is the outcome of a chunk.
+type Settled struct {
+	// Redone, unless nil, replaces what Decode returned, because the chunk did not
+	// start where it seemed to.
+	Redone *batch.Batch
+	// Rejects are the records that were set aside.
+	Rejects []Reject
+}
+
+// Reject is a record that was set aside.
+type Reject struct {
+	Reason error // names the place and the cause
+	Record []byte
+}
