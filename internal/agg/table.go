@@ -4,7 +4,9 @@ import "slices"
 
 // Functions returns every aggregate function.
 func Functions() []*Function {
-	return []*Function{}
+	return []*Function{
+		count(), sum(), avg(), minimum(), maximum(),
+	}
 }
 
 // Lookup returns the function with this lower-case name or alias, or nil.

@@ -1,0 +1,154 @@
+package agg
+
+import (
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+func sum() *Function {
+	return &Function{
+		Name: "sum", Usage: "sum(x)", Args: 1,
+		Doc: "The sum of numbers or intervals, or the number of true values.",
+		Bind: func(c Call) (*Aggregate, error) {
+			t, err := accept("sum", c.Args[0], batch.Float, batch.Int, batch.Decimal, batch.Bool, batch.Interval)
+			a := &Aggregate{Args: []batch.Type{t}, Type: t}
+			switch t.Kind {
+			case batch.Float:
+				a.New = func() State { return &floatSum{} }
+			case batch.Bool:
+				a.Type = batch.Int.Type()
+				fallthrough
+			default:
+				a.New = func() State { return &intSum{typ: a.Type} }
+			}
+			return a, err
+		},
+		Examples: examplesOn(batch.Int, batch.Decimal, batch.Float, batch.Bool, batch.Interval),
+	}
+}
+
+// total is the sum of n integers. 128 bits hold the sum of any 2^63 of them, so
+// only the final result can be out of range, whatever the order of adding.
+type total struct {
+	sum int128
+	n   int64
+}
+
+func (c *total) merge(from *total) { c.sum, c.n = c.sum.plus(from.sum), c.n+from.n }
+
+func (c *total) encode(e *batch.Encoder) {
+	c.sum.encode(e)
+	e.Int(c.n)
+}
+
+func (c *total) decode(d *batch.Decoder) {
+	c.sum.decode(d)
+	c.n = d.Int()
+}
+
+// totals is the state, short of a result, of a sum or mean of a column held in Ints.
+type totals struct {
+	cells[total, *total]
+	guard
+}
+
+func (s *totals) Add(slots []int32, args []*batch.Vector) error {
+	at, xs, nulls := s.at, args[0].Ints[:len(slots)], args[0].Nulls
+	for i, slot := range slots {
+		if !isNull(nulls, i) {
+			c := &at[slot]
+			c.sum = c.sum.plus(widen(xs[i]))
+			c.n++
+		}
+	}
+	return nil
+}
+
+func (s *totals) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error {
+	for i, slot := range slots {
+		if !args[0].IsNull(i) {
+			s.change(slot, times(args[0].Ints[i], diff[i]), diff[i])
+		}
+	}
+	return s.err
+}
+
+func (s *totals) change(slot int32, sum int128, n int64) {
+	c := &s.at[slot]
+	c.sum, c.n = c.sum.plus(sum), s.add(c.n, n)
+}
+
+func (s *totals) Merge(to, from []int32) {
+	for i, slot := range from {
+		s.change(to[i], s.at[slot].sum, s.at[slot].n)
+	}
+}
+
+func (s *totals) Subtract(to, from []int32) {
+	for i, slot := range from {
+		s.change(to[i], s.at[slot].sum.negated(), -s.at[slot].n)
+	}
+}
+
+type intSum struct {
+	totals
+	typ batch.Type
+}
+
+func (s *intSum) Result(out *batch.Vector, slots []int32) error {
+	err := s.err
+	fill(out, &out.Ints, s.at, slots, func(c *total) (int64, bool) {
+		x, fits := c.sum.narrow()
+		if limit := batch.Pow10(batch.MaxDigits); s.typ.Kind == batch.Decimal {
+			fits = fits && -limit < x && x < limit
+		}
+		if !fits && c.n != 0 {
+			err = fmt.Errorf("the sum is out of range for %s; cast the argument to DOUBLE", s.typ)
+		}
+		return x, c.n != 0
+	})
+	return err
+}
+
+// floatTotal is the rounded sum of n numbers.
+type floatTotal struct {
+	sum float64
+	n   int64
+}
+
+func (c *floatTotal) merge(from *floatTotal) { c.sum, c.n = c.sum+from.sum, c.n+from.n }
+
+func (c *floatTotal) encode(e *batch.Encoder) {
+	e.Float(c.sum)
+	e.Int(c.n)
+}
+
+func (c *floatTotal) decode(d *batch.Decoder) { c.sum, c.n = d.Float(), d.Int() }
+
+type floatSum struct {
+	cells[floatTotal, *floatTotal]
+	mean bool
+}
+
+func (s *floatSum) Add(slots []int32, args []*batch.Vector) error {
+	at, xs, nulls := s.at, args[0].Floats[:len(slots)], args[0].Nulls
+	for i, slot := range slots {
+		if !isNull(nulls, i) {
+			c := &at[slot]
+			c.sum += xs[i]
+			c.n++
+		}
+	}
+	return nil
+}
+
+func (s *floatSum) Result(out *batch.Vector, slots []int32) error {
+	fill(out, &out.Floats, s.at, slots, func(c *floatTotal) (float64, bool) {
+		if s.mean {
+			return c.sum / float64(c.n), c.n != 0
+		}
+		return c.sum, c.n != 0
+	})
+	return nil
+}
