@@ -1,0 +1,108 @@
+package format
+
+import (
+	"bytes"
+	"math"
+	"time"
+	"unicode/utf8"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// AppendJSON appends row i of v as JSON, on one line and in valid UTF-8. What
+// JSON has no value for, such as a timestamp or NaN, is a string of its text.
+func AppendJSON(buf []byte, v *batch.Vector, i int, zone *time.Location) []byte {
+	if v.IsNull(i) || v.Type.Kind == batch.Null {
+		return append(buf, "null"...)
+	}
+	switch v.Type.Kind {
+	case batch.Bool, batch.Int, batch.Decimal:
+		return AppendText(buf, v, i, zone)
+	case batch.Float:
+		return appendFloatJSON(buf, v.Floats[i])
+	case batch.Text:
+		return appendJSONString(buf, v.Text(i))
+	case batch.Bytes:
+		return appendJSONString(buf, appendBytesText(nil, v.Text(i)))
+	case batch.JSON:
+		return appendJSONOnOneLine(buf, v.Text(i))
+	case batch.Array:
+		buf = append(buf, '[')
+		for s, j := v.Spans[i], 0; j < s.Len(); j++ {
+			if j > 0 {
+				buf = append(buf, ',')
+			}
+			buf = AppendJSON(buf, v.Elem, s.Off()+j, zone)
+		}
+		return append(buf, ']')
+	case batch.Row:
+		buf = append(buf, '{')
+		for j, f := range v.Fields {
+			if j > 0 {
+				buf = append(buf, ',')
+			}
+			buf = append(appendJSONString(buf, []byte(v.Type.Fields[j].Name)), ':')
+			buf = AppendJSON(buf, f, i, zone)
+		}
+		return append(buf, '}')
+	}
+	return append(AppendText(append(buf, '"'), v, i, zone), '"')
+}
+
+func appendFloatJSON(buf []byte, x float64) []byte {
+	if math.Abs(x) <= math.MaxFloat64 {
+		return appendFloatText(buf, x)
+	}
+	return append(appendFloatText(append(buf, '"'), x), '"')
+}
+
+// appendJSONString quotes s, with U+FFFD for each byte that is not UTF-8.
+func appendJSONString(buf, s []byte) []byte {
+	buf = append(buf, '"')
+	done := 0
+	for i := 0; i < len(s); {
+		c := s[i]
+		if c >= utf8.RuneSelf {
+			if _, size := utf8.DecodeRune(s[i:]); size > 1 {
+				i += size
+				continue
+			}
+		} else if c >= ' ' && c != '"' && c != '\\' {
+			i++
+			continue
+		}
+		switch buf = append(buf, s[done:i]...); {
+		case c >= utf8.RuneSelf:
+			buf = utf8.AppendRune(buf, utf8.RuneError)
+		case c >= ' ':
+			buf = append(buf, '\\', c)
+		case c == '\n':
+			buf = append(buf, `\n`...)
+		case c == '\r':
+			buf = append(buf, `\r`...)
+		case c == '\t':
+			buf = append(buf, `\t`...)
+		default:
+			buf = append(buf, '\\', 'u', '0', '0', upperHexDigits[c>>4], upperHexDigits[c&15])
+		}
+		i++
+		done = i
+	}
+	return append(append(buf, s[done:]...), '"')
+}
+
+// appendJSONOnOneLine appends valid JSON, in which a line break can only be spacing.
+func appendJSONOnOneLine(buf, s []byte) []byte {
+	if !utf8.Valid(s) {
+		s = bytes.ToValidUTF8(s, []byte(string(utf8.RuneError)))
+	}
+	if bytes.IndexByte(s, '\n') < 0 && bytes.IndexByte(s, '\r') < 0 {
+		return append(buf, s...)
+	}
+	for _, c := range s {
+		if c != '\n' && c != '\r' {
+			buf = append(buf, c)
+		}
+	}
+	return buf
+}
