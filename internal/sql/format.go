@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 )
@@ -140,7 +139,7 @@ func (f *formatter) part(node any) {
 		f.window(n)
 	case *Length:
 		count, unit := n.inUnits()
-		fmt.Fprintf(f, "%d %s", count, upper(unit))
+		f.print(strconv.FormatInt(count, 10), " ", upper(unit))
 		f.printIf(count != 1, "S")
 	case *Column:
 		f.print(n.Name)

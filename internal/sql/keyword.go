@@ -22,7 +22,7 @@ func isReserved(key string) bool {
 func isContextual(key string) bool {
 	switch key {
 	case "any", "array", "both", "cast", "cube", "current_date", "current_time", "current_timestamp", "emit",
-		"exists", "extract", "global", "groups", "interval", "lateral", "leading", "offset", "partition",
+		"exists", "extract", "for", "global", "groups", "interval", "lateral", "leading", "offset", "partition",
 		"position", "primary", "recursive", "rollup", "some", "trailing", "try_cast", "unbounded", "values", "window":
 		return true
 	}
@@ -43,14 +43,15 @@ const keywords = `select from where group by order having limit offset qualify w
 	both leading trailing for precision varying without
 	set explain analyze describe show create stream table view materialized if primary key insert into drop subscribe`
 
-// nearKeywords returns the keywords that word may be a misspelling of, nearest first.
-func nearKeywords(word string) []string {
+// nearKeywords returns the keywords that word may be a misspelling of, nearest
+// first, and whether it is a keyword itself.
+func nearKeywords(word string) (near []string, isKeyword bool) {
 	left := slices.Concat(strings.Fields(keywords), joinWords, unitWords())
-	var near []string
+	isKeyword = slices.Contains(left, word)
 	for {
 		k, ok := Nearest(word, left)
 		if !ok {
-			return near
+			return near, isKeyword
 		}
 		left = slices.DeleteFunc(left, func(s string) bool { return s == k })
 		if k != word {
@@ -75,13 +76,15 @@ func (p *parser) misspelling(first, failed int) *Error {
 		if word.kind != wordToken {
 			continue
 		}
-		for _, keyword := range nearKeywords(word.key) {
+		near, isKeyword := nearKeywords(word.key)
+		for _, keyword := range near {
 			p.tokens[i].key, p.tokens[i].guessed = keyword, true
 			trial := parser{text: p.text, tokens: p.tokens, i: first}
 			if _, err := attempt(trial.statement); err == nil {
 				trial.i = len(p.tokens)
 			}
-			if trial.i > furthest {
+			// One more token is too little to show that a keyword was meant as another.
+			if trial.i > furthest && (!isKeyword || trial.i > failed+1) {
 				best, furthest = misspelt(word, keyword), trial.i
 			}
 		}

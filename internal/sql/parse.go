@@ -180,7 +180,7 @@ func (p *parser) expected(what string) *Error {
 func (p *parser) expectedName(what string) *Error {
 	err := p.expected(what)
 	if t := p.peek(0); isReserved(t.key) {
-		err.Hintf("to use this keyword as a name, write %q", t.text)
+		return err.Hintf("to use this keyword as a name, write %q", t.text)
 	}
 	return err
 }
