@@ -1,0 +1,161 @@
+package mine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Rough costs in cycles. A worker looks up from its work each pollWork.
+const (
+	nodeWork = 100
+	setWork  = 30
+	pollWork = 400_000
+)
+
+var (
+	errTooLong  = errors.New("the search needs more than one thread")
+	errPanicked = errors.New("a thread of the search panicked")
+)
+
+// A job is what the workers of one search share. They claim first items until
+// none is left. A worker that then has nothing to do waits, and the next one
+// to poll gives up half of the shallowest level that it has not finished.
+type job struct {
+	ctx              context.Context
+	out              Consumer
+	root             *root
+	minCount         uint32
+	minSize, maxSize int
+	trial            bool // give up at the first poll
+
+	_         [64]byte     // keeps what changes off the cache line of what does not
+	claimed   atomic.Int64 // first items handed out
+	wanted    atomic.Int32 // waiting workers less waiting tasks
+	failed    atomic.Bool
+	streaming atomic.Bool // the result is known to be large
+
+	mu    sync.Mutex
+	wake  sync.Cond
+	busy  int // workers that may yet give up work
+	tasks []*level
+	held  Itemsets
+	err   error
+}
+
+func (j *job) start(trial bool) {
+	j.trial, j.busy, j.tasks, j.err, j.wake.L = trial, 0, nil, nil, &j.mu
+	j.claimed.Store(0)
+	j.wanted.Store(0)
+	j.failed.Store(false)
+	j.streaming.Store(false)
+	j.held.reset()
+}
+
+// run works until the search ends. It never waits for a worker that has not
+// started, so the workers may also run one after another.
+func (w *worker) run() {
+	err := errPanicked
+	defer func() { w.stop(err) }()
+	w.head, w.work, w.stopped, w.perfect = w.root.head, 0, false, w.perfect[:0]
+	w.out.reset()
+	w.mu.Lock()
+	w.busy++
+	w.mu.Unlock()
+
+	for !w.stopped {
+		rank := int(w.claimed.Add(1)) - 1
+		if rank >= len(w.root.labels) {
+			break
+		}
+		w.searchFrom(rank)
+	}
+	for task := w.await(); task != nil; task = w.await() {
+		own := w.level(0)
+		w.levels[0] = task
+		w.explore(0)
+		w.levels[0] = own
+	}
+	w.flush()
+	err = nil
+}
+
+// await returns a level to explore, or nil once there can be no more.
+func (j *job) await() *level {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.busy--
+	j.wanted.Add(1)
+	for len(j.tasks) == 0 && j.busy > 0 && j.err == nil {
+		j.wake.Wait()
+	}
+	if len(j.tasks) == 0 || j.err != nil {
+		j.wanted.Add(-1)
+		j.wake.Broadcast()
+		return nil
+	}
+	task := j.tasks[0]
+	j.tasks = j.tasks[1:]
+	j.busy++
+	return task
+}
+
+// stop ends the search for all workers, unless err is nil.
+func (w *worker) stop(err error) {
+	if err == nil {
+		return
+	}
+	w.stopped = true
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.err == nil {
+		w.err = err
+	}
+	w.failed.Store(true)
+	w.wake.Broadcast()
+}
+
+// poll notices the end of the search, and workers with nothing to do.
+func (w *worker) poll(depth int) {
+	w.work = 0
+	switch err := w.ctx.Err(); {
+	case err != nil:
+		w.stop(err)
+	case w.failed.Load():
+		w.stopped = true
+	case w.trial:
+		w.stop(errTooLong)
+	case w.wanted.Load() > 0:
+		// The level at depth is left alone, so that its worker always advances.
+		for _, l := range w.levels[:depth] {
+			if l.next < len(l.items) {
+				w.give(l.split())
+				break
+			}
+		}
+	}
+}
+
+func (j *job) give(task *level) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.tasks = append(j.tasks, task)
+	j.wanted.Add(-1)
+	j.wake.Signal()
+}
+
+// split moves every other remaining pivot to a copy of the level. Work grows
+// steeply from one pivot to the next, so two ranges would not be near halves.
+func (l *level) split() *level {
+	task := &level{
+		base: slices.Clone(l.base), optional: slices.Clone(l.optional), count: l.count,
+		items: slices.Clone(l.items), counts: slices.Clone(l.counts), width: l.width,
+		effort: l.effort, next: l.next, step: 2 * l.step,
+	}
+	task.reserveBits(len(l.items))
+	copy(task.bits, l.bits)
+	l.next, l.step = l.next+l.step, task.step
+	return task
+}

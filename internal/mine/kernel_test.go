@@ -1,0 +1,79 @@
+package mine
+
+import (
+	"math/bits"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func randomWords(r *rand.Rand, n int) []uint64 {
+	words := make([]uint64, n)
+	for i := range words {
+		words[i] = [...]uint64{0, ^uint64(0), r.Uint64(), r.Uint64() & r.Uint64()}[r.IntN(4)]
+	}
+	return words
+}
+
+type intersectKernel func(dst, src, pivot []uint64, counts []uint32, lo, hi uint32)
+
+func checkIntersect(t *testing.T, kernel intersectKernel) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 500 {
+		width, n := lineWords*(1+r.IntN(40)), 1+r.IntN(20)
+		src, pivot := randomWords(r, n*width), randomWords(r, width)
+		lo := uint32(r.IntN(16 * width))
+		hi := lo + uint32(r.IntN(8*width))
+		want, wantCounts := make([]uint64, len(src)), make([]uint32, n)
+		got, gotCounts := make([]uint64, len(src)), make([]uint32, n)
+		intersectGo(want, src, pivot, wantCounts, lo, hi)
+		kernel(got, src, pivot, gotCounts, lo, hi)
+		if !slices.Equal(gotCounts, wantCounts) || !slices.Equal(got, want) {
+			t.Fatalf("%d bitmaps of %d words: counts %v, want %v; same bitmaps: %t", n, width, gotCounts, wantCounts, slices.Equal(got, want))
+		}
+	}
+}
+
+func TestIntersect(t *testing.T) { checkIntersect(t, intersect) }
+
+func TestTranspose(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for name, kernel := range map[string]func([]uint64, int, []uint64, int){"Go": transposeGo, "fastest": transpose} {
+		for range 20 {
+			in, out := lineWords*(1+r.IntN(5)), lineWords*(1+r.IntN(5))
+			src, got, want := randomWords(r, 64*in), make([]uint64, 64*out), make([]uint64, 64*out)
+			for line := range 64 {
+				for k := range lineWords {
+					for word := src[line*in+k]; word != 0; word &= word - 1 {
+						want[bits.TrailingZeros64(word)*out+k] |= 1 << line
+					}
+				}
+			}
+			if kernel(got, out, src, in); !slices.Equal(got, want) {
+				t.Fatalf("%s: wrong with strides %d and %d", name, in, out)
+			}
+		}
+	}
+}
+
+func TestDouble(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 3))
+	for range 500 {
+		size, rounds := r.IntN(20), 1+r.IntN(familyOptions)
+		total := (2*size + rounds) << rounds / 2
+		got, gotOffsets := make([]Label, total+lineWords), make([]uint32, 1<<rounds+1)
+		for i := range size {
+			got[i] = r.Int64()
+		}
+		gotOffsets[1] = uint32(size)
+		want, wantOffsets := slices.Clone(got), slices.Clone(gotOffsets)
+		for k := range rounds {
+			item, place := r.Int64(), r.IntN(size+1)
+			double(got, gotOffsets[:2<<k+1], item, place, size+k)
+			doubleGo(want, wantOffsets[:2<<k+1], item, place)
+		}
+		if !slices.Equal(got[:total], want[:total]) || !slices.Equal(gotOffsets, wantOffsets) {
+			t.Fatalf("wrong for %d items doubled %d times", size, rounds)
+		}
+	}
+}

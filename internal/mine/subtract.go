@@ -1,0 +1,86 @@
+package mine
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// Subtract takes the transactions of one slot out of another, which must hold
+// them. It is quickest when they are the oldest that Merge put there.
+func (s *Store) Subtract(to, from int32) {
+	dst, src := &s.bags[to], &s.bags[from]
+	s.close(src)
+	dst.rows -= src.rows
+	var strangers []*block
+	for _, b := range src.blocks {
+		at := slices.Index(dst.blocks, b)
+		if at < 0 {
+			strangers = append(strangers, b)
+			continue
+		}
+		copy(dst.blocks[1:], dst.blocks[:at])
+		dst.blocks[0], dst.blocks = nil, dst.blocks[1:]
+		s.detach(b)
+	}
+	if len(strangers) > 0 {
+		s.subtractByValue(dst, strangers)
+	}
+	s.tidy()
+}
+
+// subtractByValue serves bags that hold equal transactions in different blocks,
+// as two do that were saved and restored. It takes the oldest matches, so that
+// blocks shared since then stay shared.
+func (s *Store) subtractByValue(dst *bag, blocks []*block) {
+	owed := make(map[string]int)
+	for _, b := range blocks {
+		eachRow(b.transactions(), func(row []Item) bool {
+			owed[rowKey(row)]++
+			return true
+		})
+	}
+	s.close(dst)
+	old := dst.blocks
+	dst.blocks = make([]*block, 0, len(old))
+	for _, b := range old {
+		if len(owed) == 0 {
+			dst.blocks = append(dst.blocks, b)
+			continue
+		}
+		flat, rows := without(b, owed)
+		if rows == b.rows {
+			s.attach(dst, b)
+		} else if rows > 0 {
+			s.attach(dst, s.newBlock(flat, rows))
+		}
+		s.detach(b)
+	}
+}
+
+// without returns the rows of a block that are left after paying what is owed.
+func without(b *block, owed map[string]int) (flat []Item, rows int) {
+	eachRow(b.transactions(), func(row []Item) bool {
+		switch key := rowKey(row); owed[key] {
+		case 0:
+			flat = append(flat, row...)
+			flat[len(flat)-1] |= endOfRow
+			rows++
+		case 1:
+			delete(owed, key)
+		default:
+			owed[key]--
+		}
+		return true
+	})
+	return flat, rows
+}
+
+// rowKey sorts a row, and returns a string that only equal rows share.
+func rowKey(row []Item) string {
+	slices.Sort(row)
+	key := make([]byte, 0, 4*len(row))
+	for _, item := range row {
+		key = binary.LittleEndian.AppendUint32(key, item)
+	}
+	return string(key)
+}

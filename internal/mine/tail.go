@@ -1,0 +1,150 @@
+package mine
+
+import "slices"
+
+// tail holds what is needed to start from an item that has no bitmap at the
+// root: for each row that holds it, the row's items of lower rank.
+type tail struct {
+	first    int      // the lowest rank in the tail
+	rows     []uint32 // every row's frequent items by rising rank, end to end
+	prefixes []prefix // grouped by rank
+	ends     []uint32 // the end of each rank's group, from first on
+	parts    []tailPart
+}
+
+// A prefix is the start of a row, rows[from:to].
+type prefix struct{ from, to uint32 }
+
+// A tailPart is the plan for laying out one part.
+type tailPart struct {
+	at      uint32 // its place in rows
+	sources []source
+	order   []uint64 // rank and index of each source
+	next    []uint32 // where each row's next item goes
+}
+
+// A source is the posting of a frequent item, and for a rank in the tail its
+// place in prefixes.
+type source struct {
+	posting
+	prefix uint32
+}
+
+// plan gives each part its places, if any rank is left out of the head.
+func (t *tail) plan(r *root, first, occurrences int) {
+	t.first = first
+	if first == len(r.labels) {
+		return
+	}
+	t.ends = append(t.ends[:0], r.counts[first:]...)
+	startsOf(t.ends)
+	t.parts = lengthen(t.parts, len(r.parts))
+	at := uint32(0)
+	for i, part := range r.parts {
+		tp := &t.parts[i]
+		tp.at, tp.order = at, slices.Grow(tp.order[:0], min(len(part.postings), len(r.labels)))
+		tp.sources = slices.Grow(tp.sources[:0], cap(tp.order))
+		for _, p := range part.postings {
+			rank := r.rankOf(p.item)
+			if rank >= uint32(len(r.labels)) {
+				continue
+			}
+			s := source{posting: p}
+			if k := int(rank) - first; k >= 0 {
+				s.prefix = t.ends[k]
+				t.ends[k] += p.count
+			}
+			tp.order = append(tp.order, uint64(rank)<<32|uint64(len(tp.sources)))
+			tp.sources = append(tp.sources, s)
+			at += p.count
+		}
+	}
+	t.rows = resize(t.rows, occurrences)
+	t.prefixes = resize(t.prefixes, int(t.ends[len(t.ends)-1]))
+}
+
+// layOut deals a part's items out to their rows in order of rank. That sorts
+// every row, and what a row holds when an item arrives is that item's prefix.
+func (t *tail) layOut(r *root, i int) {
+	part, tp := r.parts[i], &t.parts[i]
+	tp.next = resize(tp.next, 2*part.rows)
+	start, next := tp.next[:part.rows], tp.next[part.rows:]
+	clear(start)
+	for _, s := range tp.sources {
+		for _, row := range part.list(s.posting) {
+			start[row]++
+		}
+	}
+	startsOf(start)
+	copy(next, start)
+
+	slices.Sort(tp.order)
+	rows := t.rows[tp.at:]
+	for _, key := range tp.order {
+		rank, s := uint32(key>>32), tp.sources[uint32(key)]
+		list := part.list(s.posting)
+		if int(rank) >= t.first {
+			prefixes := t.prefixes[s.prefix:][:len(list)]
+			for k, row := range list {
+				prefixes[k] = prefix{tp.at + start[row], tp.at + next[row]}
+			}
+		}
+		for _, row := range list {
+			rows[next[row]] = rank
+			next[row]++
+		}
+	}
+}
+
+// extendTail gives child, whose set is the one item of this rank, its
+// candidates: it counts the items in the rank's prefixes, and makes bitmaps
+// over those rows for the ones that are frequent there.
+func (w *worker) extendTail(rank int, child *level) {
+	r, t := w.root, &w.tally
+	end := r.tail.ends[rank-r.tail.first]
+	prefixes := r.tail.prefixes[end-child.count : end]
+	t.prepare(len(r.labels))
+	defer t.reset()
+	for _, p := range prefixes {
+		t.add(r.tail.rows[p.from:p.to])
+		w.work += 20 + 4*int(p.to-p.from)
+	}
+
+	keys := w.keys[:0]
+	for _, other := range t.seen {
+		if count := t.counts[other]; count == child.count {
+			w.perfect = append(w.perfect, r.labels[other])
+		} else if count >= w.minCount {
+			keys = append(keys, countKey(count, other))
+		}
+	}
+	slices.Sort(keys)
+	w.keys = keys
+	child.width = bitmapWidth(len(prefixes))
+	for _, key := range keys {
+		count, other := splitCountKey(key)
+		child.items, child.counts = append(child.items, r.labels[other]), append(child.counts, count)
+	}
+	if len(keys) < 2 || w.maxSize <= 2 {
+		return
+	}
+
+	// The tally now maps a rank to its candidate's number from 1. All other
+	// ranks write to one more bitmap, in front, which is then dropped.
+	t.reset()
+	for k, key := range keys {
+		t.seen = append(t.seen, uint32(key))
+		t.counts[uint32(key)] = uint32(k) + 1
+	}
+	width, number := child.width, t.counts
+	w.spread = resize(w.spread, (len(keys)+1)*width)
+	clear(w.spread)
+	for row, p := range prefixes {
+		column, bit := w.spread[row/64:], uint64(1)<<(row%64)
+		for _, other := range r.tail.rows[p.from:p.to] {
+			column[int(number[other])*width] |= bit
+		}
+	}
+	child.reserveBits(len(keys))
+	copy(child.bits, w.spread[width:])
+}
