@@ -6,6 +6,7 @@ import "slices"
 func Functions() []*Function {
 	return []*Function{
 		count(), sum(), avg(), minimum(), maximum(),
+		frequentItemsets(),
 	}
 }
 

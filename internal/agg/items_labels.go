@@ -1,0 +1,65 @@
+package agg
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/mine"
+)
+
+// wideLoad is the capacity kept spare after the items' text, so that an encoder
+// may read past the end of any one of them.
+const wideLoad = 32
+
+// itemLabels chooses the miner's labels so that they rise as ORDER BY would
+// sort the items, and so that a run of them is already a vector. A whole number
+// is its own label; a text's is its span among the frequent items, sorted; any
+// other value's is its row there.
+type itemLabels struct {
+	unsorted, sorted *batch.Vector
+	order            []int32
+}
+
+func newItemLabels(elem batch.Type) itemLabels {
+	return itemLabels{unsorted: batch.NewVector(elem), sorted: batch.NewVector(elem)}
+}
+
+// assign labels the frequent items of one search.
+func (l *itemLabels) assign(labels []mine.Label, items []mine.Item, from *baskets) {
+	v := l.unsorted
+	from.values(v, items)
+	layout := v.Type.Kind.Layout()
+	if layout == batch.InInts {
+		copy(labels, v.Ints)
+		return
+	}
+	l.order = batch.Iota(l.order, 0, len(items))
+	slices.SortFunc(l.order, func(i, j int32) int { return batch.Compare(v, int(i), v, int(j)) })
+	l.sorted.Reset(0)
+	l.sorted.Data = batch.Reserve(l.sorted.Data, len(v.Data)+wideLoad)
+	l.sorted.Append(v, l.order)
+	for row, i := range l.order {
+		if labels[i] = mine.Label(row); layout == batch.InData {
+			labels[i] = mine.Label(l.sorted.Spans[row])
+		}
+	}
+}
+
+// view makes v the values that labels stand for, valid for as long as they
+// are. It returns scratch, grown if it was needed.
+func (l *itemLabels) view(v *batch.Vector, labels []mine.Label, scratch []int32) []int32 {
+	switch v.Type.Kind.Layout() {
+	case batch.InInts:
+		v.Ints = labels
+	case batch.InData:
+		v.Spans = labelsAsSpans(labels)
+		v.ShareData(l.sorted.Data)
+	default:
+		scratch = batch.Sized(scratch, len(labels))
+		for i, label := range labels {
+			scratch[i] = int32(label)
+		}
+		v.Gather(l.sorted, scratch)
+	}
+	return scratch
+}
