@@ -14,6 +14,7 @@ type Expr struct {
 	Op   Op
 	Type batch.Type
 	// Name is the function of a call, and what to print for a column or variable.
+	// A conversion is a call of "cast" or "try_cast".
 	Name string
 	// ID identifies a column. The planner numbers every column of a query once,
 	// and Compile is told where in a batch each is.
@@ -27,6 +28,8 @@ type Expr struct {
 	// only between batches.
 	Var  *int64
 	Args []*Expr
+
+	kernel *kernel // of a call
 }
 
 // Op tells the kinds of expression apart.
@@ -57,4 +60,23 @@ func Const(t batch.Type, value any) *Expr { return &Expr{Op: OpConst, Type: t, V
 // Var returns a variable, such as window_end.
 func Var(name string, t batch.Type, at *int64) *Expr {
 	return &Expr{Op: OpVar, Name: name, Type: t, Var: at}
+}
+
+// isNull reports whether e is known to be NULL in every row.
+func (e *Expr) isNull() bool { return e.Op == OpConst && e.Value == nil || e.Type.Kind == batch.Null }
+
+// isOpen reports whether e is a string literal, whose type its context decides.
+func (e *Expr) isOpen() bool { return e.Literal != "" && e.Type.Kind == batch.Text }
+
+func (e *Expr) isCall(name string) bool { return e.Op == OpCall && e.Name == name }
+
+func intConst(x int64) *Expr { return Const(batch.Int.Type(), x) }
+
+func boolConst(b bool) *Expr { return Const(batch.Bool.Type(), bit(b)) }
+
+func bit(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
 }

@@ -1,0 +1,139 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// ErrUnknown is the error of Bind for a name that is no scalar function.
+var ErrUnknown = errors.New("unknown function")
+
+// ArgError is a mistake in one argument, counted from 0.
+type ArgError struct {
+	Index int
+	Msg   string
+}
+
+func (e *ArgError) Error() string { return e.Msg }
+
+// moveArg renumbers the argument that err points at, if any.
+func moveArg(err error, to func(int) int) error {
+	if arg, ok := errors.AsType[*ArgError](err); ok {
+		return &ArgError{to(arg.Index), arg.Msg}
+	}
+	return err
+}
+
+// Bind returns the call of a function, an operator or a special form, with its
+// arguments converted as needed. A call of constants becomes a constant unless
+// it fails, for a CASE may yet guard it. The result may be another expression
+// of the same meaning: BETWEEN, for one, becomes two comparisons.
+func Bind(env Env, name string, args ...*Expr) (*Expr, error) {
+	overloads := lookUp(name)
+	if len(overloads) == 0 {
+		return nil, ErrUnknown
+	}
+	var best *match
+	var misread error
+	ambiguous := false
+	for _, o := range overloads {
+		m, err := o.match(env, args)
+		if m == nil {
+			if misread == nil {
+				misread = err
+			}
+			continue
+		}
+		if best != nil && !m.result.Equal(best.result) {
+			ambiguous = true
+		}
+		if best == nil || m.cost < best.cost {
+			best = m
+		}
+	}
+	switch untyped := func(e *Expr) bool { return e.Type.Kind == batch.Null }; {
+	case best == nil && misread != nil:
+		return nil, misread
+	case best == nil:
+		return nil, mismatch(name, overloads, args)
+	case ambiguous && !best.kernel.nulls && slices.ContainsFunc(args, untyped):
+		// Guessing a type here could make the enclosing call fail to bind.
+		return Const(batch.Null.Type(), nil), nil
+	}
+	s := &site{env: env, name: best.name, args: make([]*Expr, len(args)), result: best.result}
+	for i, a := range args {
+		var err error
+		if s.args[i], err = best.convert(env, a, i); err != nil {
+			return nil, &ArgError{i, err.Error()}
+		}
+	}
+	if best.kernel.plan == nil {
+		return s.call(best.kernel), nil
+	}
+	if !best.kernel.nulls && slices.ContainsFunc(s.args, (*Expr).isNull) {
+		return Const(s.result, nil), nil
+	}
+	return best.kernel.plan(s)
+}
+
+// mismatch says what a function was given and what it accepts. It points at an
+// argument if no overload of the right length accepts that one.
+func mismatch(name string, overloads []overload, args []*Expr) error {
+	var accepted []string
+	for _, o := range overloads {
+		params, _, _ := strings.Cut(o.signature, "->")
+		accepted = append(accepted, "("+strings.TrimSpace(params)+")")
+	}
+	if isOperator(name) {
+		name = strings.ToUpper(name)
+	}
+	given := join(args, ", ", func(e *Expr) string { return e.Type.String() })
+	msg := fmt.Sprintf("%s cannot take (%s); it takes %s", name, given, strings.Join(accepted, " or "))
+	fitting := slices.DeleteFunc(slices.Clone(overloads), func(o overload) bool { return o.params(len(args)) == nil })
+	if len(fitting) == 0 {
+		return errors.New(msg)
+	}
+	msg += "; CAST converts a value"
+	for i, a := range args {
+		if all(fitting, func(o overload) bool { return o.params(len(args))[i].cost(a) == never }) {
+			return &ArgError{i, msg}
+		}
+	}
+	return errors.New(msg)
+}
+
+// site is a call that is being bound.
+type site struct {
+	env    Env
+	name   string
+	args   []*Expr
+	result batch.Type
+}
+
+// call returns the expression that runs k, or its value if that is constant.
+func (s *site) call(k kernel) *Expr {
+	if s.result.Kind == batch.Null && !k.fails || !k.nulls && slices.ContainsFunc(s.args, (*Expr).isNull) {
+		return Const(s.result, nil)
+	}
+	k.zone = s.env.Zone
+	e := &Expr{Op: OpCall, Type: s.result, Name: s.name, Args: s.args, kernel: &k}
+	if all(e.Args, isConst) {
+		if value, err := constantValue(e); err == nil {
+			return Const(e.Type, value)
+		}
+	}
+	return e
+}
+
+// constantValue evaluates an expression that reads no column.
+func constantValue(e *Expr) (any, error) {
+	out, err := Compile([]*Expr{e}, nil).Eval(&batch.Batch{Len: 1})
+	if err != nil {
+		return nil, err
+	}
+	return out[0].Value(0), nil
+}

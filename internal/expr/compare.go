@@ -1,0 +1,227 @@
+package expr
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+func comparisonFunctions() []function {
+	compare := func(name, doc string) function {
+		return def(name, "x "+name+" y", doc, on("ANY, ANY -> BOOLEAN", planned(planComparison)))
+	}
+	return []function{
+		compare("=", "Whether x equals y; also written ==."),
+		compare("<>", "Whether x differs from y; also written !=."),
+		compare("<", "Whether x is less than y; text is ordered by its bytes, and NaN follows every number."),
+		compare("<=", "Whether x is at most y."),
+		compare(">", "Whether x is greater than y."),
+		compare(">=", "Whether x is at least y."),
+		def("is distinct from", "x IS [NOT] DISTINCT FROM y", "Like <>, but NULL is a value like any other.",
+			on("ANY, ANY -> BOOLEAN", planned(planComparison).withNulls())),
+		def("between", "x [NOT] BETWEEN low AND high", "Whether low <= x and x <= high.",
+			on("ANY, ANY, ANY -> BOOLEAN", planned(planBetween).withNulls())),
+		def("in", "x [NOT] IN (a, ...)", "Whether x equals one of the values; NULL if it does not and one is NULL.",
+			on("ANY, ANY... -> BOOLEAN", planned(planIn).withNulls())),
+		def("greatest", "greatest(x, ...)", "The greatest argument that is not NULL.", on("T... -> T", extreme(1))),
+		def("least", "least(x, ...)", "The least argument that is not NULL.", on("T... -> T", extreme(-1))),
+	}
+}
+
+// comparable converts the arguments to one type, in a way that cannot overflow.
+func (s *site) comparable(loose bool) error {
+	t, err := commonOf(s.args, loose)
+	if err != nil {
+		return err
+	}
+	if t.Kind == batch.Float && all(s.args, func(e *Expr) bool { return e.Type.Kind == batch.JSON || isHugeInt(e) }) {
+		t = batch.Int.Type()
+	}
+	for i, a := range s.args {
+		if t.Kind == batch.Decimal && (a.Type.Kind == batch.Int || a.Type.Kind == batch.Decimal) && a.Type.Scale < t.Scale {
+			widen := site{name: "cast", args: []*Expr{a}, result: t}
+			s.args[i] = widen.call(saturate(batch.Pow10(int(t.Scale - a.Type.Scale))))
+		}
+	}
+	s.args, err = convertAll(s.env, s.args, t)
+	return err
+}
+
+// isHugeInt reports whether e is an integer constant that a DOUBLE would round.
+func isHugeInt(e *Expr) bool {
+	x, ok := e.Value.(int64)
+	return ok && e.Type.Kind == batch.Int && (x >= 1<<53 || x <= -1<<53)
+}
+
+// saturate multiplies by a factor, stopping at the ends of the range. That
+// keeps the order against every value that fits.
+func saturate(factor int64) kernel {
+	limit := math.MaxInt64 / factor
+	return whole(func(c *call) {
+		for i, x := range c.args[0].Ints {
+			switch {
+			case x > limit:
+				c.out.Ints[i] = math.MaxInt64
+			case x < -limit:
+				c.out.Ints[i] = math.MinInt64
+			default:
+				c.out.Ints[i] = x * factor
+			}
+		}
+	}).quick()
+}
+
+func planComparison(s *site) (*Expr, error) {
+	name := s.name
+	equality := name != "<" && name != "<=" && name != ">" && name != ">="
+	if err := s.comparable(equality); err != nil {
+		return nil, err
+	}
+	if name == "is distinct from" {
+		return s.call(bools(func(c *call) bool { return batch.Compare(c.args[0], c.i, c.args[1], c.i) != 0 }).withNulls()), nil
+	}
+	// Every comparison is = or <, perhaps with its sides swapped or its result negated.
+	x, y, negate := 0, 1, bit(name == "<>" || name == "<=" || name == ">=")
+	if name == ">" || name == "<=" {
+		x, y = 1, 0
+	}
+	kind := s.args[0].Type.Kind
+	k := whole(func(c *call) {
+		switch a, b := c.args[x], c.args[y]; {
+		case kind.Layout() == batch.InInts:
+			compareNumbers(c.out.Ints, a.Ints, b.Ints, equality, negate)
+		case kind == batch.Float:
+			compareNumbers(c.out.Ints, a.Floats, b.Floats, equality, negate)
+		case kind.Layout() == batch.InData && kind != batch.JSON && equality:
+			for i, s := range a.Spans {
+				c.out.Ints[i] = bit(s.Len() == b.Spans[i].Len() && bytes.Equal(a.Text(i), b.Text(i))) ^ negate
+			}
+		default:
+			for c.next() {
+				order := compareValues(a, b, c.i)
+				c.out.Ints[c.i] = bit(equality && order == 0 || !equality && order < 0) ^ negate
+			}
+		}
+	})
+	k.cheap = kind.Layout() <= batch.InFloats || kind == batch.Text && equality
+	return s.call(k), nil
+}
+
+// compareNumbers holds NaN equal to itself and above every number. For integers
+// the compiler drops those tests.
+func compareNumbers[T int64 | float64](out []int64, a, b []T, equality bool, negate int64) {
+	a, b = a[:len(out)], b[:len(out)]
+	if equality {
+		for i, x := range a {
+			out[i] = (bit(x == b[i]) | bit(isNaN(x))&bit(isNaN(b[i]))) ^ negate
+		}
+		return
+	}
+	for i, x := range a {
+		out[i] = (bit(x < b[i]) | bit(isNaN(b[i]))&^bit(isNaN(x))) ^ negate
+	}
+}
+
+func isNaN[T int64 | float64](x T) bool { return x != x } //nolint:staticcheck // true of NaN alone
+
+func compareValues(a, b *batch.Vector, i int) int {
+	if a.Type.Kind == batch.JSON {
+		return compareJSON(a.Text(i), b.Text(i))
+	}
+	return batch.Compare(a, i, b, i)
+}
+
+func planBetween(s *site) (*Expr, error) {
+	bounds := make([]*Expr, 2)
+	for i, op := range []string{">=", "<="} {
+		var err error
+		if bounds[i], err = Bind(s.env, op, s.args[0], s.args[1+i]); err != nil {
+			return nil, moveArg(err, func(k int) int { return k * (1 + i) })
+		}
+	}
+	return And(bounds...), nil
+}
+
+func planIn(s *site) (*Expr, error) {
+	if err := s.comparable(true); err != nil {
+		return nil, err
+	}
+	x, list := s.args[0], s.args[1:]
+	if x.isNull() {
+		return Const(s.result, nil), nil
+	}
+	if len(list) > 2 && all(list, isConst) && x.Type.Kind != batch.JSON {
+		return s.call(inConstants(x.Type, list).reading(1)), nil
+	}
+	tests := make([]*Expr, len(list))
+	for i, item := range list {
+		var err error
+		if tests[i], err = Bind(s.env, "=", x, item); err != nil {
+			return nil, err
+		}
+	}
+	return connect("or", tests), nil
+}
+
+// inConstants searches a short list of integers or texts directly, and hashes any other.
+func inConstants(t batch.Type, list []*Expr) kernel {
+	const short = 8
+	values := batch.NewVector(t)
+	for _, e := range list {
+		if !e.isNull() {
+			values.AppendValue(e.Value)
+		}
+	}
+	n, cols := values.Len(), []*batch.Vector{values}
+	keys := batch.NewKeys([]batch.Type{t})
+	keys.Insert(nil, cols, batch.Hash(nil, cols, n))
+	return whole(func(c *call) {
+		x, out := c.args[0], c.out.Ints
+		clear(out)
+		switch layout := t.Kind.Layout(); {
+		case n <= short && layout == batch.InInts:
+			for _, want := range values.Ints {
+				for i, got := range x.Ints {
+					out[i] |= bit(got == want)
+				}
+			}
+		case n <= short && layout == batch.InData:
+			for j := range n {
+				want := values.Text(j)
+				for i, s := range x.Spans {
+					out[i] |= bit(s.Len() == len(want) && bytes.Equal(x.Text(i), want))
+				}
+			}
+		default:
+			hashes := state[[]uint64](c)
+			*hashes = batch.Hash(*hashes, c.args, c.n)
+			c.rows = keys.Find(c.rows, c.args, *hashes)
+			for i, id := range c.rows {
+				out[i] = bit(id >= 0)
+			}
+		}
+		for n < len(list) && c.next() {
+			if out[c.i] == 0 {
+				c.null()
+			}
+		}
+	})
+}
+
+// extreme picks the argument that compares with all others as sign.
+func extreme(sign int) kernel {
+	return whole(func(c *call) {
+		c.out.Put(firstRows(state[[]int32](c), c.n), c.args[0], firstRows(state[[]int32](c), c.n))
+		for _, a := range c.args[1:] {
+			c.rows = slices.Grow(c.rows[:0], c.n)
+			for i := range c.n {
+				if !a.IsNull(i) && (c.out.IsNull(i) || batch.Compare(a, i, c.out, i)*sign > 0) {
+					c.rows = append(c.rows, int32(i))
+				}
+			}
+			c.out.Put(c.rows, a, c.rows)
+		}
+	}).withNulls()
+}
