@@ -28,7 +28,9 @@ type Function struct {
 	// Columns names the further column arguments that are given by name only.
 	Columns []string
 	// Bind checks a call and fixes its types. An error of type *ParamError is
-	// shown at that parameter, any other at the call.
+	// shown at that parameter, any other at the call. Only Resolve calls it, and
+	// with no Distinct, Order or sort keys. If the call is Signed and the State is
+	// not a Retracter, Resolve makes it one.
 	Bind func(Call) (*Aggregate, error)
 	// Examples are calls that the law tests try, one for each kind of state.
 	Examples func() []Call
@@ -78,6 +80,11 @@ type Aggregate struct {
 	Ordered bool
 	// Unbounded state grows with the rows or the distinct values of a slot.
 	Unbounded bool
+	// Idempotent results do not change when a row is repeated, so DISTINCT is free.
+	Idempotent bool
+
+	choice   *choice      // set if the result comes from one row, which is then all that ORDER BY keeps
+	distinct func() State // set if there is a better Retracter for DISTINCT than the general one
 }
 
 // State holds many summaries of one Aggregate, each in a numbered slot. The
@@ -91,6 +98,7 @@ type State interface {
 	// Grow adds empty slots until there are at least n.
 	Grow(n int)
 	// Add adds row i of args to slots[i], in order. Rows with NULLs are included.
+	// Sort keys may follow the arguments that were bound, and are to be ignored.
 	Add(slots []int32, args []*batch.Vector) error
 	// Merge adds the rows of slot from[i] after those of slot to[i], for each i in
 	// turn, so a later pair sees the effect of an earlier one. The two slots of a
@@ -147,5 +155,7 @@ type Retracter interface {
 	State
 	// AddSigned is Add with row i counted diff[i] times. A slot may pass through
 	// negative counts, as a pane does that holds a retraction and not its row.
+	// A retraction removes the earliest equal row of its slot; if there is none, it
+	// waits for one to be added or merged.
 	AddSigned(slots []int32, args []*batch.Vector, diff []int64) error
 }

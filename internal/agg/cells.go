@@ -40,21 +40,26 @@ func (s *cells[T, P]) Bytes() int                          { return bytesOf(s.at
 // bytesOf returns the memory under a slice, not counting what its elements point to.
 func bytesOf[T any](s []T) int { return cap(s) * int(reflect.TypeFor[T]().Size()) }
 
-// fill resets out and sets its values, which are in *column, from the slots'
-// summaries. Where value reports false the result is NULL.
-func fill[T, V any](out *batch.Vector, column *[]V, at []T, slots []int32, value func(*T) (V, bool)) {
+// fillInts resets out to the value of each slot, or NULL where value reports false.
+func fillInts(out *batch.Vector, slots []int32, value func(slot int32) (int64, bool)) {
 	out.Reset(len(slots))
+	fill(out, out.Ints, slots, value)
+}
+
+// fillFloats is fillInts for a DOUBLE.
+func fillFloats(out *batch.Vector, slots []int32, value func(slot int32) (float64, bool)) {
+	out.Reset(len(slots))
+	fill(out, out.Floats, slots, value)
+}
+
+func fill[T any](out *batch.Vector, values []T, slots []int32, value func(slot int32) (T, bool)) {
 	for i, slot := range slots {
-		x, ok := value(&at[slot])
-		(*column)[i] = x
-		if !ok {
+		var ok bool
+		if values[i], ok = value(slot); !ok {
 			out.SetNull(i)
 		}
 	}
 }
-
-// isNull is Vector.IsNull for a loop that has loaded the flags once.
-func isNull(nulls []bool, i int) bool { return i < len(nulls) && nulls[i] }
 
 func bit(b bool) int64 {
 	if b {
@@ -63,7 +68,7 @@ func bit(b bool) int64 {
 	return 0
 }
 
-var errCount = errors.New("a count is out of range for BIGINT; use smaller multiplicities")
+var errCount = errors.New("a count is out of range; use smaller weights or multiplicities")
 
 // guard adds counts, and remembers if one ever wrapped. Merge cannot fail, so
 // the error waits for the next call that can.

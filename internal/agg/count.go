@@ -5,44 +5,51 @@ import "github.com/riffledb/riffle/internal/batch"
 func count() *Function {
 	return &Function{
 		Name: "count", Usage: "count(x)", Args: 1, Optional: 1,
-		Doc: "The number of values that are not NULL; `count(*)` and `count()` count rows.",
-		Bind: func(c Call) (*Aggregate, error) {
-			return &Aggregate{Args: c.Args, Type: batch.Int.Type(),
-				New: func() State { return &counter{rows: len(c.Args) == 0} }}, nil
-		},
+		Doc:      "The number of values that are not NULL; `count(*)` and `count()` count rows.",
+		Bind:     func(c Call) (*Aggregate, error) { return counting(c.Args), nil },
 		Examples: func() []Call { return []Call{{}, callOn(batch.Int), callOn(batch.Text)} },
 	}
 }
 
+// counting returns the count of the rows in which no argument is NULL.
+func counting(args []batch.Type) *Aggregate {
+	return &Aggregate{Args: args, Type: batch.Int.Type(),
+		New:      func() State { return &counter{width: len(args)} },
+		distinct: func() State { return distinctCounter{newBag(args, len(args))} }}
+}
+
+type distinctCounter struct{ *bag }
+
+func (s distinctCounter) Result(out *batch.Vector, slots []int32) error {
+	fillInts(out, slots, func(slot int32) (int64, bool) { return int64(s.rings[slot].live), true })
+	return s.err
+}
+
 type counter struct {
 	guard
-	at   []int64
-	rows bool // there is no argument
+	at    []int64
+	width int // the number of arguments
 }
 
 func (s *counter) Grow(n int) { s.at = batch.Extend(s.at, n) }
 
-func (s *counter) nulls(args []*batch.Vector) []bool {
-	if s.rows {
-		return nil
-	}
-	return args[0].Nulls
-}
-
 func (s *counter) Add(slots []int32, args []*batch.Vector) error {
-	at, nulls := s.at, s.nulls(args)
-	for i, slot := range slots {
-		if !isNull(nulls, i) {
+	at, args := s.at, args[:s.width]
+	if !mayBeNull(args) {
+		for _, slot := range slots {
 			at[slot]++
 		}
+		return nil
+	}
+	for i, slot := range slots {
+		at[slot] += bit(!anyNull(args, i))
 	}
 	return nil
 }
 
 func (s *counter) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error {
-	nulls := s.nulls(args)
 	for i, slot := range slots {
-		if !isNull(nulls, i) {
+		if !anyNull(args[:s.width], i) {
 			s.at[slot] = s.add(s.at[slot], diff[i])
 		}
 	}

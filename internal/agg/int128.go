@@ -34,6 +34,21 @@ func (a int128) big() *big.Int {
 	return x.Add(x.Lsh(x, 64), new(big.Int).SetUint64(a.lo))
 }
 
+// divided returns a / n, rounded towards zero, and the remainder.
+func (a int128) divided(n int64) (int128, int64) {
+	negative := int64(a.hi) < 0
+	if negative {
+		a = a.negated()
+	}
+	m := uint64(max(n, -n))
+	lo, left := bits.Div64(a.hi%m, a.lo, m)
+	q := int128{lo, a.hi / m}
+	if negative != (n < 0) {
+		q = q.negated()
+	}
+	return q, int64(left) * (1 - 2*bit(negative))
+}
+
 // float returns the nearest DOUBLE.
 func (a int128) float() float64 {
 	if x, ok := a.narrow(); ok {

@@ -13,10 +13,8 @@ func extremeFunction(name, doc string, greatest bool) *Function {
 	return &Function{
 		Name: name, Usage: name + "(x)", Doc: doc, Args: 1,
 		Bind: func(c Call) (*Aggregate, error) {
-			t := c.Args[0]
-			p := choice{types: c.Args, required: 1, keys: []int{0}, orders: []batch.Order{{Desc: greatest}}}
-			a := &Aggregate{Args: c.Args, Type: t, New: func() State { return newPick(p) }}
-			if layout := t.Kind.Layout(); layout == batch.InInts || layout == batch.InFloats {
+			a := choosing(choice{types: c.Args, required: 1, keys: []int{0}, orders: []batch.Order{{Desc: greatest}}})
+			if layout := a.Type.Kind.Layout(); layout == batch.InInts || layout == batch.InFloats {
 				flip := int64(math.MaxInt64)
 				if greatest {
 					flip = math.MinInt64
@@ -73,9 +71,9 @@ func (s *extreme) Add(slots []int32, args []*batch.Vector) error {
 
 func (s *extreme) Result(out *batch.Vector, slots []int32) error {
 	if s.floats {
-		fill(out, &out.Floats, s.at, slots, func(c *peak) (float64, bool) { return rankFloat(int64(c.key) ^ s.flip), c.set })
+		fillFloats(out, slots, func(slot int32) (float64, bool) { return rankFloat(int64(s.at[slot].key) ^ s.flip), s.at[slot].set })
 	} else {
-		fill(out, &out.Ints, s.at, slots, func(c *peak) (int64, bool) { return int64(c.key) ^ s.flip, c.set })
+		fillInts(out, slots, func(slot int32) (int64, bool) { return int64(s.at[slot].key) ^ s.flip, s.at[slot].set })
 	}
 	return nil
 }

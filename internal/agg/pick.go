@@ -12,6 +12,12 @@ type choice struct {
 	later    bool          // a tie goes to the later row
 }
 
+// choosing returns the aggregate that makes this choice.
+func choosing(c choice) *Aggregate {
+	return &Aggregate{Args: c.types, Type: c.types[0], Idempotent: !c.later, choice: &c,
+		New: func() State { return newPick(c) }}
+}
+
 // keysOf returns the columns that rank the rows, reusing keys if it can.
 func (c *choice) keysOf(keys, cols []*batch.Vector) []*batch.Vector {
 	keys = keys[:0]
@@ -34,6 +40,7 @@ type pick struct {
 	leader   []int32 // by slot: that row plus one, and 0 between calls
 	to, from []int32
 	given    []*batch.Vector
+	ranks    []int64
 }
 
 func newPick(c choice) *pick {
@@ -64,12 +71,36 @@ func (s *pick) Add(slots []int32, args []*batch.Vector) error {
 	return nil
 }
 
+// rank returns integers that sort as the rows given do, if their keys are that simple.
+func (s *pick) rank(n int) []int64 {
+	if mayBeNull(s.given) || len(s.given) > 1 {
+		return nil
+	}
+	s.ranks = batch.Sized(s.ranks, n)
+	if len(s.given) == 0 {
+		clear(s.ranks)
+		return s.ranks
+	}
+	switch key, flip := s.given[0], -bit(s.orders[0].Desc); key.Type.Kind.Layout() {
+	case batch.InInts:
+		for i, x := range key.Ints[:n] {
+			s.ranks[i] = x ^ flip
+		}
+	case batch.InFloats:
+		for i, x := range key.Floats[:n] {
+			s.ranks[i] = floatRank(x+0) ^ flip // -0 ties with 0
+		}
+	default:
+		return nil
+	}
+	return s.ranks
+}
+
 // lead sets leader, and lists in to the slots that have one.
 func (s *pick) lead(slots []int32, required []*batch.Vector) {
-	var ints []int64
-	var flip int64
-	if len(s.given) == 1 && len(s.given[0].Nulls) == 0 {
-		ints, flip = s.given[0].Ints, -bit(s.orders[0].Desc)
+	ranks := s.rank(len(slots))
+	if !mayBeNull(required) {
+		required = nil
 	}
 	s.to = s.to[:0]
 	for i, slot := range slots {
@@ -80,9 +111,8 @@ func (s *pick) lead(slots []int32, required []*batch.Vector) {
 		switch best := int(s.leader[slot]) - 1; {
 		case best < 0:
 			s.to = append(s.to, slot)
-		case len(ints) > 0:
-			x, y := ints[i]^flip, ints[best]^flip
-			wins = x < y || x == y && s.later
+		case ranks != nil:
+			wins = ranks[i] < ranks[best] || ranks[i] == ranks[best] && s.later
 		default:
 			wins = s.beats(batch.CompareRows(s.orders, s.given, i, s.given, best))
 		}
@@ -90,15 +120,6 @@ func (s *pick) lead(slots []int32, required []*batch.Vector) {
 			s.leader[slot] = int32(i + 1)
 		}
 	}
-}
-
-func anyNull(cols []*batch.Vector, i int) bool {
-	for _, c := range cols {
-		if c.IsNull(i) {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *pick) displaces(keys []*batch.Vector, row, slot int32) bool {
@@ -141,18 +162,6 @@ func (s *pick) Decode(d *batch.Decoder, slot int32) {
 		row := batch.NewVectors(s.types)
 		decodeRow(d, row)
 		s.put([]int32{slot}, row, []int32{0})
-	}
-}
-
-func encodeRow(e *batch.Encoder, cols []*batch.Vector, row int32) {
-	for _, c := range cols {
-		e.Value(c, int(row))
-	}
-}
-
-func decodeRow(d *batch.Decoder, cols []*batch.Vector) {
-	for _, c := range cols {
-		d.Value(c)
 	}
 }
 

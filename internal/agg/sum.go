@@ -15,7 +15,9 @@ func sum() *Function {
 			a := &Aggregate{Args: []batch.Type{t}, Type: t}
 			switch t.Kind {
 			case batch.Float:
-				a.New = func() State { return &floatSum{} }
+				a.New = func() State { return newFloatSum(c.Signed, false) }
+			case batch.Interval:
+				a.New = func() State { return &intervalSum{} }
 			case batch.Bool:
 				a.Type = batch.Int.Type()
 				fallthrough
@@ -98,12 +100,10 @@ type intSum struct {
 
 func (s *intSum) Result(out *batch.Vector, slots []int32) error {
 	err := s.err
-	fill(out, &out.Ints, s.at, slots, func(c *total) (int64, bool) {
+	fillInts(out, slots, func(slot int32) (int64, bool) {
+		c := s.at[slot]
 		x, fits := c.sum.narrow()
-		if limit := batch.Pow10(batch.MaxDigits); s.typ.Kind == batch.Decimal {
-			fits = fits && -limit < x && x < limit
-		}
-		if !fits && c.n != 0 {
+		if c.n != 0 && (!fits || !inRange(x, s.typ)) {
 			err = fmt.Errorf("the sum is out of range for %s; cast the argument to DOUBLE", s.typ)
 		}
 		return x, c.n != 0
@@ -126,6 +126,14 @@ func (c *floatTotal) encode(e *batch.Encoder) {
 
 func (c *floatTotal) decode(d *batch.Decoder) { c.sum, c.n = d.Float(), d.Int() }
 
+// value returns the sum or the mean, and false if there is none.
+func (c *floatTotal) value(mean bool) (float64, bool) {
+	if mean {
+		return c.sum / float64(c.n), c.n != 0
+	}
+	return c.sum, c.n != 0
+}
+
 type floatSum struct {
 	cells[floatTotal, *floatTotal]
 	mean bool
@@ -144,11 +152,6 @@ func (s *floatSum) Add(slots []int32, args []*batch.Vector) error {
 }
 
 func (s *floatSum) Result(out *batch.Vector, slots []int32) error {
-	fill(out, &out.Floats, s.at, slots, func(c *floatTotal) (float64, bool) {
-		if s.mean {
-			return c.sum / float64(c.n), c.n != 0
-		}
-		return c.sum, c.n != 0
-	})
+	fillFloats(out, slots, func(slot int32) (float64, bool) { return s.at[slot].value(s.mean) })
 	return nil
 }

@@ -5,7 +5,13 @@ import "slices"
 // Functions returns every aggregate function.
 func Functions() []*Function {
 	return []*Function{
-		count(), sum(), avg(), minimum(), maximum(),
+		count(), countIf(), sum(), avg(), product(), minimum(), maximum(),
+		boolAnd(), boolOr(), bitAnd(), bitOr(), bitXor(),
+		first(), last(), anyValue(), argMin(), argMax(), arrayAgg(), stringAgg(),
+		median(), quantileCont(), quantileDisc(), mode(),
+		varSamp(), varPop(), stddevSamp(), stddevPop(), covarSamp(), covarPop(), corr(),
+		regrSlope(), regrIntercept(), regrR2(), regrCount(), regrAvgX(), regrAvgY(),
+		frequentItems(),
 		frequentItemsets(),
 	}
 }

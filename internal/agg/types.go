@@ -24,6 +24,12 @@ func accept(name string, t batch.Type, kinds ...batch.Kind) (batch.Type, error) 
 	return t, fmt.Errorf("%s takes %s, but was given %s; cast the argument", name, either(names), t)
 }
 
+// inRange reports whether x is a value of a BIGINT or DECIMAL type.
+func inRange(x int64, t batch.Type) bool {
+	limit := batch.Pow10(batch.MaxDigits)
+	return t.Kind != batch.Decimal || -limit < x && x < limit
+}
+
 // either joins words as "a, b or c".
 func either(words []string) string {
 	last := len(words) - 1
