@@ -10,7 +10,7 @@ import (
 
 // AppendText appends row i of v as a cast to TEXT shows it, which ParseColumn
 // reads back. Arrays and rows are JSON text, timestamps are RFC 3339 in zone (nil
-// is UTC), and NULL is nothing.
+// is UTC), and NULL is nothing. It may overwrite the spare capacity of buf.
 func AppendText(buf []byte, v *batch.Vector, i int, zone *time.Location) []byte {
 	if v.IsNull(i) {
 		return buf

@@ -56,22 +56,35 @@ func appendFloatJSON(buf []byte, x float64) []byte {
 	return append(appendFloatText(append(buf, '"'), x), '"')
 }
 
+// verbatimPrefix returns the number of leading bytes of s that are UTF-8 with no
+// control character, no quote and no special byte.
+func verbatimPrefix(s []byte, special byte) int {
+	n := plainPrefix(s, '"', special)
+	for n < len(s) {
+		if c := s[n]; c >= utf8.RuneSelf {
+			_, size := utf8.DecodeRune(s[n:])
+			if size == 1 {
+				break
+			}
+			n += size
+		} else if c >= ' ' && c != '"' && c != special {
+			n++
+		} else {
+			break
+		}
+	}
+	return n
+}
+
 // appendJSONString quotes s, with U+FFFD for each byte that is not UTF-8.
 func appendJSONString(buf, s []byte) []byte {
 	buf = append(buf, '"')
-	done := 0
-	for i := 0; i < len(s); {
-		c := s[i]
-		if c >= utf8.RuneSelf {
-			if _, size := utf8.DecodeRune(s[i:]); size > 1 {
-				i += size
-				continue
-			}
-		} else if c >= ' ' && c != '"' && c != '\\' {
-			i++
-			continue
+	for {
+		n := verbatimPrefix(s, '\\')
+		if buf = append(buf, s[:n]...); n == len(s) {
+			return append(buf, '"')
 		}
-		switch buf = append(buf, s[done:i]...); {
+		switch c := s[n]; {
 		case c >= utf8.RuneSelf:
 			buf = utf8.AppendRune(buf, utf8.RuneError)
 		case c >= ' ':
@@ -85,10 +98,8 @@ func appendJSONString(buf, s []byte) []byte {
 		default:
 			buf = append(buf, '\\', 'u', '0', '0', upperHexDigits[c>>4], upperHexDigits[c&15])
 		}
-		i++
-		done = i
+		s = s[n+1:]
 	}
-	return append(append(buf, s[done:]...), '"')
 }
 
 // appendJSONOnOneLine appends valid JSON, in which a line break can only be spacing.
