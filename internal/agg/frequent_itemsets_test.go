@@ -84,6 +84,8 @@ func TestItemsetsOfEachType(t *testing.T) {
 			"[9] 3 0.75; [10] 2 0.5; [10 9] 2 0.5; [10 9 a long item] 2 0.5; [10 a long item] 2 0.5; [9 a long item] 2 0.5; [a long item] 2 0.5"},
 		{"empty text", batch.Text, []any{row{"a", ""}, row{"", "a"}}, "[] 2 1; [ a] 2 1; [a] 2 1"},
 		{"numbers by value", batch.Int, []any{row{int64(10), int64(-9)}, row{int64(-9), int64(10)}}, "[-9] 2 1; [-9 10] 2 1; [10] 2 1"},
+		{"plain numbers", batch.Int, []any{row{int64(10), int64(9)}, row{int64(9), int64(10)}}, "[9] 2 1; [9 10] 2 1; [10] 2 1"},
+		{"huge numbers", batch.Int, []any{row{int64(1 << 62)}, row{int64(1 << 62)}}, "[4611686018427387904] 2 1"},
 		{"equal floats", batch.Float, []any{row{math.NaN(), 0.0}, row{math.Copysign(0, -1), -math.NaN()}}, "[0] 2 1; [0 NaN] 2 1; [NaN] 2 1"},
 		{"equal intervals", batch.Interval, []any{row{month}, row{batch.Period{Days: 30}}}, "[{1 0 0}] 2 1"},
 		{"repeats", batch.Text, []any{row{"a", "a", "b", "b"}, row{"a"}}, "[a] 2 1"},

@@ -12,12 +12,13 @@ import (
 const wideLoad = 32
 
 // itemLabels chooses the miner's labels so that they rise as ORDER BY would
-// sort the items, and so that a run of them is already a vector. A whole number
-// is its own label; a text's is its span among the frequent items, sorted; any
-// other value's is its row there.
+// sort the items, and so that a run of them is already a vector. Whole numbers
+// are their own labels if they all can be. A text's is its span among the
+// frequent items, sorted, and any other value's is its row there.
 type itemLabels struct {
 	unsorted, sorted *batch.Vector
 	order            []int32
+	own              bool // the items are their own labels
 }
 
 func newItemLabels(elem batch.Type) itemLabels {
@@ -29,7 +30,8 @@ func (l *itemLabels) assign(labels []mine.Label, items []mine.Item, from *basket
 	v := l.unsorted
 	from.values(v, items)
 	layout := v.Type.Kind.Layout()
-	if layout == batch.InInts {
+	l.own = layout == batch.InInts && !slices.ContainsFunc(v.Ints, func(x int64) bool { return x < 0 || x >= mine.LabelLimit })
+	if l.own {
 		copy(labels, v.Ints)
 		return
 	}
@@ -48,10 +50,10 @@ func (l *itemLabels) assign(labels []mine.Label, items []mine.Item, from *basket
 // view makes v the values that labels stand for, valid for as long as they
 // are. It returns scratch, grown if it was needed.
 func (l *itemLabels) view(v *batch.Vector, labels []mine.Label, scratch []int32) []int32 {
-	switch v.Type.Kind.Layout() {
-	case batch.InInts:
+	switch {
+	case l.own:
 		v.Ints = labels
-	case batch.InData:
+	case v.Type.Kind.Layout() == batch.InData:
 		v.Spans = labelsAsSpans(labels)
 		v.ShareData(l.sorted.Data)
 	default:
@@ -59,6 +61,7 @@ func (l *itemLabels) view(v *batch.Vector, labels []mine.Label, scratch []int32)
 		for i, label := range labels {
 			scratch[i] = int32(label)
 		}
+		v.Ints = nil // it may be labels of an earlier search
 		v.Gather(l.sorted, scratch)
 	}
 	return scratch

@@ -13,10 +13,12 @@ type baskets struct {
 	*mine.Store
 	elem batch.Type
 
-	items  []mine.Item
-	picked *batch.Vector // the elements of a batch, where they had to be gathered
-	picks  []int32
-	spans  []batch.Span
+	items   []mine.Item
+	words   []mine.Extent
+	numbers []uint64
+	picked  *batch.Vector // the elements of a batch, where they had to be gathered
+	picks   []int32
+	spans   []batch.Span
 }
 
 func newBaskets(elem batch.Type) baskets {
@@ -74,31 +76,46 @@ func (b *baskets) pick(arrays *batch.Vector, n int) ([]batch.Span, *batch.Vector
 // intern returns the items of rows [from, to) of v, none of them NULL. Values
 // that compare as equal are one item.
 func (b *baskets) intern(v *batch.Vector, from, to int) []mine.Item {
-	b.items = batch.Sized(b.items, to-from)
-	items, store := b.items, b.Store
-	switch v.Type.Kind.Layout() {
-	case batch.InData:
-		data := v.Data
-		for i, s := range v.Spans[from:to] {
-			items[i] = store.InternWord(data[s.Off():s.End()])
-		}
-	case batch.InFloats:
-		for i, x := range v.Floats[from:to] {
-			if math.IsNaN(x) {
-				x = math.NaN()
-			} else if x == 0 {
-				x = 0
-			}
-			items[i] = store.InternNumber(math.Float64bits(x))
-		}
-	case batch.InFields:
-		return b.intern(v.Fields[0], from, to) // an INTERVAL is known by its length
-	default:
-		for i, x := range v.Ints[from:to] {
-			items[i] = store.InternNumber(uint64(x))
-		}
+	const chunk = 512
+	if v.Type.Kind == batch.Interval {
+		v = v.Fields[0] // its length
 	}
-	return items
+	b.items = batch.Sized(b.items, to-from)
+	for at := from; at < to; at += chunk {
+		end := min(at+chunk, to)
+		items := b.items[at-from : end-from]
+		if v.Type.Kind.Layout() != batch.InData {
+			b.numbers = itemNumbers(batch.Sized(b.numbers, len(items)), v, at)
+			b.InternNumbers(items, b.numbers)
+			continue
+		}
+		words := batch.Sized(b.words, len(items))
+		for i, s := range v.Spans[at:end] {
+			words[i] = mine.Extent{From: s.Off(), To: s.End()}
+		}
+		b.InternWords(items, v.Data, words)
+		b.words = words
+	}
+	return b.items
+}
+
+// itemNumbers fills numbers with the bits of v's values from one row on.
+func itemNumbers(numbers []uint64, v *batch.Vector, from int) []uint64 {
+	if v.Type.Kind != batch.Float {
+		for i, x := range v.Ints[from:][:len(numbers)] {
+			numbers[i] = uint64(x)
+		}
+		return numbers
+	}
+	for i, x := range v.Floats[from:][:len(numbers)] {
+		if math.IsNaN(x) {
+			x = math.NaN()
+		} else if x == 0 {
+			x = 0 // not -0
+		}
+		numbers[i] = math.Float64bits(x)
+	}
+	return numbers
 }
 
 // values resets v to the value of each item.
@@ -168,7 +185,7 @@ func (b *baskets) Encode(e *batch.Encoder, slot int32) {
 	}
 	e.Count(rows)
 	e.Buf = append(e.Buf, body.Buf...)
-	e.Int(b.Store.Rows(slot) - int64(rows))
+	e.Int(b.Rows(slot) - int64(rows))
 }
 
 func (b *baskets) Decode(d *batch.Decoder, slot int32) {
@@ -201,5 +218,5 @@ func (b *baskets) Decode(d *batch.Decoder, slot int32) {
 }
 
 func (b *baskets) Bytes() int {
-	return b.Store.Bytes() + b.picked.Bytes() + 4*(cap(b.items)+cap(b.picks)) + 8*cap(b.spans)
+	return b.Store.Bytes() + b.picked.Bytes() + 4*(cap(b.items)+cap(b.picks)) + 8*(cap(b.spans)+cap(b.numbers)) + 16*cap(b.words)
 }

@@ -6,7 +6,7 @@ const (
 	// A block is closed once it has this many transactions or items. Row
 	// numbers then fit 16 bits, and indexing works within the cache.
 	blockRows  = 1 << 14
-	blockItems = 1 << 18
+	blockItems = 1 << 17
 	// A block with fewer transactions is smaller and as quick without an index.
 	indexRows = 512
 
@@ -107,6 +107,19 @@ func (t *tally) add(items []Item) {
 	t.seen = t.seen[:n]
 }
 
+// addMany is add for an empty tally, and quicker if the list is longer than it.
+func (t *tally) addMany(items []Item) {
+	counts, seen, n := t.counts, t.seen[:cap(t.seen)], 0
+	for _, item := range items {
+		counts[item&^endOfRow]++
+	}
+	for item, c := range counts {
+		seen[n] = Item(item)
+		n += oneIf(c != 0)
+	}
+	t.seen = t.seen[:n]
+}
+
 func (t *tally) reset() {
 	for _, item := range t.seen {
 		t.counts[item] = 0
@@ -116,7 +129,11 @@ func (t *tally) reset() {
 
 // index makes b the indexed form of a flat list, reusing b's memory.
 func (b *block) index(flat []Item, rows int, t *tally) {
-	t.add(flat)
+	if len(flat) < len(t.counts) {
+		t.add(flat)
+	} else {
+		t.addMany(flat)
+	}
 	b.rows = rows
 	b.postings = resize(b.postings, len(t.seen))
 	next, at, dense := t.counts, uint32(0), 0
@@ -142,13 +159,21 @@ func (b *block) index(flat []Item, rows int, t *tally) {
 	}
 }
 
-// scatterRows appends each row's number to the list of each of its items.
+// scatterRows appends each row's number to the list of each of its items. It
+// finds a run of places before it writes to any: a store to an address that is
+// still being loaded would hold up the loads after it.
 func scatterRows(lists []uint16, next []uint32, flat []Item) {
+	var places [256]uint32
 	row := uint32(0)
-	for _, x := range flat {
-		at := &next[x&^endOfRow]
-		lists[*at] = uint16(row)
-		*at++
-		row += x / endOfRow
+	for run := range slices.Chunk(flat, len(places)) {
+		places := places[:len(run)]
+		for k, x := range run {
+			places[k] = next[x&^endOfRow]
+			next[x&^endOfRow]++
+		}
+		for k, x := range run {
+			lists[places[k]] = uint16(row)
+			row += x / endOfRow
+		}
 	}
 }

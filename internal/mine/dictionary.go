@@ -19,27 +19,24 @@ const (
 	shortWord = 7
 	longKey   = 1 << 63
 
+	none       = ^Item(0)
 	leastTable = 16
 )
 
 // A dictionary interns either words or numbers, by open addressing.
 type dictionary struct {
-	table []entry // at most half full
-	shift uint8   // a key's home is its product with a constant, shifted by this
+	table []Item // at most a quarter full; none where it is empty
+	shift uint8  // a key's home is its product with a constant, shifted by this
 	keys  []uint64
-	words []extent // by item, as far as the last long word
+	words []Extent // by item, as far as the last long word
 	text  []byte
 	free  []Item // in falling order, so that the least is used first
+
+	scratch []uint64
 }
 
-type entry struct {
-	key  uint64
-	item Item
-	used bool
-}
-
-// An extent is text[from:to].
-type extent struct{ from, to int }
+// An Extent is bytes From to To of some text.
+type Extent struct{ From, To int }
 
 // limit returns a bound that every item is below.
 func (d *dictionary) limit() int { return len(d.keys) }
@@ -47,63 +44,105 @@ func (d *dictionary) limit() int { return len(d.keys) }
 func (d *dictionary) size() int { return len(d.keys) - len(d.free) }
 
 func (d *dictionary) bytes() int {
-	return 16*(cap(d.table)+cap(d.words)) + 8*cap(d.keys) + cap(d.text) + 4*cap(d.free)
+	return 4*(cap(d.table)+cap(d.free)) + 8*(cap(d.keys)+cap(d.scratch)) + 16*cap(d.words) + cap(d.text)
 }
 
 func (d *dictionary) home(key uint64) int { return int(key * 0x9e3779b97f4a7c15 >> (d.shift % 64)) }
 
 func (d *dictionary) after(at int) int { return (at + 1) & (len(d.table) - 1) }
 
-// InternNumber returns the item for a number.
-func (d *dictionary) InternNumber(key uint64) Item {
-	for at := d.home(key); ; at = d.after(at) {
-		switch e := &d.table[at]; {
-		case !e.used:
-			return d.insert(at, key)
-		case e.key == key:
-			return e.item
+// InternNumbers sets each of items to the item for one of numbers.
+func (d *dictionary) InternNumbers(items []Item, numbers []uint64) {
+	d.guess(items, numbers)
+	for i, key := range numbers {
+		if !d.has(items[i], key) {
+			items[i] = d.intern(key, nil)
 		}
 	}
 }
 
-// InternWord returns the item for a string of bytes, which it does not keep.
-// It is quickest when word has a capacity of eight or more.
-func (d *dictionary) InternWord(word []byte) Item {
-	if n := len(word); n <= shortWord && cap(word) >= 8 {
-		key := binary.LittleEndian.Uint64(word[:8])&(1<<(8*n&63)-1) | uint64(n)<<56
-		if e := &d.table[d.home(key)]; e.key == key && e.used {
-			return e.item
+// InternWords sets each of items to the item for one word of text, which it
+// does not keep. It is quickest on a few hundred words at a time.
+func (d *dictionary) InternWords(items []Item, text []byte, words []Extent) {
+	d.scratch = resize(d.scratch, len(words))
+	keys, long := d.scratch, false
+	for i, w := range words {
+		if n := uint64(w.To - w.From); n <= shortWord && w.From+8 <= cap(text) {
+			keys[i] = shortKey(text[w.From:w.From+8], n)
+		} else {
+			keys[i], long = wordKey(text[w.From:w.To]), true
 		}
-		return d.InternNumber(key)
 	}
-	return d.internOther(word)
+	if !long {
+		d.InternNumbers(items, keys)
+		return
+	}
+	d.guess(items, keys)
+	for i, key := range keys {
+		var word []byte
+		if key >= longKey {
+			word = text[words[i].From:words[i].To]
+		}
+		if !d.has(items[i], key) || !d.spells(items[i], word) {
+			items[i] = d.intern(key, word)
+		}
+	}
 }
 
-func (d *dictionary) internOther(word []byte) Item {
-	if len(word) <= shortWord {
-		var padded [8]byte
-		return d.InternWord(append(padded[:0], word...))
+// shortKey returns the key of the first n of eight bytes.
+func shortKey(eight []byte, n uint64) uint64 {
+	return binary.LittleEndian.Uint64(eight)&(1<<(8*n%64)-1) | n<<56
+}
+
+func wordKey(word []byte) uint64 {
+	if len(word) > shortWord {
+		return xxh3.Hash(word) | longKey
 	}
-	key := xxh3.Hash(word) | longKey
+	var padded [8]byte
+	return shortKey(padded[:], uint64(copy(padded[:], word)))
+}
+
+// guess gives each key the item at its home, which is nearly always its own.
+// With no branch on the answer, the processor overlaps the cache misses.
+func (d *dictionary) guess(items []Item, keys []uint64) {
+	items, table := items[:len(keys)], d.table
+	for i, key := range keys {
+		items[i] = table[d.home(key)]
+	}
+}
+
+func (d *dictionary) has(item Item, key uint64) bool {
+	return uint(item) < uint(len(d.keys)) && d.keys[item] == key
+}
+
+// spells reports whether an item is this long word, or long is nil.
+func (d *dictionary) spells(item Item, long []byte) bool {
+	return long == nil || string(d.longWord(item)) == string(long)
+}
+
+// intern returns the item for a key, and for the word if that is a long one.
+func (d *dictionary) intern(key uint64, long []byte) Item {
 	at := d.home(key)
-	for ; d.table[at].used; at = d.after(at) {
-		if e := &d.table[at]; e.key == key && string(d.longWord(e.item)) == string(word) {
-			return e.item
+	for ; d.table[at] != none; at = d.after(at) {
+		if item := d.table[at]; d.keys[item] == key && d.spells(item, long) {
+			return item
 		}
 	}
 	item := d.insert(at, key)
-	d.words = lengthen(d.words, int(item)+1)
-	d.words[item] = extent{len(d.text), len(d.text) + len(word)}
-	d.text = append(reserve(d.text, len(word)), word...)
+	if long != nil {
+		d.words = lengthen(d.words, int(item)+1)
+		d.words[item] = Extent{len(d.text), len(d.text) + len(long)}
+		d.text = append(reserve(d.text, len(long)), long...)
+	}
 	return item
 }
 
-func (d *dictionary) longWord(item Item) []byte { return d.text[d.words[item].from:d.words[item].to] }
+func (d *dictionary) longWord(item Item) []byte { return d.text[d.words[item].From:d.words[item].To] }
 
-// Number returns what InternNumber was given for an item.
+// Number returns the number that an item stands for.
 func (d *dictionary) Number(item Item) uint64 { return d.keys[item] }
 
-// AppendWord appends what InternWord was given for an item.
+// AppendWord appends the word that an item stands for.
 func (d *dictionary) AppendWord(dst []byte, item Item) []byte {
 	key := d.keys[item]
 	if key >= longKey {
@@ -121,8 +160,8 @@ func (d *dictionary) insert(at int, key uint64) Item {
 	} else {
 		d.keys = append(reserve(d.keys, 1), key)
 	}
-	d.table[at] = entry{key, item, true}
-	if 2*d.size() > len(d.table) {
+	d.table[at] = item
+	if 4*d.size() > len(d.table) {
 		d.rehash()
 	}
 	return item
@@ -131,8 +170,8 @@ func (d *dictionary) insert(at int, key uint64) Item {
 // rehash makes a table to suit the items in use. They go in oldest first, as
 // they came, which leaves the common ones at their homes.
 func (d *dictionary) rehash() {
-	log := bits.Len(uint(max(2*d.size(), leastTable-1)))
-	d.table, d.shift = make([]entry, 1<<log), uint8(64-log)
+	log := bits.Len(uint(max(4*d.size(), leastTable-1)))
+	d.table, d.shift = slices.Repeat([]Item{none}, 1<<log), uint8(64-log)
 	free := d.free
 	for item, key := range d.keys {
 		if last := len(free) - 1; last >= 0 && free[last] == Item(item) {
@@ -140,10 +179,10 @@ func (d *dictionary) rehash() {
 			continue
 		}
 		at := d.home(key)
-		for d.table[at].used {
+		for d.table[at] != none {
 			at = d.after(at)
 		}
-		d.table[at] = entry{key, Item(item), true}
+		d.table[at] = Item(item)
 	}
 }
 
@@ -164,9 +203,9 @@ func (d *dictionary) keep(marked []bool) {
 	for item, word := range d.words {
 		from := len(d.text)
 		if marked[item] {
-			d.text = append(reserve(d.text, word.to-word.from), old[word.from:word.to]...)
+			d.text = append(reserve(d.text, word.To-word.From), old[word.From:word.To]...)
 		}
-		d.words[item] = extent{from, len(d.text)}
+		d.words[item] = Extent{from, len(d.text)}
 	}
 	d.rehash()
 }

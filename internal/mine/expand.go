@@ -1,55 +1,93 @@
 package mine
 
+import "slices"
+
+// A family is a set of items, the base, joined with every subset of its perfect
+// extensions, the options. The same transactions hold all of these sets.
+type family struct {
+	members       []member // sorted, so that no set needs sorting
+	size, options int      // how many members are of the base, and are not
+	count         uint32
+}
+
+// A member is twice an item's label, plus optional if it is an option.
+type member = int64
+
+const optional = 1
+
+// A family that passes either limit is taken apart by the search, which can be
+// stopped and shared, until its pieces do not.
 const (
-	// A family is a base with every subset of some perfect extensions. One
-	// that passes either limit is taken apart by the search, which can be
-	// stopped and shared, until its pieces do not.
 	familyOptions = 8
 	familyItems   = batchItems / 4
 )
 
-// report emits the wanted sets of a level's own family.
+// begin makes f its parent with one more item in the base.
+func (f *family) begin(parent *family, item Label, count uint32) {
+	f.size, f.options, f.count = parent.size+1, parent.options, count
+	f.insert(parent.members, 2*item)
+}
+
+// insert sets the members to those of a sorted list, which may be themselves,
+// and one more.
+func (f *family) insert(from []member, x member) {
+	n := len(from)
+	if cap(f.members) <= n+membersAtOnce {
+		f.members = make([]member, 2*n+2*membersAtOnce)
+	}
+	f.members = f.members[:n+1]
+	to := f.members
+	for k, m := range from {
+		to[k], x = min(m, x), max(m, x)
+	}
+	to[n] = x
+}
+
+// addOptions adds some items as options, and may sort them.
+func (f *family) addOptions(items []Label) {
+	f.options += len(items)
+	if len(items) <= familyOptions {
+		for _, item := range items {
+			f.insert(f.members, 2*item+optional)
+		}
+		return
+	}
+	slices.Sort(items)
+	old := len(f.members)
+	f.members = reserve(f.members, len(items)+membersAtOnce)[:old+len(items)]
+	for k, item := range slices.Backward(items) {
+		for ; old > 0 && f.members[old-1] > 2*item; old-- {
+			f.members[old+k] = f.members[old-1]
+		}
+		f.members[old+k] = 2*item + optional
+	}
+}
+
+// report emits the wanted sets of a level's family.
 func (w *worker) report(depth int) {
-	l := w.levels[depth]
-	size, options := len(l.base), len(l.optional)
-	switch {
-	case size+options < w.minSize:
-	case options == 0 || size == w.maxSize:
-		w.expand(l.base, nil, l.count)
-	case size >= w.minSize && size+options <= w.maxSize &&
-		options <= familyOptions && (size+options)<<options <= familyItems:
-		w.expand(l.base, l.optional, l.count)
+	f := &w.levels[depth].family
+	switch most := f.size + f.options; {
+	case most < w.minSize:
+	case f.options == 0 || f.size == w.maxSize:
+		w.output(f, 1, f.size)
+	case f.size >= w.minSize && most <= w.maxSize && f.options <= familyOptions && most<<f.options <= familyItems:
+		w.output(f, 1<<f.options, (f.size+most)<<f.options/2)
 	default:
-		free := w.level(depth + 1)
-		free.base = append(free.base[:0], l.base...)
-		free.items = append(free.items[:0], l.optional...)
-		free.optional, free.count, free.width = nil, l.count, 0
+		w.level(depth+1).takeApart(f, most == w.minSize)
 		w.visit(depth + 1)
 	}
 }
 
-// expand appends a family to the worker's output. Each optional item, from the
-// last to the first, doubles the sets written so far. In that order only items
-// of the base come before it, so its place is the same in all of them, and no
-// set needs sorting.
-func (w *worker) expand(base, optional []Label, count uint32) {
-	out := &w.out
-	sets := 1 << len(optional)
-	w.work += sets * setWork
-	first, at := w.reserve(sets, sets*(2*len(base)+len(optional))/2)
-	counts := out.Counts[first:]
-	for k := range counts {
-		counts[k] = int64(count)
-	}
-	items, offsets := out.Items[:cap(out.Items)], out.Offsets[first:]
-	copy(items[at:], base)
-	offsets[1] = uint32(at + len(base))
-
-	place := len(base)
-	for k, n := len(optional)-1, 1; k >= 0; k, n = k-1, 2*n {
-		for place > 0 && base[place-1] > optional[k] {
-			place--
+// takeApart makes l a level with the base of f, whose candidates are f's options.
+// If only the whole family is large enough, they join the base instead.
+func (l *level) takeApart(f *family, whole bool) {
+	l.members, l.items = slices.Grow(l.members[:0], len(f.members)+membersAtOnce), l.items[:0]
+	for _, m := range f.members {
+		if m&optional == 0 || whole {
+			l.members = append(l.members, m&^optional)
+		} else {
+			l.items = append(l.items, m/2)
 		}
-		double(items, offsets[:2*n+1], optional[k], place, len(base)+len(optional)-k-1)
 	}
+	l.size, l.options, l.count, l.width = len(l.members), 0, f.count, 0
 }

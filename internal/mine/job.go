@@ -60,6 +60,10 @@ func (w *worker) run() {
 	err := errPanicked
 	defer func() { w.stop(err) }()
 	w.head, w.work, w.stopped, w.perfect = w.root.head, 0, false, w.perfect[:0]
+	if !w.head.transposed {
+		w.head.masks = w.headMasks
+		defer func() { w.headMasks = w.head.masks }()
+	}
 	w.out.reset()
 	w.mu.Lock()
 	w.busy++
@@ -150,10 +154,11 @@ func (j *job) give(task *level) {
 // steeply from one pivot to the next, so two ranges would not be near halves.
 func (l *level) split() *level {
 	task := &level{
-		base: slices.Clone(l.base), optional: slices.Clone(l.optional), count: l.count,
-		items: slices.Clone(l.items), counts: slices.Clone(l.counts), width: l.width,
+		family: l.family,
+		items:  slices.Clone(l.items), counts: slices.Clone(l.counts), width: l.width,
 		effort: l.effort, next: l.next, step: 2 * l.step,
 	}
+	task.members = slices.Clone(l.members)
 	task.reserveBits(len(l.items))
 	copy(task.bits, l.bits)
 	l.next, l.step = l.next+l.step, task.step

@@ -55,15 +55,41 @@ func transposeGo(dst []uint64, dstStride int, src []uint64, srcStride int) {
 	}
 }
 
-// doubleGo copies the sets of items that the first half of offsets bounds, each
-// with one more item put in at the same place, and fills in the second half.
-func doubleGo(items []Label, offsets []uint32, item Label, place int) {
-	n := len(offsets) / 2
-	for k := range n {
-		set, dst := items[offsets[k]:offsets[k+1]], items[offsets[n+k]:]
-		copy(dst, set[:place])
-		dst[place] = item
-		copy(dst[place+1:], set[place:])
-		offsets[n+k+1] = offsets[n+k] + uint32(len(set)) + 1
+// membersAtOnce is how many members expand may read past the last.
+const membersAtOnce = 8
+
+// expandGo fills in out from the set at first to the last, for which it has the
+// length already. The k-th of these is the family's base with the options that
+// the bits of k choose.
+func expandGo(out *Itemsets, first int, f *family) {
+	at := out.Offsets[first]
+	for k := range out.Len() - first {
+		choice := k
+		for _, m := range f.members {
+			if m&optional == 0 || choice&1 == 1 {
+				out.Items[at] = m >> 1
+				at++
+			}
+			choice >>= m & optional
+		}
+		out.Offsets[first+k+1], out.Counts[first+k] = at, int64(f.count)
+	}
+}
+
+// maskIndex returns where transposing a bitmap line by line puts the row of one
+// of its bits.
+func maskIndex(word, bit int) int { return word/lineWords*lineRows + word%lineWords + bit*lineWords }
+
+// rowsAtOnce is how many rows listBits may write past the last.
+const rowsAtOnce = 4
+
+// listBitsGo fills rows with the maskIndex of each bit that is set in a bitmap.
+func listBitsGo(rows []uint32, bitmap []uint64) {
+	n := 0
+	for k, word := range bitmap {
+		for ; word != 0; word &= word - 1 {
+			rows[n] = uint32(maskIndex(k, bits.TrailingZeros64(word)))
+			n++
+		}
 	}
 }

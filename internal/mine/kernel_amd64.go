@@ -30,21 +30,33 @@ func transpose(dst []uint64, dstStride int, src []uint64, srcStride int) {
 	transposeAVX2(&dst[0], dstStride, &src[0], srcStride)
 }
 
-// double is the fastest form of doubleGo that this processor has. The last set
-// must be the longest, with size items. Every set is copied as if it were that
-// long, in whole lines, so items needs a line to spare after the last copy.
-func double(items []Label, offsets []uint32, item Label, place, size int) {
-	if !cpu.X86.HasAVX2 {
-		doubleGo(items, offsets, item, place)
+// expand is the fastest form of expandGo that this processor has. The items need
+// capacity for a line more, and the members for membersAtOnce.
+func expand(out *Itemsets, first int, f *family) {
+	n := len(f.members)
+	if !cpu.X86.HasAVX2 || n > 64 {
+		expandGo(out, first, f)
 		return
 	}
-	n := len(offsets) / 2
-	_ = items[int(2*offsets[n]-offsets[0])+n+lineWords-1]
-	doubleAVX2(&items[0], &offsets[0], n, item, place, size)
+	items, members := out.Items[:len(out.Items)+lineWords], f.members[:n+membersAtOnce]
+	expandAVX2(&items[0], &out.Offsets[first], &out.Counts[first], out.Len()-first, &members[0], n, int64(f.count))
+}
+
+// listBits is the fastest form of listBitsGo that this processor has. rows must
+// be as long as the bitmap has bits, with capacity for rowsAtOnce more.
+func listBits(rows []uint32, bitmap []uint64) {
+	if !cpu.X86.HasBMI1 {
+		listBitsGo(rows, bitmap)
+		return
+	}
+	listBitsBMI(&rows[:len(rows)+rowsAtOnce][0], &bitmap[0], len(bitmap))
 }
 
 //go:noescape
-func doubleAVX2(items *Label, offsets *uint32, n int, item Label, place, size int)
+func listBitsBMI(rows *uint32, bitmap *uint64, width int)
+
+//go:noescape
+func expandAVX2(items *Label, offsets *uint32, counts *int64, sets int, members *member, n int, count int64)
 
 //go:noescape
 func intersectAVX2(dst, src, pivot *uint64, width int, counts *uint32, n int, lo, hi uint32)

@@ -152,46 +152,135 @@ far:
 	VZEROUPPER
 	RET
 
-// func doubleAVX2(items *Label, offsets *uint32, n int, item Label, place, size int)
-TEXT ·doubleAVX2(SB), NOSPLIT, $0-48
-	MOVQ items+0(FP), BX
-	MOVQ offsets+8(FP), R8
-	MOVQ n+16(FP), CX
-	MOVQ item+24(FP), R9
-	MOVQ place+32(FP), R10
-	MOVQ size+40(FP), R11
-	LEAQ (R8)(CX*4), R12 // the offsets of the copies
-	MOVL (R8), R13       // from
-	MOVL (R12), DX       // to
+// For each choice among the four labels of a line, the indexes of their halves.
+DATA packs<>+0(SB)/8, $0x0000000000000000
+DATA packs<>+8(SB)/8, $0x0000000000000100
+DATA packs<>+16(SB)/8, $0x0000000000000302
+DATA packs<>+24(SB)/8, $0x0000000003020100
+DATA packs<>+32(SB)/8, $0x0000000000000504
+DATA packs<>+40(SB)/8, $0x0000000005040100
+DATA packs<>+48(SB)/8, $0x0000000005040302
+DATA packs<>+56(SB)/8, $0x0000050403020100
+DATA packs<>+64(SB)/8, $0x0000000000000706
+DATA packs<>+72(SB)/8, $0x0000000007060100
+DATA packs<>+80(SB)/8, $0x0000000007060302
+DATA packs<>+88(SB)/8, $0x0000070603020100
+DATA packs<>+96(SB)/8, $0x0000000007060504
+DATA packs<>+104(SB)/8, $0x0000070605040100
+DATA packs<>+112(SB)/8, $0x0000070605040302
+DATA packs<>+120(SB)/8, $0x0706050403020100
+GLOBL packs<>(SB), RODATA|NOPTR, $128
+
+// UNTAG copies a line of members to the stack as labels, and shifts their tags
+// into R10.
+#define UNTAG(offset) \
+	VMOVDQU offset(SI)(AX*8), Y0; \
+	VPSRLQ $1, Y0, Y1; \
+	VMOVDQU Y1, offset(R14)(AX*8); \
+	VPSLLQ $63, Y0, Y0; \
+	VMOVMSKPD Y0, DX; \
+	SHLQ $4, R10; \
+	ORQ DX, R10
+
+// PACK appends the labels of a line that the low four bits of R13 choose.
+#define PACK(offset) \
+	MOVL R13, AX; \
+	ANDL $15, AX; \
+	SHRQ $4, R13; \
+	VPMOVZXBD (R15)(AX*8), Y0; \
+	VPERMD offset(SI), Y0, Y0; \
+	VMOVDQU Y0, (DI)(DX*8); \
+	POPCNTL AX, AX; \
+	ADDL AX, DX
+
+// func expandAVX2(items *Label, offsets *uint32, counts *int64, sets int, members *member, n int, count int64)
+TEXT ·expandAVX2(SB), NOSPLIT, $544-56
+	MOVQ members+32(FP), SI
+	MOVQ n+40(FP), CX
+	LEAQ 31(SP), R14
+	ANDQ $~31, R14
+	LEAQ -1(CX), AX
+	ANDQ $~7, AX
+	LEAQ 64(R14)(AX*8), BX // the end of the labels
+	XORL R10, R10
+
+members:
+	UNTAG(32)
+	UNTAG(0)
+	SUBQ $8, AX
+	JGE  members
+
+	// As masks of members: R10 the options, R11 the base, R12 the options chosen.
+	NEGL CX
+	MOVQ $-1, R11
+	SHRQ CX, R11
+	ANDQ R11, R10
+	XORQ R10, R11
+	XORL R12, R12
+
+	MOVQ  items+0(FP), DI
+	MOVQ  offsets+8(FP), R8
+	MOVQ  counts+16(FP), R9
+	MOVQ  sets+24(FP), CX
+	VMOVQ count+48(FP), X2
+	LEAQ  packs<>(SB), R15
+	MOVL  (R8), DX
 
 set:
-	LEAQ (BX)(R13*8), SI
-	LEAQ (BX)(DX*8), DI
-	XORL AX, AX
+	LEAQ (R11)(R12*1), R13
+	MOVQ R14, SI
 
-before:
-	VMOVDQU (SI)(AX*8), Y0
-	VMOVDQU Y0, (DI)(AX*8)
-	ADDQ    $4, AX
-	CMPQ    AX, R10
-	JB      before
-	MOVQ    R9, (DI)(R10*8)
-	MOVQ    R10, AX
+labels:
+	PACK(0)
+	PACK(32)
+	ADDQ $64, SI
+	CMPQ SI, BX
+	JB   labels
 
-after:
-	VMOVDQU (SI)(AX*8), Y0
-	VMOVDQU Y0, 8(DI)(AX*8)
-	ADDQ    $4, AX
-	CMPQ    AX, R11
-	JB      after
-
-	ADDQ $4, R8
-	ADDQ $4, R12
-	SUBL R13, DX
-	MOVL (R8), R13
-	LEAL 1(DX)(R13*1), DX
-	MOVL DX, (R12)
-	DECQ CX
-	JNZ  set
+	ADDQ  $4, R8
+	MOVL  DX, (R8)
+	VMOVQ X2, (R9)
+	ADDQ  $8, R9
+	SUBQ  R10, R12
+	ANDQ  R10, R12
+	DECQ  CX
+	JNZ   set
 	VZEROUPPER
+	RET
+
+#define ROW(offset) TZCNTQ AX, DX; LEAL (BX)(DX*4), DX; MOVL DX, offset(R8); BLSRQ AX, AX
+
+// BITS writes rows whether or not there are bits for them, and then keeps as
+// many as there were, so that a sparse bitmap has no branch to mispredict.
+#define BITS(offset, more, done) \
+	MOVQ offset(SI), AX; \
+	POPCNTQ AX, R9; \
+	MOVQ DI, R8; \
+	LEAQ (DI)(R9*4), DI; \
+	ROW(0); ROW(4); \
+	CMPL R9, $2; \
+	JBE done; \
+more: \
+	ROW(8); ROW(12); ROW(16); ROW(20); \
+	LEAQ 16(R8), R8; \
+	JNZ more; \
+done: \
+	INCL BX
+
+// func listBitsBMI(rows *uint32, bitmap *uint64, width int)
+TEXT ·listBitsBMI(SB), NOSPLIT, $0-24
+	MOVQ rows+0(FP), DI
+	MOVQ bitmap+8(FP), SI
+	MOVQ width+16(FP), CX
+	XORL BX, BX // the index of the word's first bit
+
+line:
+	BITS(0, more0, done0)
+	BITS(8, more1, done1)
+	BITS(16, more2, done2)
+	BITS(24, more3, done3)
+	ADDL $252, BX
+	ADDQ $32, SI
+	SUBQ $4, CX
+	JNZ  line
 	RET

@@ -10,6 +10,6 @@ func transpose(dst []uint64, dstStride int, src []uint64, srcStride int) {
 	transposeGo(dst, dstStride, src, srcStride)
 }
 
-func double(items []Label, offsets []uint32, item Label, place, _ int) {
-	doubleGo(items, offsets, item, place)
-}
+func expand(out *Itemsets, first int, f *family) { expandGo(out, first, f) }
+
+func listBits(rows []uint32, bitmap []uint64) { listBitsGo(rows, bitmap) }

@@ -3,6 +3,7 @@ package mine
 import (
 	"math/bits"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -56,24 +57,42 @@ func TestTranspose(t *testing.T) {
 	}
 }
 
-func TestDouble(t *testing.T) {
+func TestExpand(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 3))
 	for range 500 {
-		size, rounds := r.IntN(20), 1+r.IntN(familyOptions)
-		total := (2*size + rounds) << rounds / 2
-		got, gotOffsets := make([]Label, total+lineWords), make([]uint32, 1<<rounds+1)
-		for i := range size {
-			got[i] = r.Int64()
+		var f family
+		for range 1 + r.IntN(64) {
+			f.begin(&f, r.Int64N(LabelLimit), r.Uint32())
 		}
-		gotOffsets[1] = uint32(size)
-		want, wantOffsets := slices.Clone(got), slices.Clone(gotOffsets)
-		for k := range rounds {
-			item, place := r.Int64(), r.IntN(size+1)
-			double(got, gotOffsets[:2<<k+1], item, place, size+k)
-			doubleGo(want, wantOffsets[:2<<k+1], item, place)
+		for range r.IntN(familyOptions + 1) {
+			f.addOptions([]Label{r.Int64N(LabelLimit)})
 		}
-		if !slices.Equal(got[:total], want[:total]) || !slices.Equal(gotOffsets, wantOffsets) {
-			t.Fatalf("wrong for %d items doubled %d times", size, rounds)
+		sets := 1 << f.options
+		items := 3 + sets*(2*f.size+f.options)/2
+		var got, want Itemsets
+		for _, out := range []*Itemsets{&got, &want} {
+			*out = Itemsets{make([]Label, items, items+lineWords), make([]uint32, sets+2), make([]int64, sets+1)}
+			out.Offsets[1] = 3
+		}
+		expand(&got, 1, &f)
+		if expandGo(&want, 1, &f); !reflect.DeepEqual(got, want) {
+			t.Fatalf("wrong for %d items and %d options", f.size, f.options)
+		}
+	}
+}
+
+func TestListBits(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 4))
+	for range 200 {
+		bitmap, n := randomWords(r, lineWords*(1+r.IntN(10))), 0
+		for k := range bitmap {
+			bitmap[k] >>= r.IntN(64)
+			n += bits.OnesCount64(bitmap[k])
+		}
+		got, want := make([]uint32, n, n+rowsAtOnce), make([]uint32, n)
+		listBits(got, bitmap)
+		if listBitsGo(want, bitmap); !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
 		}
 	}
 }

@@ -40,6 +40,9 @@ type Threads interface {
 // need not translate, such as the place of the item's text.
 type Label = int64
 
+// LabelLimit bounds labels, which are never negative.
+const LabelLimit = 1 << 62
+
 // Consumer receives the result of one search.
 type Consumer interface {
 	// Label is called once, before any Emit, with the frequent items. It gives

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -56,10 +57,11 @@ func (n *numbers) Emit(worker int, sets *Itemsets) error { return n.emit(worker,
 func addRows(s *Store, slot int32, rows ...[]Label) {
 	s.Grow(int(slot) + 1)
 	for _, row := range rows {
-		items := make([]Item, len(row))
+		items, keys := make([]Item, len(row)), make([]uint64, len(row))
 		for i, x := range row {
-			items[i] = s.InternNumber(uint64(x))
+			keys[i] = uint64(x)
 		}
+		s.InternNumbers(items, keys)
 		s.Add(slot, items)
 	}
 }
@@ -154,7 +156,7 @@ func randomRows(r *rand.Rand, n, items, longest int) [][]Label {
 	for i := range rows {
 		for range r.IntN(longest + 1) {
 			x := Label(math.Pow(float64(items+1), r.Float64()))
-			if rows[i] = append(rows[i], x*7919%10007-5000); x%5 == 0 {
+			if rows[i] = append(rows[i], x*7919%10007); x%5 == 0 {
 				rows[i] = append(rows[i], 20000+x)
 			}
 		}
@@ -228,16 +230,61 @@ func allButOne(n int) [][]Label {
 	return rows
 }
 
-// The size limit leaves one first item with all the work, and the search ends
-// only when every worker has been given some of it.
-func TestWorkIsSharedUntilTheConsumerFails(t *testing.T) {
+// runner is a pair of threads that a test starts as it likes.
+type runner func(work func(int))
+
+func (runner) Count() int { return 2 }
+
+func (r runner) Run(work func(int)) { r(work) }
+
+func TestSplitLevelsLoseNothing(t *testing.T) {
+	const hungry = 1 << 20
+	var m Miner
+	for _, rows := range [][][]Label{{upTo(16)}, allButOne(15), randomRows(rand.New(rand.NewPCG(8, 1)), 1500, 16, 24)} {
+		split := false
+		q := Query{MinCount: int64(1 + len(rows)/25)}
+		check(t, &m, storeOf(rows...), 0, rows, q, runner(func(work func(int)) {
+			m.job.wanted.Store(hungry) // so that every poll gives work away
+			work(0)
+			split = m.job.tasks != nil
+		}))
+		if !split {
+			t.Errorf("%d rows: no level was split", len(rows))
+		}
+	}
+}
+
+// The second worker starts once the first has claimed every first item, so it
+// can emit only what it is given. Its error must then end the search.
+func TestIdleWorkerIsGivenWork(t *testing.T) {
+	const items = 20
 	enough := errors.New("enough")
-	for name, rows := range map[string][][]Label{"perfect": {upTo(400)}, "searched": allButOne(400)} {
+	for name, rows := range map[string][][]Label{"perfect": {upTo(items)}, "searched": allButOne(items)} {
+		var (
+			m      Miner
+			second func()
+			wg     sync.WaitGroup
+		)
 		s := storeOf(rows...)
-		var seen atomic.Int32
-		err := new(Miner).Mine(t.Context(), s, 0, Query{MinSize: 380}, goroutines(4), &numbers{s, func(worker int, _ *Itemsets) error {
-			if seen.Or(1<<worker) == 15 {
+		threads := runner(func(work func(int)) {
+			second = sync.OnceFunc(func() {
+				wg.Go(func() { work(1) })
+				for m.job.wanted.Load() == 0 {
+					runtime.Gosched()
+				}
+			})
+			work(0)
+			wg.Wait()
+		})
+		err := m.Mine(t.Context(), s, 0, Query{}, threads, &numbers{s, func(worker int, _ *Itemsets) error {
+			if worker == 1 {
 				return enough
+			}
+			if m.job.claimed.Load() == items {
+				second()
+			}
+			for m.job.claimed.Load() > items && m.job.wanted.Load() == 0 && !m.job.failed.Load() {
+				runtime.Gosched() // the second worker has a task, and is yet to emit
 			}
 			return nil
 		}})

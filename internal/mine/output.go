@@ -44,22 +44,22 @@ func (s *Itemsets) overflows(sets, items int) bool {
 	return s.Len() > 0 && (s.Len()+sets > batchSets || len(s.Items)+items > batchItems)
 }
 
-// reserve lengthens the worker's output, with room to spare for double, and
-// returns the indexes of the first new set and item.
-func (w *worker) reserve(sets, items int) (set, item int) {
+// output adds the first so many sets of a family, with so many items in all, to
+// the worker's output.
+func (w *worker) output(f *family, sets, items int) {
 	out := &w.out
+	w.work += sets * setWork
 	if out.overflows(sets, items) {
 		w.flush()
 	}
-	set, item = len(out.Counts), len(out.Items)
-	if cap(out.Items) < item+items+lineWords {
-		out.Items = slices.Grow(out.Items, items+lineWords)
+	set, item := len(out.Counts), len(out.Items)
+	if cap(out.Items) < item+items+lineWords || cap(out.Counts) < set+sets || cap(out.Offsets) <= set+sets {
+		out.Items, out.Counts, out.Offsets = reserve(out.Items, items+lineWords), reserve(out.Counts, sets), reserve(out.Offsets, sets)
 	}
-	if cap(out.Counts) < set+sets || cap(out.Offsets) <= set+sets {
-		out.Counts, out.Offsets = slices.Grow(out.Counts, sets), slices.Grow(out.Offsets, sets)
-	}
-	out.Items, out.Offsets, out.Counts = out.Items[:item+items], out.Offsets[:set+sets+1], out.Counts[:set+sets]
-	return set, item
+	out.Items = out.Items[:item+items]
+	out.Offsets = out.Offsets[:set+sets+1]
+	out.Counts = out.Counts[:set+sets]
+	expand(out, set, f)
 }
 
 // flush empties the worker's output: into the held sets while the result may

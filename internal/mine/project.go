@@ -2,30 +2,41 @@ package mine
 
 import "math/bits"
 
-// Projection gives a pivot's child bitmaps over the pivot's rows alone. The
-// level's bitmaps are transposed once, so that a word holds 64 candidates of
-// one row. The words of the pivot's rows are gathered and transposed back. The
-// rows come out in another order, the same for every candidate.
+// A method is a way to find the candidates of a pivot's child. All but the first
+// need the level's bitmaps transposed, so that one word, a mask, holds 64
+// candidates of one row, and then read the masks of the pivot's rows alone.
+type method int
 
-// Rough costs in cycles, for choosing between projection and intersection.
 const (
-	transposeWork = 450 // a line of 64 bitmaps
-	scanWork      = 3   // a word of the pivot, in listing its rows
-	rowWork       = 4   // a row of the pivot, in listing it
-	gatherWork    = 3   // a row of the pivot, in each plane
+	// Intersect the pivot with every candidate.
+	directly method = iota
+	// Transpose the masks back, which gives bitmaps over the pivot's rows. The
+	// rows come out in another order, the same for every candidate.
+	byProjection
+	// Add the masks up, and intersect only the candidates that are frequent.
+	byScreening
 )
+
+// Rough costs in cycles, for choosing the method.
+const (
+	siftWork      = 12  // a candidate, beyond two thirds of a cycle for each word
+	transposeWork = 450 // a line of 64 bitmaps
+	scanWork      = 2   // a word of the pivot, in listing its rows
+	rowWork       = 4   // a row of the pivot, in listing it
+	gatherWork    = 3   // a row of the pivot in one plane, in projecting
+	screenWork    = 4   // the same, in screening
+)
+
+// Screening counts in four bits.
+const screenLimit = 16
 
 // planes returns how many words hold a bit for each of n candidates.
 func planes(n int) int { return (n + 63) / 64 }
 
 func (l *level) reserveMasks() { l.masks = resize(l.masks, planes(len(l.items))*64*l.width) }
 
-// plane returns the masks of candidates 64p to 64p+63.
+// plane returns the masks of candidates 64p to 64p+63, by maskIndex.
 func (l *level) plane(p int) []uint64 { return l.masks[p*64*l.width:][:64*l.width] }
-
-// maskIndex returns where in a plane a row's mask lies, given the row's word
-// and bit in a bitmap.
-func maskIndex(word, bit int) int { return word/lineWords*lineRows + word%lineWords + bit*lineWords }
 
 // transpose fills in the masks of the rows in a range of words. Bits beyond
 // the last candidate mean nothing.
@@ -38,27 +49,77 @@ func (l *level) transpose(from, to int) {
 	}
 }
 
-// worthProjecting weighs the cost of projecting on the i-th pivot against the
-// words it would save, if as much is to be done below it as below the last.
-func (l *level) worthProjecting(i int) bool {
+// cheapest chooses the method for the i-th pivot, supposing that it has as many
+// survivors, and as much to do below them, as the last.
+func (l *level) cheapest(i int, minCount uint32) method {
 	rows := int(l.counts[i])
-	width := bitmapWidth(rows)
-	cost := scanWork*l.width + rowWork*rows + planes(i)*(gatherWork*rows+transposeWork*width/lineWords)
+	narrow := bitmapWidth(rows)
+	sift := func(n, width int) int { return n * (width*2/3 + siftWork) }
+	below := max(l.effort-i, 0)
+	list := scanWork*l.width + rowWork*rows
 	if !l.transposed {
-		cost += planes(len(l.items)) * transposeWork * l.width / lineWords / (len(l.items) - i)
+		list += planes(len(l.items)) * transposeWork * l.width / lineWords / (len(l.items) - i)
 	}
-	return max(i, l.effort)*(l.width-width)*2/3 > cost
+
+	how, least := directly, sift(i+below, l.width)
+	if cost := list + planes(i)*(gatherWork*rows+transposeWork*narrow/lineWords) + sift(i+below, narrow); cost < least {
+		how, least = byProjection, cost
+	}
+	if minCount <= screenLimit && list+planes(i)*screenWork*rows+sift(2*l.survivors+below, l.width) < least {
+		how = byScreening
+	}
+	return how
 }
 
-// project does the work of extend, leaving the child with narrower bitmaps.
-func (w *worker) project(l *level, i int, child *level) {
+// listRows readies a level's masks, and sets w.rows to the indexes of those of
+// the i-th pivot.
+func (w *worker) listRows(l *level, i int) {
 	if !l.transposed {
 		l.reserveMasks()
 		l.transpose(0, l.width)
 		l.transposed = true
 	}
-	w.rows = resize(w.rows, int(child.count))
-	listRows(w.rows, l.bitmap(i))
+	w.rows = resize(w.rows, int(l.counts[i])+rowsAtOnce)[:l.counts[i]]
+	listBits(w.rows, l.bitmap(i))
+	w.work += scanWork*l.width + planes(i)*screenWork*len(w.rows)
+}
+
+// screen does the work of extend when few candidates will survive.
+func (w *worker) screen(l *level, i int, child *level) {
+	w.listRows(l, i)
+	passed, bitmaps := w.passed[:0], w.spread[:0]
+	for p := range planes(i) {
+		frequent := atLeast(w.minCount, l.plane(p), w.rows) & (1<<uint(i-64*p) - 1)
+		for ; frequent != 0; frequent &= frequent - 1 {
+			j := 64*p + bits.TrailingZeros64(frequent)
+			passed, bitmaps = append(passed, l.items[j]), append(bitmaps, l.bitmap(j)...)
+		}
+	}
+	w.passed, w.spread, child.width = passed, bitmaps, l.width
+	if len(passed) > 0 {
+		child.reserveBits(len(passed))
+		w.sift(passed, bitmaps, l.bitmap(i), child)
+	}
+}
+
+// atLeast returns the bits that are set in n or more of the rows' masks, for n
+// up to screenLimit. Bit k of c0 to c3 is a counter that overflows at the n-th.
+func atLeast(n uint32, plane []uint64, rows []uint32) (overflow uint64) {
+	start := uint64(screenLimit - n)
+	c0, c1, c2, c3 := -(start & 1), -(start >> 1 & 1), -(start >> 2 & 1), -(start >> 3 & 1)
+	for _, row := range rows {
+		carry := plane[row]
+		c0, carry = c0^carry, c0&carry
+		c1, carry = c1^carry, c1&carry
+		c2, carry = c2^carry, c2&carry
+		c3, overflow = c3^carry, overflow|c3&carry
+	}
+	return overflow
+}
+
+// project does the work of extend, leaving the child with narrower bitmaps.
+func (w *worker) project(l *level, i int, child *level) {
+	w.listRows(l, i)
 	width := bitmapWidth(len(w.rows))
 	child.width = width
 	child.reserveBits(i)
@@ -77,7 +138,6 @@ func (w *worker) project(l *level, i int, child *level) {
 		}
 		w.sift(l.items[64*p:min(64*p+64, i)], w.spread, w.ones[:width], child)
 	}
-	w.work += scanWork*l.width + planes(i)*gatherWork*len(w.rows)
 }
 
 // gather copies the masks of up to a line of rows, and pads them with zeros.
@@ -87,31 +147,4 @@ func gather(dst *[lineRows]uint64, plane []uint64, rows []uint32) {
 		masks[k] = plane[row]
 	}
 	clear(dst[len(rows):])
-}
-
-// listRows writes the maskIndex of every bit of a bitmap. It takes the lowest
-// bit from each of many words in turn, since a loop over the bits of one word
-// ends at a branch that cannot be predicted.
-func listRows(rows []uint32, bitmap []uint64) {
-	const tile = 256
-	var words [tile]uint64
-	var firsts [tile]uint32
-	for from := 0; from < len(bitmap); from += tile {
-		n := 0
-		for k, word := range bitmap[from:min(from+tile, len(bitmap))] {
-			words[uint8(n)], firsts[uint8(n)] = word, uint32(maskIndex(from+k, 0))
-			n += oneIf(word != 0)
-		}
-		for n > 0 {
-			round := rows[:n]
-			rows, n = rows[n:], 0
-			for k := range round {
-				word, first := words[uint8(k)], firsts[uint8(k)]
-				round[k] = first + uint32(bits.TrailingZeros64(word))*lineWords
-				word &= word - 1
-				words[uint8(n)], firsts[uint8(n)] = word, first
-				n += oneIf(word != 0)
-			}
-		}
-	}
 }

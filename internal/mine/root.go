@@ -10,7 +10,10 @@ import (
 const (
 	// The most frequent items, the head, get bitmaps over all rows for as long
 	// as these take no more than this many bits for each occurrence.
-	bitsPerOccurrence = 128
+	bitsPerOccurrence = 96
+	// A head of up to this many items is seldom projected, so it is left to
+	// the worker that wants it transposed.
+	plainHead = 40
 	// Laying out fewer occurrences is quicker than waking a thread.
 	parallelOccurrences = 1 << 16
 )
@@ -58,7 +61,7 @@ func (r *root) build(s *Store, bag *bag, minCount uint32, threads Threads, out C
 	}
 	r.head.items, r.head.counts, r.head.width = r.labels[:head], r.counts[:head], width
 	r.head.reserveBits(head)
-	r.head.transposed = width > lineWords
+	r.head.transposed = head > plainHead
 	if r.head.transposed {
 		r.head.reserveMasks()
 	}

@@ -2,26 +2,21 @@ package mine
 
 import "slices"
 
-// A level is a node of the search. Its set, base, joined with any subset of
-// optional, is held by count transactions. Each candidate in items is frequent
-// together with base. The child of the i-th, the pivot, adds it to base and
-// draws its own candidates from those before it.
-//
-// Items are known by label; base and optional are sorted.
+// A level is a node of the search: a family, and the candidates that are
+// frequent together with its base. The child of the i-th candidate, the pivot,
+// adds it to the base and draws its own candidates from those before it.
 type level struct {
-	base     []Label
-	optional []Label // perfect extensions; may be an ancestor's slice
-	merged   []Label // backs optional when this level adds to it
-	count    uint32
+	family
 
 	items  []Label
 	counts []uint32
 	width  int      // words in a bitmap; 0 if the candidates are all perfect
-	bits   []uint64 // the transactions of base and each candidate, end to end
+	bits   []uint64 // the transactions of the base and each candidate, end to end
 
 	masks      []uint64 // bits again, by row: see transpose
 	transposed bool     // whether masks is filled in
 	effort     int      // intersections made below the last pivot
+	survivors  int      // candidates of its child
 
 	next, step int // the pivots still to do are next, next+step, ...
 }
@@ -35,10 +30,11 @@ func (l *level) reserveBits(n int) { l.bits = resize(l.bits, planes(n)*64*l.widt
 // A worker searches on one thread.
 type worker struct {
 	*job
-	id     int
-	levels []*level // the path to the current node, and spares beyond it
-	head   level    // the root's, apart from effort
-	out    Itemsets
+	id        int
+	levels    []*level // the path to the current node, and spares beyond it
+	head      level    // the root's, sharing its bitmaps
+	headMasks []uint64 // for head, if the root has none
+	out       Itemsets
 
 	work          int // a rough count of cycles since the last poll
 	intersections int
@@ -47,10 +43,12 @@ type worker struct {
 	perfect []Label  // perfect extensions found for the node being made
 	found   []uint32 // counts from the kernel
 	tally   tally
+	touched uint32 // see touch
 	keys    []uint64
 	spread  []uint64
 	rows    []uint32
 	ones    []uint64
+	passed  []Label
 
 	_ [64]byte // keeps the next worker off this one's cache lines
 }
@@ -82,17 +80,7 @@ func (w *worker) searchFrom(rank int) {
 
 // begin makes l the child of parent that adds one item, with no candidates yet.
 func (l *level) begin(parent *level, item Label, count uint32) {
-	n := len(parent.base)
-	if cap(l.base) <= n {
-		l.base = make([]Label, 2*n+8)
-	}
-	l.base = l.base[:n+1]
-	base := l.base
-	for k, x := range parent.base {
-		base[k], item = min(x, item), max(x, item)
-	}
-	base[n] = item
-	l.optional, l.count = parent.optional, count
+	l.family.begin(&parent.family, item, count)
 	l.items, l.counts = l.items[:0], l.counts[:0]
 }
 
@@ -100,11 +88,10 @@ func (l *level) begin(parent *level, item Label, count uint32) {
 func (w *worker) visit(depth int) {
 	l := w.levels[depth]
 	if len(w.perfect) > 0 {
-		l.merged = append(append(l.merged[:0], l.optional...), w.perfect...)
-		slices.Sort(l.merged)
-		l.optional, w.perfect = l.merged, w.perfect[:0]
+		l.addOptions(w.perfect)
+		w.perfect = w.perfect[:0]
 	}
-	l.next, l.step, l.effort, l.transposed = 0, 1, 0, false
+	l.next, l.step, l.effort, l.survivors, l.transposed = 0, 1, 0, 0, false
 	if w.work += nodeWork; w.work >= pollWork {
 		w.poll(depth)
 	}
@@ -117,20 +104,22 @@ func (w *worker) visit(depth int) {
 // explore searches below the pivots that a level has left.
 func (w *worker) explore(depth int) {
 	l, child := w.levels[depth], w.level(depth+1)
-	size := len(l.base) + 1
+	deeper := l.size+1 < w.maxSize
 	for l.next < len(l.items) && !w.stopped {
 		i := l.next
 		l.next += l.step
-		if size+len(l.optional)+i < w.minSize {
+		if l.size+1+l.options+i < w.minSize {
 			continue
 		}
 		before := w.intersections
 		if l.width == 0 {
 			child.begin(l, l.items[i], l.count)
-			child.optional = l.items[:i]
+			if deeper {
+				child.addOptions(l.items[:i])
+			}
 		} else {
 			child.begin(l, l.items[i], l.counts[i])
-			if i > 0 && size < w.maxSize {
+			if i > 0 && deeper {
 				w.extend(l, i, child)
 			}
 		}
@@ -142,13 +131,21 @@ func (w *worker) explore(depth int) {
 // extend gives the child of the i-th pivot its candidates.
 func (w *worker) extend(l *level, i int, child *level) {
 	w.intersections += i
-	if l.width > lineWords && l.worthProjecting(i) {
-		w.project(l, i, child)
-		return
+	how := directly
+	if max(i, l.effort)*(l.width+siftWork) > transposeWork*2 {
+		how = l.cheapest(i, w.minCount)
 	}
-	child.width = l.width
-	child.reserveBits(i)
-	w.sift(l.items[:i], l.bits, l.bitmap(i), child)
+	switch how {
+	case byProjection:
+		w.project(l, i, child)
+	case byScreening:
+		w.screen(l, i, child)
+	default:
+		child.width = l.width
+		child.reserveBits(i)
+		w.sift(l.items[:i], l.bits, l.bitmap(i), child)
+	}
+	l.survivors = len(child.items)
 }
 
 // sift intersects the bitmaps of some items with the child's own, and files
@@ -160,7 +157,7 @@ func (w *worker) sift(items []Label, bitmaps, pivot []uint64, child *level) {
 	}
 	found := w.found[:len(items)]
 	intersect(child.bits[n*len(pivot):], bitmaps, pivot, found, lo, hi)
-	w.work += len(items) * (len(pivot) + 4)
+	w.work += len(items) * (len(pivot) + siftWork)
 
 	if room := n + len(items); cap(child.items) < room || cap(child.counts) < room {
 		child.items, child.counts = slices.Grow(child.items, len(items)), slices.Grow(child.counts, len(items))

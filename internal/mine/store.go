@@ -51,7 +51,7 @@ func (s *Store) Rows(slot int32) int64 { return s.bags[slot].rows }
 // Bytes returns the memory held. A shared block counts once.
 func (s *Store) Bytes() int {
 	scratch := cap(s.lastRow) + cap(s.tally.counts) + cap(s.tally.seen) + cap(s.spare)
-	return s.dictionary.bytes() + s.held + bagBytes*cap(s.bags) + 4*scratch
+	return s.bytes() + s.held + bagBytes*cap(s.bags) + 4*scratch
 }
 
 // AddEmpty adds n transactions with no items to a slot.
@@ -93,6 +93,9 @@ func (s *Store) makeRoom(b *bag, n int) {
 	s.held -= 4 * cap(b.open)
 	if b.open == nil {
 		b.open, s.spare = s.spare, nil
+	}
+	if len(b.open) >= blockItems/8 && len(b.open)+n > cap(b.open) {
+		n += blockItems - len(b.open) // it will most likely fill, so skip the copies on the way
 	}
 	b.open = reserve(b.open, n)
 	s.held += 4 * cap(b.open)

@@ -73,6 +73,12 @@ func TestMergeShares(t *testing.T) {
 	}
 }
 
+func internWord(s *Store, word []byte) Item {
+	var item [1]Item
+	s.InternWords(item[:], word, []Extent{{0, len(word)}})
+	return item[0]
+}
+
 func TestEverNewWordsAreForgotten(t *testing.T) {
 	const panes, paneRows = 400, 200
 	word := func(n int) []byte { return fmt.Appendf(nil, "%d%s", n, strings.Repeat("x", n%20)) }
@@ -81,7 +87,7 @@ func TestEverNewWordsAreForgotten(t *testing.T) {
 	for pane := range panes {
 		entering, leaving := int32(1+pane%2), int32(2-pane%2)
 		for n := pane * paneRows; n < (pane+1)*paneRows; n++ {
-			s.Add(entering, []Item{s.InternWord(word(n)), s.InternWord([]byte("in every row"))})
+			s.Add(entering, []Item{internWord(s, word(n)), internWord(s, []byte("in every row"))})
 		}
 		s.Merge(0, entering)
 		s.Subtract(0, leaving)
@@ -111,7 +117,7 @@ func TestWordsAreDistinct(t *testing.T) {
 		}
 		word := buf[r.IntN(12):][:0]
 		word = word[:r.IntN(cap(word)+1)]
-		item := s.InternWord(word)
+		item := internWord(s, word)
 		if known, ok := items[string(word)]; ok && known != item || string(s.AppendWord(nil, item)) != string(word) {
 			t.Fatalf("%q became item %d, which is %q", word, item, s.AppendWord(nil, item))
 		}

@@ -105,6 +105,7 @@ func (w *worker) extendTail(rank int, child *level) {
 	prefixes := r.tail.prefixes[end-child.count : end]
 	t.prepare(len(r.labels))
 	defer t.reset()
+	w.touched = touch(r.tail.rows, prefixes)
 	for _, p := range prefixes {
 		t.add(r.tail.rows[p.from:p.to])
 		w.work += 20 + 4*int(p.to-p.from)
@@ -147,4 +148,14 @@ func (w *worker) extendTail(rank int, child *level) {
 	}
 	child.reserveBits(len(keys))
 	copy(child.bits, w.spread[width:])
+}
+
+// touch reads both ends of every prefix, so that their cache misses overlap,
+// as they cannot between loops of unpredictable length. The result is of no use
+// but must be kept, or the compiler would drop the reads.
+func touch(rows []uint32, prefixes []prefix) (sum uint32) {
+	for _, p := range prefixes {
+		sum += rows[p.from] + rows[p.to]
+	}
+	return sum
 }
