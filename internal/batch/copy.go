@@ -104,18 +104,20 @@ func (v *Vector) put(to []int32, base int, src *Vector, from []int32) {
 	case InFloats:
 		scatter(v.Floats, to, base, src.Floats, from)
 	case InData, InElem:
+		if src == v {
+			scatter(v.Spans, to, base, v.Spans, from)
+			break
+		}
 		for i, r := range from {
 			at, s := base+i, src.Spans[r]
 			if to != nil {
 				at = int(to[i])
 			}
-			switch {
-			case src.IsNull(int(r)):
-				s = 0
-			case src != v:
-				s = v.store(src.Data, src.Elem, s)
+			if src.IsNull(int(r)) {
+				v.Spans[at] = 0
+			} else {
+				v.Spans[at] = v.store(src.Data, src.Elem, s)
 			}
-			v.Spans[at] = s
 		}
 	}
 	for i, f := range v.Fields {

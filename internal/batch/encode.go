@@ -112,7 +112,6 @@ func (d *Decoder) Bytes() []byte {
 
 // Value reads one value and appends it to v.
 func (d *Decoder) Value(v *Vector) {
-	v.own()
 	n := v.Len()
 	v.Grow(n + 1)
 	d.value(v, n)
@@ -131,6 +130,7 @@ func (d *Decoder) value(v *Vector, i int) {
 	case InData:
 		v.SetText(i, d.Bytes())
 	case InElem:
+		v.own()
 		n := d.Count()
 		v.Spans[i] = SpanOf(v.Elem.Len(), n)
 		for range n {

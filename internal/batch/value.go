@@ -30,7 +30,6 @@ func (v *Vector) Value(i int) any {
 
 // AppendValue adds a row given in the form that Value returns.
 func (v *Vector) AppendValue(x any) {
-	v.own()
 	n := v.Len()
 	v.Grow(n + 1)
 	v.setValue(n, x)
@@ -50,6 +49,7 @@ func (v *Vector) setValue(i int, x any) {
 		v.SetPeriod(i, x)
 	case []any:
 		if v.Elem != nil {
+			v.own()
 			v.Spans[i] = SpanOf(v.Elem.Len(), len(x))
 			for _, e := range x {
 				v.Elem.AppendValue(e)

@@ -1,0 +1,110 @@
+package batch_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/batch/batchtest"
+)
+
+// keyModel is what a Keys should hold, by id.
+type keyModel map[int32][]any
+
+func (m keyModel) find(row []any) int32 {
+	for id, key := range m {
+		if batchtest.Compare(key, row) == 0 {
+			return id
+		}
+	}
+	return -1
+}
+
+// checkKeys runs random operations with hashes that weaken has made to collide.
+func checkKeys(t *testing.T, types []batch.Type, random *batchtest.Source, weaken func(uint64) uint64) {
+	keys, model, most := batch.NewKeys(types), keyModel{}, 0
+	for step := range 60 {
+		random.Nulls = step%20 > 8
+		rows := random.Rows(types, random.IntN(20))
+		cols := batchtest.Columns(types, rows)
+		hashes := batch.Hash(nil, cols, len(rows))
+		for i, h := range hashes {
+			hashes[i] = weaken(h)
+		}
+		for i, id := range keys.Find(nil, cols, hashes) {
+			if want := model.find(rows[i]); id != want {
+				t.Fatalf("found %v at %d, want %d", rows[i], id, want)
+			}
+		}
+		var added []int32
+		for i, id := range keys.Insert(nil, cols, hashes) {
+			if _, taken := model[id]; !taken && model.find(rows[i]) < 0 {
+				model[id], added = rows[i], append(added, id)
+			}
+			if want := model.find(rows[i]); id != want {
+				t.Fatalf("inserted %v at %d, want %d", rows[i], id, want)
+			}
+		}
+		if slices.Sort(added); !slices.Equal(added, slices.Sorted(slices.Values(keys.Added()))) {
+			t.Fatalf("added %v, want %v", keys.Added(), added)
+		}
+		most = max(most, len(model))
+		gone := slices.DeleteFunc(keys.IDs(nil), func(int32) bool { return random.IntN(5) > 0 })
+		keys.Delete(gone)
+		for _, id := range gone {
+			delete(model, id)
+		}
+		if step%20 == 19 {
+			keys.Reset()
+			clear(model)
+		}
+		if !slices.Equal(keys.IDs(nil), slices.Sorted(maps.Keys(model))) || keys.Len() != len(model) || keys.Cap() > most {
+			t.Fatalf("holds %v below %d, want %v", keys.IDs(nil), keys.Cap(), model)
+		}
+		for id, key := range model {
+			if got := batchtest.RowOf(keys.Cols, int(id)); !keys.Has(id) || batchtest.Compare(got, key) != 0 {
+				t.Fatalf("key %d is %v, want %v", id, got, key)
+			}
+		}
+	}
+}
+
+func TestKeysMatchTheModel(t *testing.T) {
+	for name, weaken := range map[string]func(uint64) uint64{
+		"true hashes":       func(h uint64) uint64 { return h },
+		"four tags":         func(h uint64) uint64 { return h & (3 << 62) },
+		"one tag":           func(uint64) uint64 { return 0 },
+		"runs wrap the end": func(h uint64) uint64 { return h | 0xfffffff0<<32 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachType(t, func(t *testing.T, typ batch.Type, random *batchtest.Source) {
+				checkKeys(t, []batch.Type{typ}, random, weaken)
+				checkKeys(t, []batch.Type{batch.Int.Type(), typ}, random, weaken)
+			})
+			checkKeys(t, nil, batchtest.New(1), weaken)
+		})
+	}
+}
+
+// Among this many keys, some share a tag with no help.
+func TestManyKeysKeepTheirIDs(t *testing.T) {
+	const n = 300_000
+	v := batch.NewVector(batch.Int.Type())
+	v.Reset(n)
+	for i := range v.Ints {
+		v.Ints[i] = int64(i)
+	}
+	cols, keys := []*batch.Vector{v}, batch.NewKeys([]batch.Type{v.Type})
+	hashes := batch.Hash(nil, cols, n)
+	ids := keys.Insert(nil, cols, hashes)
+	keys.Delete(ids[:n/2])
+	for i, id := range keys.Find(nil, cols, hashes) {
+		if i < n/2 && id != -1 || i >= n/2 && (id != ids[i] || keys.Cols[0].Ints[id] != int64(i)) {
+			t.Fatalf("key %d is at %d", i, id)
+		}
+	}
+	if keys.Len() != n/2 {
+		t.Fatalf("%d keys are left", keys.Len())
+	}
+}
