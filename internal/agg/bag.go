@@ -1,6 +1,10 @@
 package agg
 
-import "github.com/riffledb/riffle/internal/batch"
+import (
+	"math"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 // bag counts how often each distinct row is in each slot. It is all of a
 // Retracter and a Subtracter but a result, and every operation costs in
@@ -69,8 +73,11 @@ func (b *bag) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error
 		}
 		slots, args = b.owner, gatherAll(b.copies, args, b.rows)
 	}
-	for i, id := range b.intern(slots, args) {
-		switch {
+	ids, watched := b.intern(slots, args), b.arrivals != nil || b.changed != nil
+	for i, id := range ids {
+		switch e := &b.entries[id]; {
+		case diff == nil && !watched && 0 < e.count && e.count < math.MaxInt64:
+			e.count++ // all that change would do
 		case diff == nil:
 			b.change(slots[i], id, 1)
 		case len(b.rows) > 0:

@@ -31,16 +31,16 @@ type word struct {
 	set bool
 }
 
-func (c *word) encode(e *batch.Encoder) {
+func (c *word) Encode(e *batch.Encoder) {
 	e.Int(c.x)
 	e.Int(bit(c.set))
 }
 
-func (c *word) decode(d *batch.Decoder) { c.x, c.set = d.Int(), d.Int() != 0 }
+func (c *word) Decode(d *batch.Decoder) { c.x, c.set = d.Int(), d.Int() != 0 }
 
 type union struct{ word }
 
-func (c *union) merge(from *union) { c.word = word{c.x | from.x, c.set || from.set} }
+func (c *union) Merge(from *union) { c.word = word{c.x | from.x, c.set || from.set} }
 
 // bitUnion is bit_or or, on flipped values, bit_and.
 type bitUnion struct {
@@ -52,8 +52,7 @@ func (s *bitUnion) Add(slots []int32, args []*batch.Vector) error {
 	at, flip, nulls := s.at, s.flip, args[0].Nulls
 	for i, x := range args[0].Ints[:len(slots)] {
 		if !isNull(nulls, i) {
-			c := &at[slots[i]]
-			c.word = word{c.x | (x ^ flip), true}
+			at[slots[i]].Merge(&union{word{x ^ flip, true}})
 		}
 	}
 	return nil
@@ -66,7 +65,7 @@ func (s *bitUnion) Result(out *batch.Vector, slots []int32) error {
 
 type parity struct{ word }
 
-func (c *parity) merge(from *parity) { c.word = word{c.x ^ from.x, c.set || from.set} }
+func (c *parity) Merge(from *parity) { c.word = word{c.x ^ from.x, c.set || from.set} }
 
 type bitParity struct{ cells[parity, *parity] }
 
@@ -74,8 +73,7 @@ func (s *bitParity) Add(slots []int32, args []*batch.Vector) error {
 	at, nulls := s.at, args[0].Nulls
 	for i, x := range args[0].Ints[:len(slots)] {
 		if !isNull(nulls, i) {
-			c := &at[slots[i]]
-			c.word = word{c.x ^ x, true}
+			at[slots[i]].Merge(&parity{word{x, true}})
 		}
 	}
 	return nil

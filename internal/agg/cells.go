@@ -10,9 +10,9 @@ import (
 // cell is the pointer to a summary of fixed size whose zero value is empty.
 type cell[T any] interface {
 	*T
-	merge(from *T)
-	encode(e *batch.Encoder)
-	decode(d *batch.Decoder)
+	Merge(from *T)
+	Encode(e *batch.Encoder)
+	Decode(d *batch.Decoder)
 }
 
 // cells is all of a State but Add, for a slot that is one T. Each function
@@ -23,7 +23,7 @@ func (s *cells[T, P]) Grow(n int) { s.at = batch.Extend(s.at, n) }
 
 func (s *cells[T, P]) Merge(to, from []int32) {
 	for i, slot := range to {
-		P(&s.at[slot]).merge(&s.at[from[i]])
+		P(&s.at[slot]).Merge(&s.at[from[i]])
 	}
 }
 
@@ -33,8 +33,8 @@ func (s *cells[T, P]) Clear(slots []int32) {
 	}
 }
 
-func (s *cells[T, P]) Encode(e *batch.Encoder, slot int32) { P(&s.at[slot]).encode(e) }
-func (s *cells[T, P]) Decode(d *batch.Decoder, slot int32) { P(&s.at[slot]).decode(d) }
+func (s *cells[T, P]) Encode(e *batch.Encoder, slot int32) { P(&s.at[slot]).Encode(e) }
+func (s *cells[T, P]) Decode(d *batch.Decoder, slot int32) { P(&s.at[slot]).Decode(d) }
 func (s *cells[T, P]) Bytes() int                          { return bytesOf(s.at) }
 
 // bytesOf returns the memory under a slice, not counting what its elements point to.

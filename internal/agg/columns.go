@@ -58,6 +58,11 @@ func decodeRow(d *batch.Decoder, cols []*batch.Vector) {
 	}
 }
 
+// allSame reports whether there are slots, and all are the same one.
+func allSame(slots []int32) bool {
+	return len(slots) > 0 && !slices.ContainsFunc(slots, func(slot int32) bool { return slot != slots[0] })
+}
+
 // repeat appends n copies of x.
 func repeat(s []int32, x int32, n int) []int32 {
 	for range n {

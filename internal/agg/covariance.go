@@ -56,24 +56,24 @@ func (c *comoments) correlation() float64 {
 	return max(-1, min(1, c.xy/scale))
 }
 
-func (c *comoments) merge(from *comoments) {
+func (c *comoments) Merge(from *comoments) {
 	if n, m := float64(c.x.n), float64(from.x.n); n != 0 && m != 0 {
 		c.xy += (from.x.mean - c.x.mean) * (from.y.mean - c.y.mean) * (n * m / (n + m))
 	}
 	c.xy += from.xy
-	c.y.merge(&from.y)
-	c.x.merge(&from.x)
+	c.y.Merge(&from.y)
+	c.x.Merge(&from.x)
 }
 
-func (c *comoments) encode(e *batch.Encoder) {
-	c.y.encode(e)
-	c.x.encode(e)
+func (c *comoments) Encode(e *batch.Encoder) {
+	c.y.Encode(e)
+	c.x.Encode(e)
 	e.Float(c.xy)
 }
 
-func (c *comoments) decode(d *batch.Decoder) {
-	c.y.decode(d)
-	c.x.decode(d)
+func (c *comoments) Decode(d *batch.Decoder) {
+	c.y.Decode(d)
+	c.x.Decode(d)
 	c.xy = d.Float()
 }
 

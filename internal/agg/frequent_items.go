@@ -66,7 +66,9 @@ func bindFrequentItems(c Call) (*Aggregate, error) {
 	}
 	return &Aggregate{Args: args, Unbounded: true,
 		Columns: []batch.Field{{Name: "item", Type: q.item}, {Name: "count", Type: q.count}, {Name: "lower", Type: q.count}, {Name: "upper", Type: q.count}},
-		New:     func() State { return &itemCounts{itemQuery: q, items: newBag([]batch.Type{q.item}, 0)} }}, nil
+		New: func() State {
+			return &itemCounts{itemQuery: q, items: newBag([]batch.Type{q.item}, 1), total: counter{width: 1}}
+		}}, nil
 }
 
 // exactOnly refuses the parameters that ask for a sketch.
@@ -104,6 +106,9 @@ func (s *itemCounts) Add(slots []int32, args []*batch.Vector) error {
 }
 
 func (s *itemCounts) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error {
+	if !s.arrays && !s.weighted {
+		return s.addPlain(slots, args, diff)
+	}
 	if err := s.weigh(slots, args, diff); err != nil {
 		return err
 	}
@@ -132,6 +137,14 @@ func (s *itemCounts) AddSigned(slots []int32, args []*batch.Vector, diff []int64
 	return cmp.Or(b.err, s.total.err)
 }
 
+// addPlain adds rows that are one item each, of weight 1.
+func (s *itemCounts) addPlain(slots []int32, args []*batch.Vector, diff []int64) error {
+	if diff == nil {
+		return cmp.Or(s.items.Add(slots, args), s.total.Add(slots, args))
+	}
+	return cmp.Or(s.items.AddSigned(slots, args, diff), s.total.AddSigned(slots, args, diff))
+}
+
 // weigh adds the rows to the totals, and lists their weights and their items.
 func (s *itemCounts) weigh(slots []int32, args []*batch.Vector, diff []int64) error {
 	x := args[0]
@@ -140,11 +153,12 @@ func (s *itemCounts) weigh(slots []int32, args []*batch.Vector, diff []int64) er
 		if x.IsNull(i) || s.weighted && args[1].IsNull(i) {
 			continue
 		}
-		w, fits := int64(1), true
+		w := int64(1)
 		if diff != nil {
 			w = diff[i]
 		}
 		if s.weighted {
+			var fits bool
 			if w, fits = times(w, args[1].Ints[i]).narrow(); !fits {
 				return errCount
 			}

@@ -58,9 +58,9 @@ func (a int128) float() float64 {
 	return x
 }
 
-func (a int128) encode(e *batch.Encoder) {
+func (a int128) Encode(e *batch.Encoder) {
 	e.Int(int64(a.lo))
 	e.Int(int64(a.hi))
 }
 
-func (a *int128) decode(d *batch.Decoder) { a.lo, a.hi = uint64(d.Int()), uint64(d.Int()) }
+func (a *int128) Decode(d *batch.Decoder) { a.lo, a.hi = uint64(d.Int()), uint64(d.Int()) }

@@ -34,14 +34,14 @@ type peak struct {
 }
 
 func (c *peak) add(key uint64)   { c.key, c.set = max(c.key, key), true }
-func (c *peak) merge(from *peak) { c.key, c.set = max(c.key, from.key), c.set || from.set }
+func (c *peak) Merge(from *peak) { c.key, c.set = max(c.key, from.key), c.set || from.set }
 
-func (c *peak) encode(e *batch.Encoder) {
+func (c *peak) Encode(e *batch.Encoder) {
 	e.Uint64(c.key)
 	e.Int(bit(c.set))
 }
 
-func (c *peak) decode(d *batch.Decoder) { c.key, c.set = d.Uint64(), d.Int() != 0 }
+func (c *peak) Decode(d *batch.Decoder) { c.key, c.set = d.Uint64(), d.Int() != 0 }
 
 // extreme is min or max of a fixed-width column. A value's key is its rank xor
 // flip, which is greatest for the wanted value, so that adding needs no branch.

@@ -18,7 +18,7 @@ type factor struct {
 	set bool
 }
 
-func (c *factor) merge(from *factor) {
+func (c *factor) Merge(from *factor) {
 	if !c.set {
 		*c = *from
 	} else if from.set {
@@ -26,19 +26,19 @@ func (c *factor) merge(from *factor) {
 	}
 }
 
-func (c *factor) encode(e *batch.Encoder) {
+func (c *factor) Encode(e *batch.Encoder) {
 	e.Float(c.x)
 	e.Int(bit(c.set))
 }
 
-func (c *factor) decode(d *batch.Decoder) { c.x, c.set = d.Float(), d.Int() != 0 }
+func (c *factor) Decode(d *batch.Decoder) { c.x, c.set = d.Float(), d.Int() != 0 }
 
 type products struct{ cells[factor, *factor] }
 
 func (s *products) Add(slots []int32, args []*batch.Vector) error {
 	at, nulls := s.at, args[0].Nulls
 	for i, x := range args[0].Floats[:len(slots)] {
-		at[slots[i]].merge(&factor{x, !isNull(nulls, i)})
+		at[slots[i]].Merge(&factor{x, !isNull(nulls, i)})
 	}
 	return nil
 }

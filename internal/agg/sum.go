@@ -37,15 +37,15 @@ type total struct {
 	n   int64
 }
 
-func (c *total) merge(from *total) { c.sum, c.n = c.sum.plus(from.sum), c.n+from.n }
+func (c *total) Merge(from *total) { c.sum, c.n = c.sum.plus(from.sum), c.n+from.n }
 
-func (c *total) encode(e *batch.Encoder) {
-	c.sum.encode(e)
+func (c *total) Encode(e *batch.Encoder) {
+	c.sum.Encode(e)
 	e.Int(c.n)
 }
 
-func (c *total) decode(d *batch.Decoder) {
-	c.sum.decode(d)
+func (c *total) Decode(d *batch.Decoder) {
+	c.sum.Decode(d)
 	c.n = d.Int()
 }
 
@@ -70,26 +70,27 @@ func (s *totals) Add(slots []int32, args []*batch.Vector) error {
 func (s *totals) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error {
 	for i, slot := range slots {
 		if !args[0].IsNull(i) {
-			s.change(slot, times(args[0].Ints[i], diff[i]), diff[i])
+			s.change(slot, total{times(args[0].Ints[i], diff[i]), diff[i]})
 		}
 	}
 	return s.err
 }
 
-func (s *totals) change(slot int32, sum int128, n int64) {
-	c := &s.at[slot]
-	c.sum, c.n = c.sum.plus(sum), s.add(c.n, n)
+// change merges into a slot, with a guard on its count.
+func (s *totals) change(slot int32, by total) {
+	s.add(s.at[slot].n, by.n)
+	s.at[slot].Merge(&by)
 }
 
 func (s *totals) Merge(to, from []int32) {
 	for i, slot := range from {
-		s.change(to[i], s.at[slot].sum, s.at[slot].n)
+		s.change(to[i], s.at[slot])
 	}
 }
 
 func (s *totals) Subtract(to, from []int32) {
 	for i, slot := range from {
-		s.change(to[i], s.at[slot].sum.negated(), -s.at[slot].n)
+		s.change(to[i], total{s.at[slot].sum.negated(), -s.at[slot].n})
 	}
 }
 
@@ -117,14 +118,14 @@ type floatTotal struct {
 	n   int64
 }
 
-func (c *floatTotal) merge(from *floatTotal) { c.sum, c.n = c.sum+from.sum, c.n+from.n }
+func (c *floatTotal) Merge(from *floatTotal) { c.sum, c.n = c.sum+from.sum, c.n+from.n }
 
-func (c *floatTotal) encode(e *batch.Encoder) {
+func (c *floatTotal) Encode(e *batch.Encoder) {
 	e.Float(c.sum)
 	e.Int(c.n)
 }
 
-func (c *floatTotal) decode(d *batch.Decoder) { c.sum, c.n = d.Float(), d.Int() }
+func (c *floatTotal) Decode(d *batch.Decoder) { c.sum, c.n = d.Float(), d.Int() }
 
 // value returns the sum or the mean, and false if there is none.
 func (c *floatTotal) value(mean bool) (float64, bool) {
@@ -141,6 +142,15 @@ type floatSum struct {
 
 func (s *floatSum) Add(slots []int32, args []*batch.Vector) error {
 	at, xs, nulls := s.at, args[0].Floats[:len(slots)], args[0].Nulls
+	if len(nulls) == 0 && allSame(slots) {
+		c := &at[slots[0]]
+		sum := c.sum // in a register, where each addition need not wait for a store
+		for _, x := range xs {
+			sum += x
+		}
+		*c = floatTotal{sum, c.n + int64(len(xs))}
+		return nil
+	}
 	for i, slot := range slots {
 		if !isNull(nulls, i) {
 			c := &at[slot]

@@ -74,7 +74,7 @@ func (c *moments) add(x float64) float64 {
 	return d
 }
 
-func (c *moments) merge(from *moments) {
+func (c *moments) Merge(from *moments) {
 	if c.n == 0 {
 		*c = *from
 	} else if from.n != 0 {
@@ -85,13 +85,13 @@ func (c *moments) merge(from *moments) {
 	}
 }
 
-func (c *moments) encode(e *batch.Encoder) {
+func (c *moments) Encode(e *batch.Encoder) {
 	e.Int(c.n)
 	e.Float(c.mean)
 	e.Float(c.squares)
 }
 
-func (c *moments) decode(d *batch.Decoder) { *c = moments{d.Int(), d.Float(), d.Float()} }
+func (c *moments) Decode(d *batch.Decoder) { *c = moments{d.Int(), d.Float(), d.Float()} }
 
 type variance struct {
 	cells[moments, *moments]
