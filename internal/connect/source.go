@@ -37,6 +37,10 @@ type Source interface {
 	// Widen changes Info.Fields to fit the record that a Scan of this source
 	// failed on with err, and reports whether there is now any point in scanning again.
 	Widen(err error) bool
+	// Discover looks through all the input for a column that Info.Fields lacks,
+	// in any letter case, and reports whether it is there now. Other columns may be
+	// added or widened on the way, but keep their places.
+	Discover(name string) (bool, error)
 }
 
 // Info describes a source.

@@ -1,0 +1,117 @@
+package connect
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// feed appends up to n more bytes of some text to buf. It returns io.EOF, perhaps
+// with bytes, at the end.
+type feed func(ctx context.Context, buf []byte, n int) ([]byte, error)
+
+// feedFrom returns a feed that gives all n bytes unless r ends, so that a file
+// is cut alike each time.
+func feedFrom(r io.Reader) feed {
+	return func(_ context.Context, buf []byte, n int) ([]byte, error) {
+		end := len(buf) + n
+		for buf = slices.Grow(buf, n); len(buf) < end; {
+			got, err := r.Read(buf[len(buf):end])
+			if buf = buf[:len(buf)+got]; err != nil {
+				return buf, err
+			}
+		}
+		return buf, nil
+	}
+}
+
+// counter counts the bytes that are read through it.
+type counter struct {
+	r io.Reader
+	n *atomic.Int64
+}
+
+func (c counter) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	c.n.Add(int64(n))
+	return n, err
+}
+
+// pump reads ahead of a scan in a goroutine of its own, so that the scan can
+// take just what has come, and can give up waiting.
+type pump struct {
+	full, free chan []byte
+	err        error  // why full is closed
+	rest       []byte // taken from full, but not yet given out
+	piece      []byte // holds rest
+	stop       context.CancelFunc
+}
+
+func startPump(open func() (io.Reader, error)) *pump {
+	const pieces, pieceSize = 8, 64 << 10
+	ctx, stop := context.WithCancel(context.Background())
+	p := &pump{full: make(chan []byte, pieces), free: make(chan []byte, pieces), stop: stop}
+	for range pieces {
+		p.free <- make([]byte, pieceSize)
+	}
+	go func() {
+		defer close(p.full)
+		var r io.Reader
+		for r, p.err = open(); p.err == nil; {
+			select {
+			case piece := <-p.free:
+				var n int
+				n, p.err = r.Read(piece)
+				p.full <- piece[:n]
+			case <-ctx.Done():
+				p.err = ctx.Err()
+			}
+		}
+	}()
+	return p
+}
+
+// feed waits for a byte, and then gives what has come.
+func (p *pump) feed(ctx context.Context, buf []byte, n int) ([]byte, error) {
+	for start, end := len(buf), len(buf)+n; len(buf) < end; {
+		if len(p.rest) > 0 {
+			got := min(len(p.rest), end-len(buf))
+			buf, p.rest = append(buf, p.rest[:got]...), p.rest[got:]
+			continue
+		}
+		if p.piece != nil {
+			p.free <- p.piece[:cap(p.piece)]
+			p.piece = nil
+		}
+		if len(buf) > start && len(p.full) == 0 {
+			break
+		}
+		select {
+		case p.piece = <-p.full:
+			if p.rest = p.piece; p.piece == nil {
+				return buf, p.err
+			}
+		case <-ctx.Done():
+			return buf, ctx.Err()
+		}
+	}
+	return buf, nil
+}
+
+// gather is feed, but lingers a moment while bytes keep coming, so that what is
+// inferred from a busy pipe does not hang on how its writer was scheduled.
+func (p *pump) gather(ctx context.Context, buf []byte, n int) ([]byte, error) {
+	const patience = 50 * time.Millisecond
+	end := len(buf) + n
+	buf, err := p.feed(ctx, buf, n)
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for err == nil && len(buf) < end {
+		if buf, err = p.feed(ctx, buf, end-len(buf)); err != nil && err == ctx.Err() { //nolint:errorlint // the very value
+			return buf, nil
+		}
+	}
+	return buf, err
+}

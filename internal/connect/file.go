@@ -1,0 +1,228 @@
+package connect
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/riffledb/riffle/internal/format"
+)
+
+// How much input decides the columns.
+const (
+	fileSample = 128 << 10 // shared by the files of a glob
+	minSample  = 4 << 10
+	pipeSample = 1 << 20 // more, as there is no second try
+	unseenScan = 4 << 20 // searched for the first value of a column that the sample lacks
+)
+
+// fileSource reads some files, or one pipe.
+type fileSource struct {
+	name    string
+	options *fileOptions
+	inputs  []*input // those that are not blank
+	pipe    *pipe    // nil for files
+
+	mu     sync.Mutex
+	schema *format.Schema
+}
+
+// input is one file or pipe.
+type input struct {
+	name   string
+	layout *format.Layout
+	size   int64 // when it was opened: what is appended later is not read
+	plain  bool  // its bytes are its text, and can be read in any order
+}
+
+// pipe is the state of input that can be read once.
+type pipe struct {
+	*pump
+	closer  io.Closer // may be nil
+	read    atomic.Int64
+	scanned atomic.Bool
+}
+
+func openFiles(name string, paths []string, o *fileOptions) (Source, error) {
+	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading)}
+	for _, path := range paths {
+		if err := s.addFile(path, max(fileSample/len(paths), minSample)); err != nil {
+			return nil, err
+		}
+	}
+	// A query is planned on the types, so a little more reading is well spent.
+	for unseen := s.schema.Unseen(); len(unseen) > 0; unseen = s.schema.Unseen() {
+		if !s.Widen(s.search(unseen, func(r *reader) bool { return r.scan.done.Load() >= unseenScan })) {
+			break
+		}
+	}
+	return s, nil
+}
+
+func (s *fileSource) addFile(path string, sampleSize int) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return readError(path, err)
+	}
+	defer f.Close() //nolint:errcheck // only read
+	info, err := f.Stat()
+	if err != nil {
+		return readError(path, err)
+	}
+	in := &input{name: path, size: info.Size()}
+	text, plain, err := unpack(io.LimitReader(f, in.size), s.options.encoding)
+	if err != nil {
+		return readError(path, err)
+	}
+	in.plain = plain
+	_, err = s.sample(in, feedFrom(text), sampleSize)
+	return err
+}
+
+func openPipe(name string, r io.Reader, closer io.Closer, o *fileOptions) (Source, error) {
+	p := &pipe{closer: closer}
+	p.pump = startPump(func() (io.Reader, error) {
+		text, _, err := unpack(counter{r, &p.read}, o.encoding)
+		return text, err
+	})
+	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading), pipe: p}
+	sample, err := s.sample(&input{name: name}, p.gather, pipeSample)
+	if err != nil {
+		return nil, errors.Join(err, p.close())
+	}
+	p.rest, s.schema = append(sample, p.rest...), s.schema.Freeze()
+	return s, nil
+}
+
+func (p *pipe) close() error {
+	if p.stop(); p.closer == nil {
+		return nil
+	}
+	return p.closer.Close()
+}
+
+// sample reads an input up to its first record at least, learns from that, and
+// adds the input unless it is blank. It returns the bytes read, from the first record on.
+func (s *fileSource) sample(in *input, more feed, size int) ([]byte, error) {
+	var sample []byte
+	for {
+		var err error
+		sample, err = more(context.Background(), sample, max(size, len(sample)))
+		last := errors.Is(err, io.EOF)
+		if err != nil && !last {
+			return nil, readError(in.name, err)
+		}
+		if last {
+			sample = endLine(sample)
+		}
+		lines := sample[:bytes.LastIndexByte(sample, '\n')+1]
+		tooLong := len(sample) > format.MaxRecord
+		if in.layout, err = s.schema.Sniff(innerName(in.name), lines, last || tooLong); err != nil {
+			return nil, fmt.Errorf("%s: %w", in.name, err)
+		}
+		switch l := in.layout; {
+		case l != nil && (!l.Empty || last || tooLong):
+			s.schema, s.inputs = s.schema.Learn(l, lines[l.Start:]), append(s.inputs, in)
+			return sample[l.Start:], nil
+		case last:
+			return nil, nil
+		case tooLong:
+			return nil, fmt.Errorf("%s: line %d: %s", in.name, bytes.Count(lines, []byte("\n"))+1, recordTooLong)
+		}
+	}
+}
+
+// endLine adds the newline that the last line of an input may lack.
+func endLine(text []byte) []byte {
+	if len(text) > 0 && text[len(text)-1] != '\n' {
+		return append(text, '\n')
+	}
+	return text
+}
+
+func (s *fileSource) current() *format.Schema {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.schema
+}
+
+func (s *fileSource) Info() Info {
+	fields := s.current().Fields()
+	return Info{Name: s.name, Fields: fields, Blank: len(s.inputs)+len(fields) == 0, Live: s.pipe != nil}
+}
+
+func (s *fileSource) Scan(ctx context.Context, columns []int) (Scan, error) {
+	if s.pipe != nil && s.pipe.scanned.Swap(true) {
+		return nil, fmt.Errorf("%s can be read only once; save it to a file to read it again", s.name)
+	}
+	return s.newScan(ctx, columns), nil
+}
+
+// misfitError is a sound record that the inferred columns are too narrow for.
+type misfitError struct {
+	error
+	source       *fileSource
+	tried, wider *format.Schema
+}
+
+func (s *fileSource) Widen(err error) bool {
+	var misfit *misfitError
+	if !errors.As(err, &misfit) || misfit.source != s {
+		return false
+	}
+	s.merge(misfit.wider)
+	_, changed := misfit.tried.Merge(misfit.wider)
+	return changed
+}
+
+func (s *fileSource) merge(wider *format.Schema) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.schema, _ = s.schema.Merge(wider)
+}
+
+func (s *fileSource) Discover(name string) (bool, error) {
+	isName := func(key string) bool { return strings.EqualFold(key, name) }
+	isJSON := func(in *input) bool { return in.layout.Format == format.JSONL }
+	if s.pipe != nil || s.current().Declared() || !slices.ContainsFunc(s.inputs, isJSON) {
+		return false, nil
+	}
+	found := false
+	for {
+		err := s.search(nil, func(r *reader) bool {
+			if i := slices.IndexFunc(r.decoded.Novel, isName); i >= 0 {
+				s.merge(r.scan.schema.With(r.decoded.Novel[i]).Learn(r.part.layout, r.text))
+				found = true
+			}
+			return found
+		})
+		if !s.Widen(err) {
+			return found, err
+		}
+	}
+}
+
+// search decodes some columns, passing over bad records, until done is true after a chunk.
+func (s *fileSource) search(columns []int, done func(*reader) bool) error {
+	scan := s.newScan(context.Background(), columns)
+	defer scan.Close() //nolint:errcheck // only read
+	scan.skip = true
+	for r := (&reader{scan: scan}); ; {
+		if err := r.Claim(); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		r.Decode()
+		if _, err := r.Settle(); err != nil || done(r) {
+			return err
+		}
+	}
+}

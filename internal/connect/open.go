@@ -1,0 +1,81 @@
+package connect
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Open opens a path, a glob, stdin or a generator, and learns its columns. On a
+// pipe it waits for the first record.
+func Open(uri string, opts Options, env Env) (Source, error) {
+	if scheme, _, ok := strings.Cut(uri, "://"); ok {
+		if scheme == "gen" {
+			return openGenerator(uri, opts, env)
+		}
+		return nil, fmt.Errorf("cannot read %s: a source is a path, stdin or gen://KIND", uri)
+	}
+	o, err := parseFileOptions(opts, env)
+	if err != nil {
+		return nil, err
+	}
+	if uri == "stdin" {
+		if env.Stdin == nil {
+			return nil, errors.New("there is no standard input to read here")
+		}
+		return openPipe(uri, env.Stdin, nil, o)
+	}
+	info, err := os.Stat(uri)
+	switch {
+	case err != nil && strings.ContainsAny(uri, "*?["):
+		paths, err := matchFiles(uri)
+		if err != nil {
+			return nil, err
+		}
+		return openFiles(uri, paths, o)
+	case err != nil:
+		return nil, readError(uri, err)
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a directory; name the files in it, as in '%s'", uri, filepath.Join(uri, "*.csv"))
+	case info.Mode().IsRegular():
+		return openFiles(uri, []string{uri}, o)
+	}
+	pipe, err := os.Open(uri)
+	if err != nil {
+		return nil, readError(uri, err)
+	}
+	return openPipe(uri, pipe, pipe, o)
+}
+
+// matchFiles returns the files that a glob matches, sorted. As in a shell, a
+// wildcard does not match a hidden file.
+func matchFiles(glob string) ([]string, error) {
+	paths, err := filepath.Glob(glob)
+	if err != nil {
+		return nil, readError(glob, err)
+	}
+	hidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && !info.Mode().IsRegular() || hidden(path) && !hidden(glob)
+	})
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("no file matches %s", glob)
+	}
+	slices.Sort(paths)
+	return paths, nil
+}
+
+func readError(name string, err error) error {
+	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+		err = inner.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", name, err)
+}
+
+// Discover finds nothing, as a generator's columns are fixed.
+func (*generated) Discover(string) (bool, error) { return false, nil }

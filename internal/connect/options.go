@@ -1,0 +1,172 @@
+package connect
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/format"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+// fileOptions are the options of files and pipes.
+type fileOptions struct {
+	format.Reading
+	encoding encoding.Encoding // nil for UTF-8
+	skip     bool              // set bad records aside
+}
+
+func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
+	o := &fileOptions{}
+	o.Parsing.Zone = env.Zone
+	setters := map[string]func(any) error{
+		"columns":     textOption(func(s string) (err error) { o.Columns, err = parseColumns(s); return err }),
+		"delimiter":   textOption(o.setDelimiter),
+		"encoding":    textOption(o.setEncoding),
+		"format":      textOption(func(s string) (err error) { o.Format, err = chooseWord(s, format.Inputs()); return err }),
+		"header":      o.setHeader,
+		"null":        o.addNulls,
+		"on_error":    textOption(o.setOnError),
+		"time_format": textOption(func(s string) error { o.Parsing.TimeFormat = s; return nil }),
+	}
+	for _, name := range slices.Sorted(maps.Keys(opts)) {
+		set := setters[name]
+		if set == nil {
+			names := append(slices.Sorted(maps.Keys(setters)), "time", "lateness", "diff", "rate")
+			return nil, &OptionError{name, fmt.Sprintf("unknown option %q; %s", name, suggest(name, names))}
+		}
+		if err := set(opts[name]); err != nil {
+			return nil, &OptionError{name, fmt.Sprintf("%s: %v", name, err)}
+		}
+	}
+	return o, nil
+}
+
+func textOption(set func(string) error) func(any) error {
+	return func(value any) error {
+		s, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("expected text in single quotes, not %v", value)
+		}
+		return set(s)
+	}
+}
+
+func chooseWord(word string, words []string) (string, error) {
+	if lower := strings.ToLower(word); slices.Contains(words, lower) {
+		return lower, nil
+	}
+	return "", fmt.Errorf("%q is not known; %s", word, suggest(word, words))
+}
+
+func suggest(word string, words []string) string {
+	if near, ok := sql.Nearest(word, words); ok {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return "use one of " + strings.Join(words, ", ")
+}
+
+func (o *fileOptions) setDelimiter(s string) error {
+	if s == `\t` {
+		s = "\t"
+	}
+	if len(s) != 1 || s[0] >= 0x80 || strings.ContainsAny(s, "\x00\"\r\n") || s[0]|0x20-'a' < 26 {
+		return fmt.Errorf(`expected one ASCII character that is no letter, quote or line end, such as ';' or '\t', not %q`, s)
+	}
+	o.Delimiter = s[0]
+	return nil
+}
+
+func (o *fileOptions) setEncoding(name string) error {
+	e, err := htmlindex.Get(name)
+	if err != nil {
+		return fmt.Errorf("%q is not known; use a name such as 'windows-1252', 'utf-16le' or 'shift_jis'", name)
+	}
+	// The decoder for UTF-8 would replace bad bytes in silence.
+	if canonical, _ := htmlindex.Name(e); canonical != "utf-8" {
+		o.encoding = e
+	}
+	return nil
+}
+
+func (o *fileOptions) setHeader(value any) error {
+	header, ok := value.(bool)
+	if !ok {
+		return fmt.Errorf("expected true or false, not %#v", value)
+	}
+	o.Header = &header
+	return nil
+}
+
+func (o *fileOptions) addNulls(value any) error {
+	words, ok := value.([]any)
+	if !ok {
+		words = []any{value}
+	}
+	add := textOption(func(s string) error { o.Nulls = append(o.Nulls, s); return nil })
+	for _, word := range words {
+		if err := add(word); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *fileOptions) setOnError(s string) error {
+	word, err := chooseWord(s, []string{"stop", "skip"})
+	o.skip = word == "skip"
+	return err
+}
+
+// parseColumns parses a list such as: id BIGINT, "unit price" DECIMAL(18, 2).
+func parseColumns(list string) ([]batch.Field, error) {
+	var fields []batch.Field
+	start, depth, quoted := 0, 0, false
+	for i, c := range list + "," {
+		switch {
+		case i == len(list) || c == ',' && depth == 0 && !quoted:
+			f, err := parseColumn(strings.TrimSpace(list[start:i]))
+			if err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(fields, func(g batch.Field) bool { return g.Name == f.Name }) {
+				return nil, fmt.Errorf("%q is declared twice", f.Name)
+			}
+			fields, start = append(fields, f), i+1
+		case c == '"':
+			quoted = !quoted
+		case c == '(' && !quoted:
+			depth++
+		case c == ')' && !quoted:
+			depth--
+		}
+	}
+	return fields, nil
+}
+
+func parseColumn(text string) (batch.Field, error) {
+	end := strings.IndexAny(text, " \t\r\n")
+	name := text[:max(end, 0)]
+	if strings.HasPrefix(text, `"`) {
+		end = strings.LastIndexByte(text, '"') + 1
+		name = strings.ReplaceAll(text[1:max(end-1, 1)], `""`, `"`)
+	}
+	if name == "" || end == len(text) {
+		return batch.Field{}, fmt.Errorf("expected a name and a type, as in 'id BIGINT, name TEXT', not %q", text)
+	}
+	f := batch.Field{Name: name}
+	written, err := sql.ParseType(text[end:])
+	if err == nil {
+		f.Type, err = format.TypeNamed(written)
+	}
+	if err != nil {
+		// Not wrapped: a place within the option is no place in the statement.
+		return f, fmt.Errorf("the type of %s: %s", name, err.Error())
+	}
+	return f, nil
+}

@@ -1,0 +1,87 @@
+package format
+
+import "github.com/riffledb/riffle/internal/batch"
+
+// basketScanner reads one array of items a line. Items are separated by spaces
+// and tabs, or are the fields of a CSV record if there is a delimiter.
+type basketScanner struct {
+	*Decoder
+	delimiter byte
+
+	items  []batch.Span
+	ends   []basketEnd // after a first that is zero, one for each row
+	bounds []int32
+}
+
+// basketEnd says where a basket stops, among the items and in the chunk.
+type basketEnd struct{ item, offset int32 }
+
+func (s *basketScanner) split(last bool) {
+	if s.delimiter != 0 {
+		s.splitFields(last)
+		return
+	}
+	s.mark(s.data, markSet{' ', '\n', 0xff &^ ('\t' ^ '\r'), '\t'})
+	items, ends := batch.Sized(s.items, len(s.marks)), batch.Sized(s.ends, s.rare+2)
+	n, rows := splitWords(items, ends[1:], s.data, s.marks[1:])
+	s.items, s.ends, s.rows, s.lines = items[:n], ends[:rows+1], rows, rows
+}
+
+// splitWords always writes an item and an end, and then counts those that are
+// real, because the lengths of baskets would defeat a branch predictor.
+func splitWords(items []batch.Span, ends []basketEnd, data []byte, marks []int32) (n, rows int) {
+	from := 0
+	for _, mark := range marks {
+		to := int(mark)
+		items[n] = batch.SpanOf(from, to-from)
+		n += oneIf(to > from)
+		from = to + 1
+		ends[rows] = basketEnd{int32(n), int32(from)}
+		rows += oneIf(data[to] == '\n')
+	}
+	return n, rows
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (s *basketScanner) splitFields(last bool) {
+	s.mark(s.data, csvMarks(s.delimiter))
+	s.items, s.ends = s.items[:0], append(s.ends[:0], basketEnd{})
+	s.bounds = s.walk(s.bounds[:0], last, func(bounds []int32) int {
+		for i, to := range bounds[1:] {
+			if item := s.field(int(bounds[i]+1), int(to), true); item.Len() > 0 {
+				s.items = append(s.items, item)
+			}
+		}
+		s.ends = append(s.ends, basketEnd{int32(len(s.items)), bounds[len(bounds)-1] + 1})
+		return 1
+	})
+}
+
+func (s *basketScanner) record(row int) batch.Span {
+	start := s.ends[row].offset
+	if s.delimiter != 0 {
+		start = s.bounds[row] + 1
+	}
+	return batch.SpanOf(int(start), int(s.ends[row+1].offset-start))
+}
+
+func (s *basketScanner) fill(dst *batch.Vector, col int) {
+	dst.Reset(s.rows)
+	for row, end := range s.ends[1:] {
+		first := s.ends[row].item
+		dst.Spans[row] = batch.SpanOf(int(first), int(end.item-first))
+	}
+	text := s.staging(dst.Elem, 0)
+	text.Spans = s.items
+	for _, item := range s.convert(dst.Elem, text, nil) {
+		s.unfit(int(owners([]int32{item}, dst.Spans)[0]), &s.columns[col], 1, text.Text(int(item)))
+	}
+}
+
+func (s *basketScanner) shape(int) shape { return shape{kind: batch.Text, array: true} }

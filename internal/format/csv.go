@@ -1,0 +1,258 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// csvScanner reads RFC 4180, and forgives what cannot be mistaken: a quote in
+// the middle of a field, spaces round a quoted one, and empty fields past the last.
+type csvScanner struct {
+	*Decoder
+	delimiter byte
+	width     int
+	places    []int // of each wanted column among the fields, or -1
+
+	// Field j of row r lies strictly between bounds[r*stride+j] and the bound after it.
+	bounds []int32
+	stride int
+	walked []int32 // holds bounds, unless the marks serve as they are
+}
+
+func newCSVScanner(d *Decoder, l *Layout) *csvScanner {
+	s := &csvScanner{Decoder: d, delimiter: l.delimiter, width: len(l.names)}
+	for _, c := range d.columns {
+		s.places = append(s.places, slices.Index(l.names, c.Name))
+	}
+	return s
+}
+
+func csvMarks(delimiter byte) markSet { return markSet{delimiter, '"', 0xff, '\n'} }
+
+func (s *csvScanner) split(last bool) {
+	s.mark(s.data, csvMarks(s.delimiter))
+	if s.regular() {
+		s.bounds, s.stride, s.rows, s.lines = s.marks, s.width, s.rare, s.rare
+		return
+	}
+	s.walked = s.walk(s.walked[:0], last, s.accept)
+	s.bounds, s.stride = s.walked, s.width+1
+}
+
+// regular reports whether the chunk has no quotes and every line is a full record.
+func (s *csvScanner) regular() bool {
+	marks, data := s.marks, s.data
+	if len(marks)-1 != s.rare*s.width {
+		return false
+	}
+	for k := s.width; k < len(marks); k += s.width {
+		start, end := marks[k-s.width]+1, marks[k]
+		if data[end] != '\n' || s.mayBeEmpty(data[start]) && s.isEmpty(data[start:end]) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *csvScanner) mayBeEmpty(first byte) bool { return first <= ' ' || first == s.delimiter }
+
+func (s *csvScanner) isEmpty(fields []byte) bool {
+	for _, c := range fields {
+		if c != s.delimiter && c != ' ' && c != '\t' && c != '\r' {
+			return false
+		}
+	}
+	return true
+}
+
+// accept returns how many of a record's bounds to keep: a row's worth, or none.
+func (s *csvScanner) accept(bounds []int32) int {
+	n, start, end := len(bounds)-1, int(bounds[0]+1), int(bounds[len(bounds)-1])
+	switch {
+	case s.mayBeEmpty(s.data[start]) && s.isEmpty(s.data[start:end]):
+		return 0
+	case n == s.width || n > s.width && s.isEmpty(s.data[bounds[s.width]:end]):
+		return s.width + 1
+	}
+	s.broken(batch.SpanOf(start, end+1-start), fmt.Sprintf(
+		"expected %d fields but found %d (if each line is a list of items, use format => 'baskets')", s.width, n))
+	return 0
+}
+
+// walk splits the chunk into records of delimited fields. It appends to bounds
+// as many of each record's as keep asks for, and counts a row if there are any.
+func (d *Decoder) walk(bounds []int32, last bool, keep func(bounds []int32) int) []int32 {
+	for k := 1; k < len(d.marks); {
+		from, start := len(bounds), int(d.marks[k-1]+1)
+		var lines int
+		var end recordEnd
+		bounds, k, lines, end = splitFields(bounds, d.data, d.marks, k)
+		if end == atNewline {
+			n := keep(bounds[from:])
+			bounds, d.lines, d.rows = bounds[:from+n], d.lines+lines, d.rows+min(n, 1)
+			continue
+		}
+		if end == inQuotes && !last {
+			d.used = start
+			return bounds[:from]
+		}
+		// There is no telling where such a record ends, so only its first line is given up.
+		line, field := d.lineAt(start), len(bounds)-from
+		if end == inQuotes {
+			d.broken(line, fmt.Sprintf("the quote that opens field %d is never closed", field))
+		} else {
+			d.broken(line, fmt.Sprintf("field %d goes on after its closing quote (a quote within quotes is written twice)", field))
+		}
+		bounds, k = bounds[:from], d.markAt(line.End())
+		d.lines++
+	}
+	return bounds
+}
+
+type recordEnd uint8
+
+const (
+	atNewline recordEnd = iota
+	inQuotes
+	afterQuotes
+)
+
+// splitFields appends the bounds of the record that follows mark k-1. It returns
+// the next mark, and the number of lines that the record takes.
+func splitFields(bounds []int32, data []byte, marks []int32, k int) (_ []int32, next, lines int, end recordEnd) {
+	bound := marks[k-1]
+	bounds = append(bounds, bound)
+	for {
+		at := marks[k]
+		k++
+		if c := data[at]; c != '"' {
+			bound, bounds = at, append(bounds, at)
+			if c == '\n' {
+				return bounds, k, lines + 1, atNewline
+			}
+			continue
+		}
+		if !isBlank(data, bound+1, at) {
+			continue
+		}
+		for {
+			if k == len(marks) {
+				return bounds, k, lines, inQuotes
+			}
+			at = marks[k]
+			k++
+			if c := data[at]; c == '\n' {
+				lines++
+			} else if c == '"' {
+				if data[at+1] != '"' {
+					break
+				}
+				k++
+			}
+		}
+		if data[marks[k]] == '"' || !isBlank(data, at+1, marks[k]) {
+			return bounds, k, lines, afterQuotes
+		}
+	}
+}
+
+func isBlank(data []byte, from, to int32) bool {
+	for ; from < to; from++ {
+		if !isPadding(data[from]) {
+			return false
+		}
+	}
+	return true
+}
+
+func isPadding(c byte) bool { return c == ' ' || c == '\r' || c == '\t' }
+
+func unpadded(data []byte, from, to int) (int, int) {
+	for from < to && isPadding(data[from]) {
+		from++
+	}
+	for from < to && isPadding(data[to-1]) {
+		to--
+	}
+	return from, to
+}
+
+// field returns the value of the field at data[from:to].
+func (d *Decoder) field(from, to int, trim bool) batch.Span {
+	a, b := unpadded(d.data, from, to)
+	switch {
+	case a < b && d.data[a] == '"':
+		from, to = a+1, b-1
+		if bytes.IndexByte(d.data[from:to], '"') >= 0 {
+			from, to = d.undouble(from, to)
+		}
+		if trim {
+			from, to = unpadded(d.data, from, to)
+		}
+	case trim:
+		from, to = a, b
+	case from < to && d.data[to-1] == '\r' && d.data[to] == '\n':
+		to--
+	}
+	return batch.SpanOf(from, to-from)
+}
+
+// undouble copies data[from:to] to the end of data, with one quote for each two.
+func (d *Decoder) undouble(from, to int) (int, int) {
+	data, start := batch.Reserve(d.data, to-from+Slack), len(d.data)
+	for i := from; i < to; i++ {
+		data = append(data, data[i])
+		if data[i] == '"' {
+			i++
+		}
+	}
+	d.data = data
+	return start, len(data)
+}
+
+func (s *csvScanner) record(row int) batch.Span {
+	start, line := int(s.bounds[row*s.stride]+1), s.lineAt(int(s.bounds[row*s.stride+s.width]))
+	return batch.SpanOf(start, line.End()-start)
+}
+
+// cells sets the spans of text to the fields at one place.
+func (s *csvScanner) cells(text *batch.Vector, place int, trim bool) {
+	data, bounds, spans, stride := s.data, s.bounds, text.Spans, s.stride
+	for row := range spans {
+		var span batch.Span
+		if place >= 0 {
+			from, to := int(bounds[row*stride+place]+1), int(bounds[row*stride+place+1])
+			if from < to && data[from] > '"' && data[to-1] > ' ' {
+				spans[row] = batch.SpanOf(from, to-from)
+				continue
+			}
+			span = s.field(from, to, trim)
+		}
+		if spans[row] = span; span.Len() == 0 {
+			text.SetNull(row)
+		}
+	}
+}
+
+func (s *csvScanner) fill(dst *batch.Vector, col int) {
+	c, text := &s.columns[col], s.staging(dst, s.rows)
+	s.cells(text, s.places[col], dst != text)
+	for _, row := range s.convert(dst, text, c.want()) {
+		s.unfit(int(row), c, s.places[col]+1, text.Text(int(row)))
+	}
+}
+
+func (s *csvScanner) shape(col int) (all shape) {
+	text := s.staging(s.text, s.rows)
+	s.cells(text, s.places[col], true)
+	s.convert(text, text, nil)
+	for row := 0; row < s.rows && all.kind != batch.Text; row++ {
+		if !text.IsNull(row) {
+			all = all.join(s.judge.shapeOf(text.Text(row)))
+		}
+	}
+	return all
+}

@@ -1,0 +1,241 @@
+package format
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/segmentio/asm/utf8"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// sniffRecords is how many records decide the separator and the header.
+const sniffRecords = 64
+
+// sampleRecord is a record that is not wholly empty, with its fields trimmed.
+type sampleRecord struct {
+	start, end int
+	fields     []string
+}
+
+func (r sampleRecord) filled() int {
+	n := 0
+	for _, f := range r.fields {
+		n += oneIf(f != "")
+	}
+	return n
+}
+
+// csvSample is the first records of a file, split by one delimiter.
+type csvSample struct {
+	*Decoder
+	delimiter byte
+	records   []sampleRecord
+	width     int // the commonest number of fields
+	agree     int // the records that have it
+}
+
+func (s *Schema) sampleCSV(text []byte, delimiter byte, last bool) *csvSample {
+	d := &Decoder{schema: s, judge: judge{parsing: s.reading.Parsing}, data: slices.Clip(text)}
+	sample, widths := &csvSample{Decoder: d, delimiter: delimiter}, map[int]int{}
+	d.mark(text, csvMarks(delimiter))
+	d.walk(nil, last, func(bounds []int32) int {
+		if len(sample.records) == sniffRecords {
+			return 0
+		}
+		r := sampleRecord{start: int(bounds[0] + 1), end: int(bounds[len(bounds)-1] + 1)}
+		for i, to := range bounds[1:] {
+			r.fields = append(r.fields, string(d.bytes(d.field(int(bounds[i]+1), int(to), true))))
+		}
+		if n := len(r.fields); r.filled() > 0 {
+			sample.records = append(sample.records, r)
+			if widths[n]++; widths[n] > sample.agree || widths[n] == sample.agree && n > sample.width {
+				sample.width, sample.agree = n, widths[n]
+			}
+		}
+		return 0
+	})
+	return sample
+}
+
+// beats reports whether a's delimiter explains the file better than b's. A
+// comma loses a draw, being the likeliest to stand within values.
+func (a *csvSample) beats(b *csvSample) bool {
+	if a.width < 2 || b.width < 2 {
+		return a.width > max(b.width, 1)
+	}
+	return a.agree > b.agree || a.agree == b.agree && (a.width > b.width || a.width == b.width && b.delimiter == ',')
+}
+
+func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
+	delimiters := []byte{l.delimiter}
+	if l.delimiter == 0 {
+		delimiters = []byte(",\t;|")
+	}
+	var sample *csvSample
+	for _, delimiter := range delimiters {
+		if next := s.sampleCSV(text, delimiter, last); sample == nil || next.beats(sample) {
+			sample = next
+		}
+	}
+	if f := sample.faults; len(f) > 0 && (len(sample.records) == 0 || f[0].at.Off() < sample.records[0].start) {
+		return nil, fmt.Errorf("line %d: %s", sample.placeFaults()[0].Line+1, f[0].Cause)
+	}
+	if len(sample.records) == 0 {
+		return nil, nil
+	}
+	records, header := sample.records, sample.isHeader(sample.records)
+	if titles := sample.titles(); titles > 0 {
+		records, header = records[titles:], true
+	}
+	first := records[0]
+	if header {
+		if !utf8.Valid(text[first.start:first.end]) {
+			return nil, fmt.Errorf("line %d: %s", bytes.Count(text[:first.start], []byte("\n"))+1, notUTF8)
+		}
+		l.Start, l.Line = l.Start+first.end, bytes.Count(text[:first.end], []byte("\n"))
+	} else {
+		first.fields = make([]string, len(first.fields))
+	}
+	l.delimiter, l.names, l.Empty = sample.delimiter, distinctNames(first.fields), header && len(records) == 1
+	return l, s.matchDeclared(l, header)
+}
+
+// titles returns the number of records that stand above the header.
+func (c *csvSample) titles() int {
+	if header := c.schema.reading.Header; c.width < 2 || header != nil && !*header {
+		return 0
+	}
+	for n, r := range c.records {
+		lone := r.filled() == 1 && r.fields[0] != ""
+		if len(r.fields) < c.width && (lone || 2*len(r.fields) <= c.width || c.isGap(n)) || lone && c.headerOverValues(c.records[n+1:]) ||
+			lone && c.width > 2 && n+1 < len(c.records) {
+			continue
+		}
+		if len(r.fields) >= c.width && 2*r.filled() > c.width && c.isHeader(c.records[n:]) {
+			return n
+		}
+		break
+	}
+	return 0
+}
+
+// isGap reports whether an empty row follows record n.
+func (c *csvSample) isGap(n int) bool {
+	return n+1 < len(c.records) && c.records[n+1].start > c.records[n].end
+}
+
+// isHeader reports whether the first of the records names the fields of the others.
+func (c *csvSample) isHeader(records []sampleRecord) bool {
+	s, first := c.schema, records[0].fields
+	if s.reading.Header != nil {
+		return *s.reading.Header
+	}
+	// The columns are declared, or come from an earlier file.
+	for _, column := range s.columns {
+		if indexFold(first, column.Name) >= 0 {
+			return true
+		}
+	}
+	if s.Declared() {
+		typed := false
+		for i, column := range s.columns[:min(len(first), len(s.columns))] {
+			if c.fieldShape(first[i]).kind != batch.Null && column.Type.Kind != batch.Text {
+				if typed = true; c.judge.converts([]byte(first[i]), column.Type) {
+					return false
+				}
+			}
+		}
+		return typed
+	}
+	return c.headerOverValues(records) || !slices.ContainsFunc(first, func(f string) bool { return c.fieldShape(f).isValue() })
+}
+
+// headerOverValues reports whether some column is text in the first record, and
+// numbers or times in the others.
+func (c *csvSample) headerOverValues(records []sampleRecord) bool {
+	if len(records) == 0 {
+		return false
+	}
+	for i, name := range records[0].fields {
+		var below shape
+		for _, r := range records[1:] {
+			if i < len(r.fields) && below.kind != batch.Text {
+				below = below.join(c.fieldShape(r.fields[i]))
+			}
+		}
+		// A code such as 007 is text, but no name.
+		if below.isValue() && c.fieldShape(name).kind == batch.Text && strings.Trim(name, "+-0123456789") != "" {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *csvSample) fieldShape(field string) shape {
+	if field == "" || c.schema.isNullWord([]byte(field)) {
+		return shape{}
+	}
+	return c.judge.shapeOf([]byte(field))
+}
+
+func (a shape) isValue() bool { return a.kind != batch.Null && a.kind != batch.Text }
+
+// distinctNames names empty fields by their place, and numbers repeated ones.
+func distinctNames(fields []string) []string {
+	names, written, taken := make([]string, len(fields)), map[string]bool{}, map[string]bool{}
+	for _, f := range fields {
+		written[f] = true
+	}
+	repeats := map[string]int{}
+	for i, f := range fields {
+		base := f
+		if f == "" {
+			base = fmt.Sprintf("column%d", i)
+		}
+		name := base
+		for taken[name] || name != f && written[name] {
+			repeats[base]++
+			name = fmt.Sprintf("%s_%d", base, repeats[base])
+		}
+		names[i], taken[name] = name, true
+	}
+	return names
+}
+
+// matchDeclared gives the declared columns their fields: by name if the header
+// has them all, and otherwise in order.
+func (s *Schema) matchDeclared(l *Layout, header bool) error {
+	if !s.Declared() {
+		return nil
+	}
+	names, missing, moved := make([]string, len(l.names)), "", false
+	for i, c := range s.columns {
+		if at := indexFold(l.names, c.Name); at >= 0 && names[at] == "" {
+			names[at], moved = c.Name, moved || at != i
+		} else if missing == "" {
+			missing = c.Name
+		}
+	}
+	if missing != "" {
+		if header && (moved || len(names) != len(s.columns)) {
+			return fmt.Errorf("columns => names %q, but the header has: %s", missing, strings.Join(l.names, ", "))
+		}
+		names = make([]string, len(s.columns))
+		for i, c := range s.columns {
+			names[i] = c.Name
+		}
+	}
+	l.names = names
+	return nil
+}
+
+// indexFold finds a name in any letter case, an exact match first.
+func indexFold(names []string, name string) int {
+	if i := slices.Index(names, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}

@@ -1,0 +1,301 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-faster/jx"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// jsonScanner reads one JSON object a line. It checks all of each line, and
+// notes the values of the wanted keys in a table of cells. Of repeated keys, the
+// last counts.
+type jsonScanner struct {
+	*Decoder
+	keyTable
+	// A row has a cell for each wanted column, one that takes every other value
+	// and, if all the columns are wanted, one for the keys that are not columns.
+	stride    int
+	slots     []int // by column of the schema
+	novelSlot int
+
+	padded  []byte // the chunk and its Slack
+	cells   []token
+	records []batch.Span
+	tokens  [][]token // scratch, by depth of array
+	tooDeep bool
+	json    jx.Decoder
+}
+
+func newJSONScanner(d *Decoder) *jsonScanner {
+	others := len(d.columns)
+	s := &jsonScanner{Decoder: d, stride: others + 1, slots: make([]int, len(d.schema.columns)), novelSlot: others}
+	s.reset()
+	for i := range s.slots {
+		s.slots[i] = others
+	}
+	wanted := 0
+	for slot, c := range d.columns {
+		if i := d.schema.index(c.Name); s.slots[i] == others {
+			s.slots[i] = slot
+			wanted++
+		}
+	}
+	if wanted == len(s.slots) && !d.schema.Declared() {
+		s.novelSlot, s.stride = s.stride, s.stride+1
+	}
+	return s
+}
+
+func (s *jsonScanner) split(bool) {
+	s.mark(s.data, markSet{'"', '\\', 0xe0, 0})
+	s.padded = s.data[:len(s.data)+Slack]
+	data, cells, records := s.padded, s.cells[:0], s.records[:0]
+	for p, k := 0, 1; p < s.used; p, k = p+1, k+1 {
+		s.lines++
+		start, filled := p, len(cells)
+		if p, k = skipSpace(data, p, k); data[p] == '\n' {
+			continue
+		}
+		cells = batch.Extend(cells, filled+s.stride)
+		if data[p] != '{' {
+			p = -1
+		} else if q, j := skipSpace(data, p+1, k); data[q] == '}' {
+			p, k = q+1, j
+		} else {
+			p, k = s.object(cells[filled:], p+1, k)
+		}
+		if p >= 0 {
+			p, k = skipSpace(data, p, k)
+		}
+		if p >= 0 && data[p] == '\n' {
+			records = append(records, batch.SpanOf(start, p+1-start))
+			continue
+		}
+		line := s.lineAt(start)
+		s.broken(line, s.diagnose(s.bytes(line)))
+		p, cells = line.End()-1, cells[:filled]
+		k = s.markAt(p)
+	}
+	s.cells, s.records, s.rows = cells, records, len(records)
+	if s.novelSlot > len(s.columns) {
+		s.reportNovelKeys()
+	}
+}
+
+// diagnose says what is wrong with a line that is not one JSON object.
+func (s *jsonScanner) diagnose(line []byte) string {
+	if s.tooDeep {
+		s.tooDeep = false
+		return fmt.Sprintf("the JSON is nested more than %d levels deep", MaxNesting)
+	}
+	s.json.ResetBytes(bytes.TrimRight(line, "\r\n"))
+	if s.json.Next() != jx.Object {
+		return "expected a JSON object on each line, but found " + excerpt(bytes.TrimSpace(line))
+	}
+	err := s.json.Skip()
+	if err == nil {
+		return "the line goes on after its JSON object"
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return "the line is not valid JSON: " + err.Error()
+}
+
+func (s *jsonScanner) reportNovelKeys() {
+	for row, record := range s.records {
+		if s.cells[row*s.stride+s.novelSlot] == 0 {
+			continue
+		}
+		s.json.ResetBytes(s.bytes(record))
+		keys, _ := s.json.ObjIter() // split has checked the record
+		for keys.Next() && s.schema.index(string(keys.Key())) >= 0 {
+			_ = s.json.Skip()
+		}
+		s.faults = append(s.faults, Fault{at: record, Misfit: true,
+			Cause: fmt.Sprintf("the key %s is not among the columns inferred from earlier records", excerpt(keys.Key()))})
+	}
+}
+
+func (s *jsonScanner) record(row int) batch.Span { return s.records[row] }
+
+// column returns the tokens of a wanted column, and the column's index in the schema.
+func (s *jsonScanner) column(col int) ([]token, int) {
+	index := s.schema.index(s.columns[col].Name)
+	tokens, slot := s.scratch(0, s.rows), s.slots[index]
+	for row := range tokens {
+		tokens[row] = s.cells[row*s.stride+slot]
+	}
+	return tokens, index
+}
+
+func (s *jsonScanner) scratch(depth, n int) []token {
+	s.tokens = batch.Extend(s.tokens, depth+1)
+	s.tokens[depth] = batch.Sized(s.tokens[depth], n)
+	return s.tokens[depth]
+}
+
+func (s *jsonScanner) fill(dst *batch.Vector, col int) {
+	c := &s.columns[col]
+	tokens, index := s.column(col)
+	for _, row := range s.values(dst, tokens, c.want(), 0) {
+		s.unfit(int(row), c, index+1, s.bytes(tokens[row].span()))
+	}
+}
+
+// first returns the first byte of a token, which tells its type. A missing value is null.
+func (s *jsonScanner) first(t token) byte {
+	if t == 0 {
+		return 'n'
+	}
+	return s.data[t.span().Off()]
+}
+
+// values sets dst to the values of tokens, and returns the rows that do not fit.
+func (s *jsonScanner) values(dst *batch.Vector, tokens []token, want *shape, depth int) (bad []int32) {
+	switch dst.Type.Kind {
+	case batch.Array:
+		return s.arrays(dst, tokens, want, depth)
+	case batch.JSON:
+		dst.Reset(len(tokens))
+		dst.ShareData(s.data)
+		for i, t := range tokens {
+			dst.Spans[i] = t.span()
+			if c := s.first(t); c == 'n' {
+				dst.SetNull(i)
+			} else if want != nil && c != '{' && c != '[' {
+				bad = append(bad, int32(i))
+			}
+		}
+		return bad
+	}
+	// Inference tells "1" from 1. Only a TEXT column, the widest, takes both.
+	picky := want != nil && (want.kind != batch.Text || depth > 0)
+	quoted := picky && isStringKind(want.kind)
+	text := s.staging(dst, len(tokens))
+	spans := text.Spans
+	for i, t := range tokens {
+		c := s.first(t)
+		spans[i] = t.span()
+		switch {
+		case c == 'n':
+			text.SetNull(i)
+			continue
+		case t&hasEscapes != 0:
+			spans[i] = s.unescape(t)
+		case c == '"':
+			spans[i] = batch.SpanOf(t.span().Off()+1, t.span().Len()-2)
+		}
+		if picky && quoted != (c == '"') && !s.isNullWord(spans[i]) {
+			bad = append(bad, int32(i))
+		}
+	}
+	return append(bad, s.convert(dst, text, want)...)
+}
+
+func (s *jsonScanner) isNullWord(text batch.Span) bool {
+	return s.schema.isNullWord(s.bytes(text))
+}
+
+// unescape copies the text of a string to the end of data.
+func (s *jsonScanner) unescape(t token) batch.Span {
+	start := len(s.data)
+	s.data = batch.Reserve(s.data, t.span().Len()+Slack)
+	s.json.ResetBytes(s.bytes(t.span()))
+	s.data, _ = s.json.StrAppend(s.data) // split has checked the string
+	return batch.SpanOf(start, len(s.data)-start)
+}
+
+func (s *jsonScanner) arrays(dst *batch.Vector, tokens []token, want *shape, depth int) (bad []int32) {
+	dst.Reset(len(tokens))
+	elements, k := s.scratch(depth+1, 0), 0
+	for i, t := range tokens {
+		from := len(elements)
+		switch s.first(t) {
+		case '[':
+			elements, k = s.elements(elements, t, k)
+		case 'n':
+			dst.SetNull(i)
+		default:
+			bad = append(bad, int32(i))
+		}
+		dst.Spans[i] = batch.SpanOf(from, len(elements)-from)
+	}
+	s.tokens[depth+1] = elements
+	if want != nil {
+		want = &shape{kind: want.kind}
+	}
+	return append(bad, owners(s.values(dst.Elem, elements, want, depth+1), dst.Spans)...)
+}
+
+// elements appends the tokens within an array. k is a mark that is not past the
+// array's start, as is the one returned for any later array.
+func (s *jsonScanner) elements(tokens []token, array token, k int) ([]token, int) {
+	data, p := s.padded, array.span().Off()
+	for int(s.marks[k]) < p {
+		k++
+	}
+	for data[p] != ']' {
+		var from int
+		if from, k = skipSpace(data, p+1, k); data[from] == ']' {
+			break
+		}
+		before := k
+		p, k = s.value(from, k, 0)
+		t := tokenOf(from, p)
+		if data[from] == '"' && k > before+2 {
+			t |= hasEscapes
+		}
+		tokens = append(tokens, t)
+		p, k = skipSpace(data, p, k)
+	}
+	return tokens, k
+}
+
+func (s *jsonScanner) shape(col int) (all shape) {
+	tokens, _ := s.column(col)
+	var elements []token
+	k := 0
+	for _, t := range tokens {
+		if all == (shape{kind: batch.Text}) {
+			break
+		}
+		if s.first(t) != '[' {
+			all = all.join(s.scalarShape(t))
+			continue
+		}
+		elements, k = s.elements(elements[:0], t, k)
+		all = all.join(shape{array: true})
+		for _, e := range elements {
+			one := s.scalarShape(e)
+			if one.array = true; one.kind == batch.JSON || one.kind == batch.Text && s.first(e) != '"' {
+				one = shape{kind: batch.JSON}
+			}
+			all = all.join(one)
+		}
+	}
+	return all
+}
+
+// scalarShape returns the shape of a token, taking an array to be plain JSON.
+func (s *jsonScanner) scalarShape(t token) shape {
+	switch s.first(t) {
+	case 'n':
+		return shape{}
+	case '{', '[':
+		return shape{kind: batch.JSON}
+	case '"':
+		if text := s.unescape(t); !s.isNullWord(text) {
+			return shape{kind: s.judge.timeKind(s.bytes(text))}
+		}
+		return shape{}
+	}
+	if s.isNullWord(t.span()) {
+		return shape{}
+	}
+	return s.judge.shapeOf(s.bytes(t.span()))
+}

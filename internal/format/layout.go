@@ -1,0 +1,92 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"path/filepath"
+	"strings"
+)
+
+// The formats that can be read.
+const (
+	CSV     = "csv"
+	TSV     = "tsv"
+	JSONL   = "jsonl"
+	Baskets = "baskets"
+)
+
+// Inputs returns the names of the formats that can be read.
+func Inputs() []string { return []string{CSV, TSV, JSONL, Baskets} }
+
+// Layout is how one file is written.
+type Layout struct {
+	Format string
+	// Start is the offset of the first record, past any byte-order mark, title
+	// and header, and Line is the number of lines before it.
+	Start, Line int
+	// Empty is set if the sample holds no record.
+	Empty bool
+
+	delimiter byte
+	names     []string // of the column in each CSV field
+}
+
+// Sniff finds a file's layout from its name, less any suffix for compression, and
+// its first lines; last says that they are all of it. The layout is nil if they
+// hold nothing to go by.
+func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
+	text := bytes.TrimPrefix(sample, []byte("\ufeff"))
+	l := &Layout{Format: s.reading.Format, Start: len(sample) - len(text), delimiter: s.reading.Delimiter}
+	extension := strings.ToLower(filepath.Ext(name))
+	if l.Format == "" {
+		if bytes.HasPrefix(text, []byte("PAR1\x15")) {
+			return nil, errors.New("this is Parquet, which cannot be read; convert it to CSV or JSONL")
+		}
+		l.Format = s.formatOf(extension, text)
+	}
+	if len(text) == 0 || l.Format != Baskets && len(bytes.TrimSpace(text)) == 0 {
+		return nil, nil
+	}
+	switch l.Format {
+	case JSONL:
+		return l, nil
+	case Baskets:
+		if l.delimiter == 0 && extension == ".csv" {
+			l.delimiter = ','
+		}
+		if header := s.reading.Header; header != nil && *header {
+			l.Start, l.Line = l.Start+bytes.IndexByte(text, '\n')+1, 1
+		}
+		if c := s.reading.Columns; len(c) > 1 || len(c) == 1 && c[0].Type.Elem == nil {
+			return nil, errors.New("baskets have one column, an array, as in columns => 'items BIGINT[]'")
+		}
+		return l, nil
+	case TSV:
+		if l.delimiter == 0 {
+			l.delimiter = '\t'
+		}
+	}
+	return s.sniffCSV(l, text, last)
+}
+
+func (s *Schema) formatOf(extension string, text []byte) string {
+	switch extension {
+	case ".csv":
+		return CSV
+	case ".tsv", ".tab":
+		return TSV
+	case ".jsonl", ".ndjson", ".json":
+		return JSONL
+	case ".dat":
+		return Baskets
+	}
+	text = bytes.TrimSpace(text)
+	switch {
+	case s.reading.Delimiter != 0:
+	case bytes.HasPrefix(text, []byte("{")):
+		return JSONL
+	case !s.Declared() && bytes.IndexByte(text, ' ') > 0 && len(bytes.TrimLeft(text, "0123456789 \r\n")) == 0:
+		return Baskets
+	}
+	return CSV
+}

@@ -1,0 +1,193 @@
+package format
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// Limits on input.
+const (
+	MaxRecord  = 16 << 20 // bytes
+	MaxNesting = 256      // levels of JSON
+	maxKeys    = 4096     // columns inferred from JSON keys
+)
+
+// Reading is what the user has said about an input. Zero values leave it to the data.
+type Reading struct {
+	Format    string // one of Inputs
+	Columns   []batch.Field
+	Header    *bool
+	Delimiter byte
+	Nulls     []string // spellings of NULL, besides an empty CSV field
+	Parsing   Parsing
+}
+
+// Schema is the columns of a source, declared or as inferred so far. It is
+// immutable, and columns keep their places in the schemas derived from it.
+type Schema struct {
+	reading Reading
+	columns []column
+}
+
+type column struct {
+	batch.Field
+	inferred bool
+	shape    shape // of the values seen, if inferred
+}
+
+// NewSchema returns a schema with the declared columns, if any.
+func NewSchema(r Reading) *Schema {
+	s := &Schema{reading: r}
+	for _, f := range r.Columns {
+		s.columns = append(s.columns, column{Field: f})
+	}
+	return s
+}
+
+// Fields returns the columns. One that has only ever been NULL has the type of NULL.
+func (s *Schema) Fields() []batch.Field {
+	fields := make([]batch.Field, len(s.columns))
+	for i, c := range s.columns {
+		fields[i] = c.Field
+	}
+	return fields
+}
+
+// Declared reports whether the user gave the columns, so that none is inferred.
+func (s *Schema) Declared() bool { return len(s.reading.Columns) > 0 }
+
+// Unseen returns the columns whose type awaits a first value.
+func (s *Schema) Unseen() []int {
+	var unseen []int
+	for i, c := range s.columns {
+		if c.inferred && c.shape.kind == batch.Null {
+			unseen = append(unseen, i)
+		}
+	}
+	return unseen
+}
+
+// Freeze returns the schema for input that cannot be read again, where no
+// column will ever widen: those with no value yet are TEXT, and those that can
+// hold any value take any.
+func (s *Schema) Freeze() *Schema {
+	t := s.clone()
+	for _, i := range s.Unseen() {
+		t.widen(i, shape{kind: batch.Text, array: s.columns[i].shape.array})
+	}
+	for i, c := range t.columns {
+		t.columns[i].inferred = c.inferred && c.shape.kind != batch.Text && c.shape.kind != batch.JSON
+	}
+	return t
+}
+
+// Learn returns the schema widened to fit the whole records at the start of
+// data. It passes over broken records.
+func (s *Schema) Learn(l *Layout, data []byte) *Schema {
+	if s.Declared() {
+		return s
+	}
+	t := s.clone()
+	if l.Format == Baskets {
+		t.widen(t.add("items"), shape{kind: batch.Text, array: true})
+		return t
+	}
+	for _, name := range l.names {
+		t.add(name)
+	}
+	// Pieces bound the table of rows by keys, should every line have keys of its own.
+	for size := 32 << 10; len(data) > 0; {
+		piece := data[:min(size, len(data))]
+		used := t.learn(l, slices.Clip(piece[:bytes.LastIndexByte(piece, '\n')+1]))
+		if used == 0 && size >= len(data) {
+			break
+		}
+		if data = data[used:]; used == 0 {
+			size *= 2
+		}
+	}
+	return t
+}
+
+func (s *Schema) learn(l *Layout, data []byte) (used int) {
+	d := s.NewDecoder(l, s.all())
+	d.split(data, false)
+	if known := len(s.columns); len(d.novel) > 0 && known < maxKeys {
+		for _, name := range d.novel[:min(len(d.novel), maxKeys-known)] {
+			s.add(name)
+		}
+		d = s.NewDecoder(l, s.all())
+		d.split(data, false)
+	}
+	for i, c := range s.columns {
+		if c.shape != (shape{kind: batch.Text}) {
+			s.widen(i, d.scanner.shape(i))
+		}
+	}
+	return d.used
+}
+
+// Merge returns the schema widened to fit all that other does, and whether that changed it.
+func (s *Schema) Merge(other *Schema) (*Schema, bool) {
+	t := s.clone()
+	for _, c := range other.columns {
+		if c.inferred {
+			t.widen(t.add(c.Name), c.shape)
+		}
+	}
+	return t, !slices.EqualFunc(s.columns, t.columns, func(a, b column) bool { return a.shape == b.shape })
+}
+
+// Fit returns the schema widened to fit the chunk in which f, a Misfit, was found.
+func (s *Schema) Fit(l *Layout, chunk []byte, f Fault) *Schema {
+	t := s.Learn(l, chunk)
+	if i := s.index(f.Name); i >= 0 && t.columns[i].shape == s.columns[i].shape {
+		t.widen(i, shape{kind: batch.Text}) // the value has the look of the type, but does not convert
+	}
+	return t
+}
+
+// With returns the schema with a column of this name, which Learn can give a type.
+func (s *Schema) With(name string) *Schema {
+	t := s.clone()
+	t.add(name)
+	return t
+}
+
+// all returns the index of every column.
+func (s *Schema) all() []int {
+	all := make([]int, len(s.columns))
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+func (s *Schema) clone() *Schema {
+	t := *s
+	t.columns = slices.Clone(s.columns)
+	return &t
+}
+
+func (s *Schema) index(name string) int {
+	return slices.IndexFunc(s.columns, func(c column) bool { return c.Name == name })
+}
+
+// add returns the index of a column, which it appends if need be.
+func (s *Schema) add(name string) int {
+	if i := s.index(name); i >= 0 {
+		return i
+	}
+	s.columns = append(s.columns, column{Field: batch.Field{Name: name}, inferred: true})
+	return len(s.columns) - 1
+}
+
+func (s *Schema) widen(i int, seen shape) {
+	c := &s.columns[i]
+	c.shape = c.shape.join(seen)
+	c.Type = c.shape.sqlType()
+}
+
+func (s *Schema) isNullWord(text []byte) bool { return slices.Contains(s.reading.Nulls, string(text)) }
