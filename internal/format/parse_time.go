@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/itchyny/timefmt-go"
@@ -81,7 +83,25 @@ func (p *valueParser) formatted(s []byte) (wall, instant int64, ok bool) {
 	}
 	t, err := timefmt.ParseInLocation(string(s), p.TimeFormat, zone)
 	_, offset := t.Zone()
-	return t.UnixMicro() + int64(offset)*batch.Second, t.UnixMicro(), err == nil
+	return t.UnixMicro() + int64(offset)*batch.Second, t.UnixMicro(), err == nil && !rolledOver(t, s, p.TimeFormat)
+}
+
+// rolledOver reports whether s, which was read as t, names a day past the end of
+// the month before, as timefmt takes 31 April for 1 May. It does if it also
+// matches the format with that day written in.
+func rolledOver(t time.Time, s []byte, format string) bool {
+	if t.Day() > 3 {
+		return false
+	}
+	overrun := t.AddDate(0, 0, -t.Day()).Day() + t.Day()
+	day := strconv.Itoa(overrun)
+	if overrun > 31 || !bytes.Contains(s, []byte(day)) {
+		return false
+	}
+	literal := strings.NewReplacer("%%", "%%", "%d", day, "%e", day, "%F", "%Y-%m-"+day, "%D", "%m/"+day+"/%y",
+		"%x", "%m/"+day+"/%y", "%v", day+"-%b-%Y", "%c", "%a %b "+day+" %T %Y", "%+", "%a %b "+day+" %T %Z %Y").Replace(format)
+	_, err := timefmt.Parse(string(s), literal)
+	return literal != format && err == nil
 }
 
 // timestamp returns the time as it is written, counted as if in UTC, and the

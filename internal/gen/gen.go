@@ -38,6 +38,15 @@ type Settings struct {
 	Values map[string]float64 // within range, for each of the kind's Params
 }
 
+// Defaults returns the settings that hold where none is given.
+func (k Kind) Defaults() Settings {
+	s := Settings{Seed: 1, Values: map[string]float64{}}
+	for _, p := range k.Params {
+		s.Values[p.Name] = p.Default
+	}
+	return s
+}
+
 // Kinds returns all the generators.
 func Kinds() []Kind {
 	return append([]Kind{basketsKind(), flowsKind(), metersKind(), stocksKind()}, nexmarkKinds()...)
