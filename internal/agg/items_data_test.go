@@ -13,8 +13,9 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 )
 
-// readBaskets returns a public benchmark file as vectors of 2,000 rows.
-func readBaskets(tb testing.TB, name string) []*batch.Vector {
+// readBaskets returns a public benchmark file as vectors of 2,000 rows, with a
+// prefix on every item.
+func readBaskets(tb testing.TB, name, prefix string) []*batch.Vector {
 	dir := os.Getenv("RIFFLE_DATA")
 	if dir == "" {
 		tb.Skip("RIFFLE_DATA does not name a folder of benchmark data")
@@ -39,8 +40,8 @@ func readBaskets(tb testing.TB, name string) []*batch.Vector {
 		v := vectors[len(vectors)-1]
 		from := v.Elem.Len()
 		for word := range bytes.FieldsSeq(line) {
-			v.Elem.Spans = append(v.Elem.Spans, batch.SpanOf(len(v.Elem.Data), len(word)))
-			v.Elem.Data = append(v.Elem.Data, word...)
+			v.Elem.Spans = append(v.Elem.Spans, batch.SpanOf(len(v.Elem.Data), len(prefix)+len(word)))
+			v.Elem.Data = append(append(v.Elem.Data, prefix...), word...)
 		}
 		v.Spans = append(v.Spans, batch.SpanOf(from, v.Elem.Len()-from))
 	}
@@ -87,7 +88,7 @@ func eachBasketFile[T interface {
 		{"webdocs-1k", "100", itemsetTotals{25035327, 2679426604}},
 	} {
 		tb.Run(c.file+"@"+c.minCount, func(tb T) {
-			vectors := readBaskets(tb, c.file)
+			vectors := readBaskets(tb, c.file, "")
 			run(tb, func() {
 				s := newItemsets(tb, batch.Text.Type(), "min_count", c.minCount)
 				addBaskets(tb, s, 0, vectors...)
@@ -135,7 +136,7 @@ func slideBaskets(tb testing.TB, vectors []*batch.Vector, support string) func()
 }
 
 func TestItemsetsOfRealWindows(t *testing.T) {
-	vectors := readBaskets(t, "bmspos-175k")
+	vectors := readBaskets(t, "bmspos-175k", "")
 	for support, windows := range map[string][]itemsetTotals{
 		"0.02":  {{183, 765727}, {193, 815197}, {263, 1064710}},
 		"0.005": {{1934, 2209927}, {2179, 2447264}, {3343, 3559939}},
@@ -151,19 +152,21 @@ func TestItemsetsOfRealWindows(t *testing.T) {
 }
 
 func BenchmarkItemsetsSlide(b *testing.B) {
-	vectors := readBaskets(b, "bmspos-175k")
-	for _, support := range []string{"0.02", "0.005", "0.002"} {
-		b.Run(support, func(b *testing.B) {
-			slide := slideBaskets(b, vectors, support)
-			for b.Loop() {
-				slide()
-			}
-		})
+	for _, prefix := range []string{"", "/shop/product/"} {
+		vectors := readBaskets(b, "bmspos-175k", prefix)
+		for _, support := range []string{"0.02", "0.005", "0.002"} {
+			b.Run(fmt.Sprintf("%s,prefix=%d", support, len(prefix)), func(b *testing.B) {
+				slide := slideBaskets(b, vectors, support)
+				for b.Loop() {
+					slide()
+				}
+			})
+		}
 	}
 }
 
 func BenchmarkItemsetsOfSmallGroups(b *testing.B) {
-	vectors := readBaskets(b, "bmspos-175k")
+	vectors := readBaskets(b, "bmspos-175k", "")
 	for _, size := range []int{2, 20} {
 		b.Run(fmt.Sprint(size, " rows"), func(b *testing.B) {
 			s, groups := newItemsets(b, batch.Text.Type(), "min_count", "2", "max_size", "3"), 0

@@ -25,7 +25,7 @@ func newBaskets(elem batch.Type) baskets {
 	return baskets{Store: mine.NewStore(), elem: elem, picked: batch.NewVector(elem)}
 }
 
-// Add interns all the elements of the batch in one loop, then adds its rows.
+// Add interns all the elements of the batch at once, then adds its rows.
 func (b *baskets) Add(slots []int32, args []*batch.Vector) error {
 	arrays := args[0]
 	spans, elems := arrays.Spans[:len(slots)], arrays.Elem

@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
-
-	"github.com/zeebo/xxh3"
 )
 
 // An Item is a small number that a Store gives to a word or a number. It is
@@ -14,11 +12,6 @@ import (
 type Item = uint32
 
 const (
-	// The key of a word of up to shortWord bytes is those bytes below its
-	// length. That of a longer one is its hash with longKey set.
-	shortWord = 7
-	longKey   = 1 << 63
-
 	none       = ^Item(0)
 	leastTable = 16
 )
@@ -87,19 +80,6 @@ func (d *dictionary) InternWords(items []Item, text []byte, words []Extent) {
 			items[i] = d.intern(key, word)
 		}
 	}
-}
-
-// shortKey returns the key of the first n of eight bytes.
-func shortKey(eight []byte, n uint64) uint64 {
-	return binary.LittleEndian.Uint64(eight)&(1<<(8*n%64)-1) | n<<56
-}
-
-func wordKey(word []byte) uint64 {
-	if len(word) > shortWord {
-		return xxh3.Hash(word) | longKey
-	}
-	var padded [8]byte
-	return shortKey(padded[:], uint64(copy(padded[:], word)))
 }
 
 // guess gives each key the item at its home, which is nearly always its own.

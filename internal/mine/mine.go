@@ -8,7 +8,7 @@
 //   - Items too rare to deserve a bitmap over all transactions are searched
 //     from lists, and get bitmaps over their own transactions only (tail.go).
 //   - Bitmaps that have grown sparse are packed again by transposing bit
-//     matrices (project.go).
+//     matrices, or passed over by counting along rows (project.go).
 //   - Items that leave a count unchanged, the perfect extensions, are taken
 //     out of the search and multiplied out on output (expand.go).
 //

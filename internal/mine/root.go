@@ -105,16 +105,16 @@ func (r *root) collect(bag *bag) (rows, width int) {
 		add(r.indexed[used])
 		used, flatRows, r.flat = used+1, 0, r.flat[:0]
 	}
-	for _, b := range bag.blocks {
+	bag.eachBlock(func(b *block) {
 		if b.flat == nil {
 			add(b)
-			continue
+			return
 		}
 		r.flat = append(r.flat, b.flat...)
 		if flatRows += b.rows; flatRows >= blockRows {
 			indexFlat()
 		}
-	}
+	})
 	r.flat = append(r.flat, bag.open...)
 	if flatRows += bag.openRows; flatRows > 0 {
 		indexFlat()

@@ -26,12 +26,14 @@ type Store struct {
 type bag struct {
 	rows     int64 // the empty ones too, which are not otherwise kept
 	blocks   []*block
+	bundles  *bundles
 	open     []Item
 	openRows int
 }
 
 const (
-	bagBytes       = 64
+	bagBytes       = 72
+	bundlesBytes   = 48
 	referenceBytes = 12 // a pointer, and its share of a slice's spare capacity
 )
 
@@ -133,6 +135,7 @@ func (s *Store) attach(to *bag, b *block) {
 	to.blocks = append(to.blocks, b)
 	b.holders++
 	s.held += referenceBytes
+	s.bundle(to)
 }
 
 // detach accounts for a bag's letting go of a block.
@@ -159,6 +162,7 @@ func (s *Store) Clear(slot int32) {
 	for _, block := range b.blocks {
 		s.detach(block)
 	}
+	s.unbundle(b)
 	s.dropOpen(b)
 	*b = bag{}
 	s.tidy()

@@ -26,14 +26,15 @@ func restore(s *Store, slot int32) {
 }
 
 func TestSlidingWindow(t *testing.T) {
-	const total, length = 0, 4
-	for _, paneRows := range []int{2, 60, 1500} {
+	const total = 0
+	for _, c := range []struct{ length, paneRows, checkEvery int }{{4, 2, 1}, {4, 60, 1}, {6, 1500, 1}, {300, 40, 67}} {
+		length, paneRows := c.length, c.paneRows
 		r := rand.New(rand.NewPCG(5, uint64(paneRows)))
 		s, m := NewStore(), new(Miner)
 		s.Grow(length + 2)
 		slot := func(pane int) int32 { return int32(1 + pane%(length+1)) }
 		var panes [][][]Label
-		for pane := range 30 {
+		for pane := range 30 * c.checkEvery {
 			rows := randomRows(r, r.IntN(paneRows+1), 2000, 6)
 			for _, row := range rows {
 				if len(row) > 2 {
@@ -47,11 +48,14 @@ func TestSlidingWindow(t *testing.T) {
 				s.Subtract(total, slot(pane-length))
 				s.Clear(slot(pane - length))
 			}
-			if pane%11 == 10 {
+			if pane%(11*c.checkEvery) == 10*c.checkEvery {
 				restore(s, int32(r.IntN(length+2)))
 				restore(s, total)
 			}
-			q := Query{MinCount: int64(1 + paneRows/300)}
+			if pane%c.checkEvery != 0 {
+				continue
+			}
+			q := Query{MinCount: int64(1 + length*paneRows/1200)}
 			check(t, m, s, total, slices.Concat(panes[max(0, pane-length+1):]...), q, goroutines(2))
 			check(t, m, s, slot(pane), rows, q, goroutines(2))
 		}
@@ -64,11 +68,46 @@ func TestSlidingWindow(t *testing.T) {
 	}
 }
 
+func TestWindowThatDrains(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 1))
+	s, oldest := NewStore(), 0
+	var panes [][][]Label
+	for round := range 12 {
+		for range r.IntN(40) {
+			panes = append(panes, randomRows(r, r.IntN([]int{200, 800}[round%2]), 30, 4))
+			addRows(s, int32(len(panes)), panes[len(panes)-1]...)
+			s.Merge(0, int32(len(panes)))
+		}
+		check(t, new(Miner), s, 0, slices.Concat(panes[oldest:]...), Query{MinCount: 5}, goroutines(1))
+		for keep := r.IntN(2) * r.IntN(20); oldest < len(panes)-keep; oldest++ {
+			s.Subtract(0, int32(oldest+1))
+		}
+	}
+}
+
+func TestSmallPanesAreIndexedOnce(t *testing.T) {
+	const length = 4 * bundleRows
+	s := NewStore()
+	for pane := range int32(length + 3000) {
+		addRows(s, 1+pane, []Label{1, 2})
+		if s.Merge(0, 1+pane); pane >= length {
+			s.Subtract(0, 1+pane-length)
+		}
+	}
+	loose := 0
+	s.bags[0].eachBlock(func(b *block) { loose += len(b.flat) / 2 })
+	if loose > 2*bundleRows {
+		t.Errorf("%d of %d rows have no index", loose, length)
+	}
+	s.Subtract(0, length) // not the oldest
+	check(t, new(Miner), s, 0, slices.Repeat([][]Label{{1, 2}}, length-1), Query{}, goroutines(1))
+}
+
 func TestMergeShares(t *testing.T) {
 	s := storeOf(randomRows(rand.New(rand.NewPCG(6, 1)), 2*blockRows, 100, 10)...)
 	s.Grow(2)
 	before := s.held
-	if s.Merge(1, 0); s.held > before+100 {
+	if s.Merge(1, 0); s.held > before+200 {
 		t.Errorf("merging took %d bytes more than the %d held", s.held-before, before)
 	}
 }

@@ -18,6 +18,10 @@ func (s *Store) Subtract(to, from int32) {
 			strangers = append(strangers, b)
 			continue
 		}
+		if at > 0 {
+			s.unbundle(dst)
+		}
+		s.unbundleOldest(dst, b)
 		copy(dst.blocks[1:], dst.blocks[:at])
 		dst.blocks[0], dst.blocks = nil, dst.blocks[1:]
 		s.detach(b)
@@ -40,14 +44,14 @@ func (s *Store) subtractByValue(dst *bag, blocks []*block) {
 		})
 	}
 	s.close(dst)
+	s.unbundle(dst)
 	old := dst.blocks
 	dst.blocks = make([]*block, 0, len(old))
 	for _, b := range old {
-		if len(owed) == 0 {
-			dst.blocks = append(dst.blocks, b)
-			continue
+		flat, rows := []Item(nil), b.rows
+		if len(owed) > 0 {
+			flat, rows = without(b, owed)
 		}
-		flat, rows := without(b, owed)
 		if rows == b.rows {
 			s.attach(dst, b)
 		} else if rows > 0 {

@@ -130,15 +130,17 @@ func (w *worker) extendTail(rank int, child *level) {
 		return
 	}
 
-	// The tally now maps a rank to its candidate's number from 1. All other
-	// ranks write to one more bitmap, in front, which is then dropped.
-	t.reset()
-	for k, key := range keys {
-		t.seen = append(t.seen, uint32(key))
-		t.counts[uint32(key)] = uint32(k) + 1
-	}
+	// The tally now maps a rank to its bitmap. Ranks that are not candidates
+	// write to decoys, several so that one write seldom waits for another.
+	const decoys = 8
 	width, number := child.width, t.counts
-	w.spread = resize(w.spread, (len(keys)+1)*width)
+	for k, other := range t.seen {
+		number[other] = uint32(k) % decoys
+	}
+	for k, key := range keys {
+		number[uint32(key)] = decoys + uint32(k)
+	}
+	w.spread = resize(w.spread, (decoys+len(keys))*width)
 	clear(w.spread)
 	for row, p := range prefixes {
 		column, bit := w.spread[row/64:], uint64(1)<<(row%64)
@@ -147,7 +149,7 @@ func (w *worker) extendTail(rank int, child *level) {
 		}
 	}
 	child.reserveBits(len(keys))
-	copy(child.bits, w.spread[width:])
+	copy(child.bits, w.spread[decoys*width:])
 }
 
 // touch reads both ends of every prefix, so that their cache misses overlap,
