@@ -16,12 +16,15 @@ type basketScanner struct {
 // basketEnd says where a basket stops, among the items and in the chunk.
 type basketEnd struct{ item, offset int32 }
 
+// wordMarks picks out spaces, newlines, tabs and carriage returns.
+func wordMarks() markSet { return markSet{' ', '\n', 0xff &^ ('\t' ^ '\r'), '\t'} }
+
 func (s *basketScanner) split(last bool) {
 	if s.delimiter != 0 {
 		s.splitFields(last)
 		return
 	}
-	s.mark(s.data, markSet{' ', '\n', 0xff &^ ('\t' ^ '\r'), '\t'})
+	s.mark(s.data, wordMarks())
 	items, ends := batch.Sized(s.items, len(s.marks)), batch.Sized(s.ends, s.rare+2)
 	n, rows := splitWords(items, ends[1:], s.data, s.marks[1:])
 	s.items, s.ends, s.rows, s.lines = items[:n], ends[:rows+1], rows, rows

@@ -99,8 +99,19 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	} else {
 		first.fields = make([]string, len(first.fields))
 	}
+	for n := len(first.fields); header && n > sample.width && first.fields[n-1] == ""; n-- {
+		first.fields = first.fields[:n-1]
+	}
 	l.delimiter, l.names, l.Empty = sample.delimiter, distinctNames(first.fields), header && len(records) == 1
-	return l, s.matchDeclared(l, header)
+	if s.Declared() {
+		return l, s.matchDeclared(l, header, sample.width)
+	}
+	fits := func(r sampleRecord) bool { return len(r.fields) != sample.width || r.fields[sample.width-1] == "" }
+	if len(records) > 2 && len(l.names) < sample.width && !slices.ContainsFunc(records[1:], fits) {
+		return nil, fmt.Errorf("the first line has %d fields but the rows have %d; name them all with columns => 'name TYPE, ...'",
+			len(l.names), sample.width)
+	}
+	return l, nil
 }
 
 // titles returns the number of records that stand above the header.
@@ -150,7 +161,7 @@ func (c *csvSample) isHeader(records []sampleRecord) bool {
 		}
 		return typed
 	}
-	return c.headerOverValues(records) || !slices.ContainsFunc(first, func(f string) bool { return c.fieldShape(f).isValue() })
+	return c.headerOverValues(records) || !slices.ContainsFunc(first, c.isData)
 }
 
 // headerOverValues reports whether some column is text in the first record, and
@@ -166,12 +177,17 @@ func (c *csvSample) headerOverValues(records []sampleRecord) bool {
 				below = below.join(c.fieldShape(r.fields[i]))
 			}
 		}
-		// A code such as 007 is text, but no name.
-		if below.isValue() && c.fieldShape(name).kind == batch.Text && strings.Trim(name, "+-0123456789") != "" {
+		if below.isValue() && name != "" && !c.isData(name) && !c.schema.isNullWord([]byte(name)) {
 			return true
 		}
 	}
 	return false
+}
+
+// isData reports whether a field is a number, a time or a code such as 007, and so hardly a name.
+func (c *csvSample) isData(field string) bool {
+	digits := strings.TrimPrefix(field, "+")
+	return c.fieldShape(field).isValue() || digits != "" && digitRun([]byte(digits)) == len(digits)
 }
 
 func (c *csvSample) fieldShape(field string) shape {
@@ -206,11 +222,8 @@ func distinctNames(fields []string) []string {
 }
 
 // matchDeclared gives the declared columns their fields: by name if the header
-// has them all, and otherwise in order.
-func (s *Schema) matchDeclared(l *Layout, header bool) error {
-	if !s.Declared() {
-		return nil
-	}
+// has them all, and otherwise in order. width is the usual number of fields.
+func (s *Schema) matchDeclared(l *Layout, header bool, width int) error {
 	names, missing, moved := make([]string, len(l.names)), "", false
 	for i, c := range s.columns {
 		if at := indexFold(l.names, c.Name); at >= 0 && names[at] == "" {
@@ -220,7 +233,7 @@ func (s *Schema) matchDeclared(l *Layout, header bool) error {
 		}
 	}
 	if missing != "" {
-		if header && (moved || len(names) != len(s.columns)) {
+		if n := len(s.columns); header && (moved && n == len(names) || n != len(names) && n != width) {
 			return fmt.Errorf("columns => names %q, but the header has: %s", missing, strings.Join(l.names, ", "))
 		}
 		names = make([]string, len(s.columns))

@@ -211,7 +211,7 @@ func (d *Decoder) convert(dst, text *batch.Vector, want *shape) (bad []int32) {
 	}
 	n, parsing := text.Len(), d.judge.parsing
 	if want != nil && want.kind != batch.Text {
-		bad = d.judge.strays(nil, text, *want)
+		bad = d.judge.strays(text, *want)
 	}
 	switch {
 	case dst == text:

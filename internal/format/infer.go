@@ -102,7 +102,7 @@ func (j *judge) timeKind(text []byte) batch.Kind {
 		k = batch.Date
 	case startsWithDate(text):
 		k = batch.Timestamp
-	case startsWithClock(text):
+	case len(text) >= 4 && (text[1] == ':' || text[2] == ':'):
 		k = batch.Time
 	}
 	if k == batch.Text || !j.converts(text, k.Type()) {
@@ -114,9 +114,6 @@ func (j *judge) timeKind(text []byte) batch.Kind {
 func startsWithDate(text []byte) bool {
 	return len(text) >= 10 && (text[4] == '-' || text[4] == '/') && text[7] == text[4]
 }
-
-// startsWithClock asks for seconds, as 12:30 may as well be minutes or a score.
-func startsWithClock(text []byte) bool { return len(text) >= 8 && text[2] == ':' && text[5] == ':' }
 
 // formatKind returns the kind of value that a time_format spells.
 func formatKind(format string) batch.Kind {
@@ -194,41 +191,45 @@ func digitRun(text []byte) int {
 	return n
 }
 
-// strays appends the rows of text that inference would not have given the shape
-// want, among those that ParseColumn might convert all the same. A glance settles most.
-func (j *judge) strays(rows []int32, text *batch.Vector, want shape) []int32 {
-	data := text.Data
-	for i, s := range text.Spans {
-		v := data[s.Off():s.End()]
-		if len(v) > 0 {
-			switch first := v[0]; want.kind {
-			case batch.Int:
-				if first-'1' < 9 || len(v) == 1 {
-					continue
-				}
-			case batch.Float:
-				if len(v) == 1 || v[1] == '.' && first != '+' || first-'1' < 9 && (len(v) <= 15 || v[2] == '.') {
-					continue
-				}
-			case batch.Timestamp:
-				if startsWithDate(v) || j.parsing.TimeFormat != "" {
-					continue
-				}
-			case batch.Date:
-				continue
-			case batch.Time:
-				if startsWithClock(v) {
-					continue
-				}
-			case batch.Bool:
-				if string(v) == "true" || string(v) == "false" {
-					continue
-				}
-			}
-		}
-		if !text.IsNull(i) && want.join(j.shapeOf(v)).kind != want.kind {
+// strays returns the rows of text that inference would not have given the shape
+// want, among those that ParseColumn might convert all the same.
+func (j *judge) strays(text *batch.Vector, want shape) (rows []int32) {
+	if want.kind == batch.Date || want.kind == batch.Time || want.kind == batch.Timestamp && j.parsing.TimeFormat != "" {
+		return nil
+	}
+	for i := 0; i < len(text.Spans); i++ {
+		if i += glance(text.Spans[i:], text.Data, want.kind); i < len(text.Spans) &&
+			!text.IsNull(i) && want.join(j.shapeOf(text.Text(i))).kind != want.kind {
 			rows = append(rows, int32(i))
 		}
 	}
 	return rows
+}
+
+// glance returns the number of leading texts that, if they convert to kind at all,
+// plainly have its shape. data has Slack.
+func glance(spans []batch.Span, data []byte, kind batch.Kind) int {
+	switch kind {
+	case batch.Int:
+		return leading(spans, data, func(w uint64, n int) bool { return byte(w)-'1' < 9 || n == 1 })
+	case batch.Float:
+		return leading(spans, data, func(w uint64, n int) bool {
+			return byte(w)-'1' < 9 && (n <= 15 || byte(w>>8) == '.' || byte(w>>16) == '.') || n == 1 || uint16(w) == '0'|'.'<<8
+		})
+	case batch.Timestamp:
+		return leading(spans, data, func(w uint64, n int) bool { return n >= 10 && byte(w>>32) == '-' && byte(w>>56) == '-' })
+	case batch.Bool:
+		return leading(spans, data, func(_ uint64, n int) bool { return n >= len("true") })
+	}
+	return 0
+}
+
+// leading counts the leading texts that pass a test of their first word and length.
+func leading(spans []batch.Span, data []byte, test func(w uint64, n int) bool) int {
+	for i, s := range spans {
+		if !test(wordAt(data, s.Off()), s.Len()) {
+			return i
+		}
+	}
+	return len(spans)
 }

@@ -25,6 +25,7 @@ type jsonScanner struct {
 	padded  []byte // the chunk and its Slack
 	cells   []token
 	records []batch.Span
+	pattern []patternStep
 	tokens  [][]token // scratch, by depth of array
 	tooDeep bool
 	json    jx.Decoder
@@ -50,11 +51,36 @@ func newJSONScanner(d *Decoder) *jsonScanner {
 	return s
 }
 
+func jsonMarks() markSet { return markSet{'"', '\\', 0xe0, 0} }
+
 func (s *jsonScanner) split(bool) {
-	s.mark(s.data, markSet{'"', '\\', 0xe0, 0})
-	s.padded = s.data[:len(s.data)+Slack]
-	data, cells, records := s.padded, s.cells[:0], s.records[:0]
-	for p, k := 0, 1; p < s.used; p, k = p+1, k+1 {
+	s.unmark()
+	s.padded, s.cells, s.records = s.data[:len(s.data)+Slack], s.cells[:0], s.records[:0]
+	// The general way reads a line, and the next ones are expected to be like it.
+	// Each time they are not, it reads further before they are tried again.
+	for p, stretch := 0, 0; p < s.used; {
+		end, rows := s.lineAt(min(p+stretch, s.used-1)).End(), len(s.records)
+		s.splitLines(p, end)
+		if p = end; len(s.records) > rows && p < s.used {
+			s.setPattern(s.records[len(s.records)-1])
+			p = s.followPattern(p)
+		}
+		if stretch = 4*stretch + 256; p-end > 4<<10 {
+			stretch = 0
+		}
+	}
+	s.rows = len(s.records)
+	if s.novelSlot > len(s.columns) {
+		s.reportNovelKeys()
+	}
+}
+
+// splitLines adds the rows of the whole lines in [from, to), whatever they are like.
+func (s *jsonScanner) splitLines(from, to int) {
+	k := len(s.marks)
+	s.markFrom(s.data[:to], from, jsonMarks())
+	data, cells, records := s.padded, s.cells, s.records
+	for p := from; p < to; p, k = p+1, k+1 {
 		s.lines++
 		start, filled := p, len(cells)
 		if p, k = skipSpace(data, p, k); data[p] == '\n' {
@@ -80,10 +106,7 @@ func (s *jsonScanner) split(bool) {
 		p, cells = line.End()-1, cells[:filled]
 		k = s.markAt(p)
 	}
-	s.cells, s.records, s.rows = cells, records, len(records)
-	if s.novelSlot > len(s.columns) {
-		s.reportNovelKeys()
-	}
+	s.cells, s.records = cells, records
 }
 
 // diagnose says what is wrong with a line that is not one JSON object.
@@ -126,9 +149,10 @@ func (s *jsonScanner) record(row int) batch.Span { return s.records[row] }
 // column returns the tokens of a wanted column, and the column's index in the schema.
 func (s *jsonScanner) column(col int) ([]token, int) {
 	index := s.schema.index(s.columns[col].Name)
-	tokens, slot := s.scratch(0, s.rows), s.slots[index]
+	tokens, cells, at, stride := s.scratch(0, s.rows), s.cells, s.slots[index], s.stride
 	for row := range tokens {
-		tokens[row] = s.cells[row*s.stride+slot]
+		tokens[row] = cells[at]
+		at += stride
 	}
 	return tokens, index
 }
@@ -175,34 +199,53 @@ func (s *jsonScanner) values(dst *batch.Vector, tokens []token, want *shape, dep
 	}
 	// Inference tells "1" from 1. Only a TEXT column, the widest, takes both.
 	picky := want != nil && (want.kind != batch.Text || depth > 0)
-	quoted := picky && isStringKind(want.kind)
+	quoted := isStringKind(dst.Type.Kind)
 	text := s.staging(dst, len(tokens))
 	spans := text.Spans
-	for i, t := range tokens {
-		c := s.first(t)
-		spans[i] = t.span()
-		switch {
-		case c == 'n':
-			text.SetNull(i)
-			continue
-		case t&hasEscapes != 0:
-			spans[i] = s.unescape(t)
-		case c == '"':
-			spans[i] = batch.SpanOf(t.span().Off()+1, t.span().Len()-2)
+	for i := 0; i < len(tokens); i++ {
+		if i += plainSpans(spans[i:], tokens[i:], quoted); i == len(tokens) {
+			break
 		}
-		if picky && quoted != (c == '"') && !s.isNullWord(spans[i]) {
+		t := tokens[i]
+		if spans[i] = s.textOf(t); t.null() {
+			text.SetNull(i)
+		} else if picky && quoted != (t&isString != 0) && !s.isNullWord(spans[i]) {
 			bad = append(bad, int32(i))
 		}
 	}
 	return append(bad, s.convert(dst, text, want)...)
 }
 
+// plainSpans is textOf for the leading tokens that are strings without escapes if
+// quoted is set, and otherwise neither strings nor null. It returns their number.
+func plainSpans(spans []batch.Span, tokens []token, quoted bool) int {
+	var flags, quotes token
+	if quoted {
+		flags, quotes = isString, isString-tokenOf(1, 1)+2
+	}
+	spans = spans[:len(tokens)]
+	for i, t := range tokens {
+		if t&tokenFlags != flags || t == 0 {
+			return i
+		}
+		spans[i] = batch.Span(t - quotes)
+	}
+	return len(tokens)
+}
+
 func (s *jsonScanner) isNullWord(text batch.Span) bool {
 	return s.schema.isNullWord(s.bytes(text))
 }
 
-// unescape copies the text of a string to the end of data.
-func (s *jsonScanner) unescape(t token) batch.Span {
+// textOf returns the text of a string, and any other value as it is written.
+// Text with escapes is copied to the end of data.
+func (s *jsonScanner) textOf(t token) batch.Span {
+	switch span := t.span(); t & (isString | hasEscapes) {
+	case 0:
+		return span
+	case isString:
+		return batch.SpanOf(span.Off()+1, span.Len()-2)
+	}
 	start := len(s.data)
 	s.data = batch.Reserve(s.data, t.span().Len()+Slack)
 	s.json.ResetBytes(s.bytes(t.span()))
@@ -246,11 +289,7 @@ func (s *jsonScanner) elements(tokens []token, array token, k int) ([]token, int
 		}
 		before := k
 		p, k = s.value(from, k, 0)
-		t := tokenOf(from, p)
-		if data[from] == '"' && k > before+2 {
-			t |= hasEscapes
-		}
-		tokens = append(tokens, t)
+		tokens = append(tokens, tokenOf(from, p)|flagsOf(data[from], k-before))
 		p, k = skipSpace(data, p, k)
 	}
 	return tokens, k
@@ -289,7 +328,7 @@ func (s *jsonScanner) scalarShape(t token) shape {
 	case '{', '[':
 		return shape{kind: batch.JSON}
 	case '"':
-		if text := s.unescape(t); !s.isNullWord(text) {
+		if text := s.textOf(t); !s.isNullWord(text) {
 			return shape{kind: s.judge.timeKind(s.bytes(text))}
 		}
 		return shape{}

@@ -26,8 +26,8 @@ func (key *jsonKey) endsAt(data []byte, p int) bool {
 	return p+key.size <= len(data) && string(data[p:p+key.size]) == key.text
 }
 
-// lowBytes returns a mask of the first n bytes of a word.
-func lowBytes(n int) uint64 { return 1<<(8*uint(max(n, 0))) - 1 }
+// lowBits returns a mask of the first n bits of a word.
+func lowBits(n int) uint64 { return 1<<uint(max(n, 0)) - 1 }
 
 // keyTable holds the spellings that a scanner has met.
 type keyTable struct {
@@ -45,7 +45,7 @@ func (t *keyTable) reset() {
 func (s *jsonScanner) findKey(p, k int) *jsonKey {
 	data := s.padded
 	size := int(s.marks[min(k+1, len(s.marks)-1)]) - p // up to the closing quote, as a rule
-	hash := wordAt(data, p)&lowBytes(size) + uint64(size)
+	hash := wordAt(data, p)&lowBits(8*size) + uint64(size)
 	if size > 8 {
 		hash += wordAt(data, p+size-8) * 31
 	}
@@ -72,7 +72,7 @@ func (s *jsonScanner) addKey(p, end, marks int) *jsonKey {
 	}
 	key := &jsonKey{size: end - p, marks: marks, next: &s.opening, text: string(s.padded[p:end])}
 	for i := range key.words {
-		key.words[i], key.masks[i] = wordAt(s.padded, p+8*i), lowBytes(key.size-8*i)
+		key.words[i], key.masks[i] = wordAt(s.padded, p+8*i), lowBits(8*key.size-64*i)
 	}
 	name, _ := jx.DecodeStr(key.text).Str() // skipKey has checked it
 	key.slot = s.slotOf(name)

@@ -15,11 +15,33 @@ import (
 // token is the span of one JSON value as written, or 0 for none.
 type token uint64
 
-const hasEscapes token = 1 << 63
+// The flags of a token.
+const (
+	isString token = 1 << (60 + iota)
+	hasEscapes
+	isNull
+
+	tokenFlags = isString | hasEscapes | isNull
+)
 
 func tokenOf(from, to int) token { return token(batch.SpanOf(from, to-from)) }
 
-func (t token) span() batch.Span { return batch.Span(t &^ hasEscapes) }
+func (t token) span() batch.Span { return batch.Span(t &^ tokenFlags) }
+
+func (t token) null() bool { return t == 0 || t&isNull != 0 }
+
+// flagsOf returns the flags of a value, given its first byte and the number of marks in it.
+func flagsOf(first byte, marks int) token {
+	switch {
+	case first == 'n':
+		return isNull
+	case first != '"':
+		return 0
+	case marks > 2:
+		return isString | hasEscapes
+	}
+	return isString
+}
 
 func wordAt(data []byte, p int) uint64 { return binary.LittleEndian.Uint64(data[p : p+8]) }
 
@@ -40,18 +62,18 @@ func (s *jsonScanner) object(cells []token, p, k int) (int, int) {
 		}
 		from, flags := p, token(0)
 		if c := data[p]; c == '"' && data[marks[k+1]] == '"' {
-			p, k = int(marks[k+1]+1), k+2
+			p, k, flags = int(marks[k+1]+1), k+2, isString
 		} else if c-'1' < 9 {
 			if p = skipDigits(data, p); data[p] != ',' && data[p] != '}' {
 				p = skipFraction(data, p)
 			}
 		} else if uint32(wordAt(data, p)) == 'n'|'u'<<8|'l'<<16|'l'<<24 {
-			p += len("null")
+			p, flags = p+len("null"), isNull
 		} else {
-			from, k = skipSpace(data, p, k)
-			if p, k = s.value(from, k, 1); data[from] == '"' {
-				flags = hasEscapes
-			}
+			var first int
+			from, first = skipSpace(data, p, k)
+			p, k = s.value(from, first, 1)
+			flags = flagsOf(data[from], k-first)
 		}
 		if p < 0 {
 			return -1, 0

@@ -25,10 +25,17 @@ type marker struct {
 }
 
 func (m *marker) mark(data []byte, set markSet) {
+	m.unmark()
+	m.markFrom(data, 0, set)
+}
+
+func (m *marker) unmark() { m.marks, m.rare, m.ascii = append(m.marks[:0], -1), 0, true }
+
+// markFrom adds the marks of data[from:], which is past all that was marked before.
+func (m *marker) markFrom(data []byte, from int, set markSet) {
 	const piece = 16 << 10 // bounds the room that must be kept for marks
-	m.marks, m.rare, m.ascii = append(m.marks[:0], -1), 0, true
-	whole := len(data) &^ (markBlock - 1)
-	for at := 0; at < whole; at += piece {
+	whole := len(data) - (len(data)-from)%markBlock
+	for at := from; at < whole; at += piece {
 		m.add(data[at:min(at+piece, whole)], at, set)
 	}
 	var last [markBlock]byte

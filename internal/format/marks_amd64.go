@@ -2,16 +2,37 @@
 
 package format
 
-import "golang.org/x/sys/cpu"
+import (
+	"golang.org/x/sys/cpu"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+func canScanAVX2() bool { return cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT }
 
 func markBlocks(dst []int32, blocks []byte, base int, set markSet) (n, rare int, ascii bool) {
-	if cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT {
+	if canScanAVX2() {
 		return markAVX2(dst, blocks, base, &set)
 	}
 	return markWords(dst, blocks, base, set)
+}
+
+// matchLines fills cells and records for the lines of data from p on, until one
+// does not fit the pattern or records is full. It returns their number, and true
+// only if they are ASCII. It may always give up: jsonScanner.splitLines is its twin.
+func matchLines(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep) (n int, ascii bool) {
+	if canScanAVX2() {
+		return matchLinesAVX2(cells, stride, records, data, p, pattern)
+	}
+	return 0, true
 }
 
 // markAVX2 is markWords for one block or more.
 //
 //go:noescape
 func markAVX2(dst []int32, blocks []byte, base int, set *markSet) (n, rare int, ascii bool)
+
+// matchLinesAVX2 reads up to 32 bytes past the end of data.
+//
+//go:noescape
+func matchLinesAVX2(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep) (n int, ascii bool)

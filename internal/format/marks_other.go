@@ -2,6 +2,13 @@
 
 package format
 
+import "github.com/riffledb/riffle/internal/batch"
+
 func markBlocks(dst []int32, blocks []byte, base int, set markSet) (n, rare int, ascii bool) {
 	return markWords(dst, blocks, base, set)
+}
+
+// matchLines leaves every line to jsonScanner.splitLines.
+func matchLines([]token, int, []batch.Span, []byte, int, []patternStep) (n int, ascii bool) {
+	return 0, true
 }

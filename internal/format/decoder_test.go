@@ -1,0 +1,215 @@
+package format
+
+import (
+	"bytes"
+	"encoding/csv"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/go-faster/jx"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+func TestMarkKernelMatchesTwin(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		data, alphabet := make([]byte, markBlock*(1+rng.IntN(5))), 1+rng.IntN(256)
+		for i := range data {
+			data[i] = byte(rng.IntN(alphabet))
+		}
+		set := []markSet{csvMarks(','), csvMarks('\t'), jsonMarks(), wordMarks()}[rng.IntN(4)]
+		var want []int32
+		wantRare := 0
+		for i, c := range data {
+			rare := c == set.rare || c&set.mask == set.masked
+			if wantRare += oneIf(rare); rare || c == set.common {
+				want = append(want, int32(100+i))
+			}
+		}
+		for _, kernel := range []func([]int32, []byte, int, markSet) (int, int, bool){markBlocks, markWords} {
+			got := make([]int32, len(data)+markBlock)
+			n, rare, ascii := kernel(got, data, 100, set)
+			if !slices.Equal(got[:n], want) || rare != wantRare || ascii != (slices.Max(data) < 0x80) {
+				t.Fatalf("%q with %v: got %v, %d, %v", data, set, got[:n], rare, ascii)
+			}
+		}
+	}
+}
+
+// decodeAs decodes text to columns a, b and c of one type.
+func decodeAs(t *testing.T, l *Layout, typ batch.Type, text string) (rows [][]any, faults []Fault) {
+	s := NewSchema(Reading{Columns: []batch.Field{{Name: "a", Type: typ}, {Name: "b", Type: typ}, {Name: "c", Type: typ}}})
+	chunk := append(make([]byte, 0, 2*len(text)+Slack), text...)
+	got := s.NewDecoder(l, s.all()).Decode(chunk, true)
+	if string(chunk) != text || got.Used != len(text) || got.Lines != strings.Count(text, "\n") {
+		t.Fatalf("%q: became %q, with %d bytes and %d lines used", text, chunk, got.Used, got.Lines)
+	}
+	for row := range got.Batch.Len {
+		cols := got.Batch.Cols
+		rows = append(rows, []any{cols[0].Value(row), cols[1].Value(row), cols[2].Value(row)})
+	}
+	return rows, got.Faults
+}
+
+// jsonModel reads a line with jx alone.
+func jsonModel(line string) (row []any, ok bool) {
+	d := jx.DecodeStr(line)
+	if !utf8.ValidString(line) || d.Next() != jx.Object || !jx.Valid([]byte(line)) {
+		return nil, false
+	}
+	row = make([]any, 3)
+	return row, nil == d.Obj(func(d *jx.Decoder, key string) (err error) {
+		var value any
+		switch d.Next() {
+		case jx.String:
+			value, err = d.Str()
+		case jx.Null:
+			err = d.Null()
+		default:
+			var raw jx.Raw
+			raw, err = d.Raw()
+			value = string(bytes.TrimSpace(raw))
+		}
+		if i := indexFold([]string{"a", "b", "c"}, key); i >= 0 {
+			row[i] = value
+		}
+		return err
+	})
+}
+
+func checkJSONL(t *testing.T, text string) {
+	if strings.Count(text, "[")+strings.Count(text, "{") > MaxNesting {
+		return
+	}
+	var want [][]any
+	var wantBad, bad []int
+	for i, line := range strings.Split(text, "\n") {
+		if row, ok := jsonModel(line); ok {
+			want = append(want, row)
+		} else if strings.Trim(line, " \t\r") != "" {
+			wantBad = append(wantBad, i)
+		}
+	}
+	got, faults := decodeAs(t, &Layout{Format: JSONL}, batch.Text.Type(), text+"\n")
+	for _, f := range faults {
+		bad = append(bad, f.Line)
+	}
+	if !reflect.DeepEqual(got, want) || !slices.Equal(bad, wantBad) {
+		t.Fatalf("%q:\n got %q and bad lines %v\nwant %q and %v", text, got, bad, want, wantBad)
+	}
+	decodeAs(t, &Layout{Format: JSONL}, batch.ArrayOf(batch.ArrayOf(batch.Int.Type())), text+"\n")
+}
+
+func checkCSV(t *testing.T, text string) {
+	text += "\n"
+	got, faults := decodeAs(t, &Layout{Format: CSV, delimiter: ',', names: []string{"a", "b", "c"}}, batch.Text.Type(), text)
+	r := csv.NewReader(strings.NewReader(text))
+	r.FieldsPerRecord = 3
+	records, err := r.ReadAll()
+	if err != nil || !utf8.ValidString(text) {
+		return // the scanner forgives more
+	}
+	// The two differ by design over empty rows, and over CRLF within quotes.
+	plain := func(rows [][]string) [][]string {
+		for _, row := range rows {
+			for i := range row {
+				row[i] = strings.ReplaceAll(row[i], "\r", "")
+			}
+		}
+		return slices.DeleteFunc(rows, func(row []string) bool { return strings.Trim(strings.Join(row, ""), " \t") == "" })
+	}
+	rows := make([][]string, len(got))
+	for i, row := range got {
+		for _, v := range row {
+			s, _ := v.(string)
+			rows[i] = append(rows[i], s)
+		}
+	}
+	if len(faults) > 0 || !slices.EqualFunc(plain(rows), plain(records), slices.Equal) {
+		t.Fatalf("%q:\n got %q and %v\nwant %q", text, rows, faults, records)
+	}
+}
+
+func checkBaskets(t *testing.T, text string) {
+	var want, got []any
+	for line := range strings.SplitSeq(text, "\n") {
+		items := []any{}
+		for _, item := range strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\r' }) {
+			items = append(items, item)
+		}
+		if utf8.ValidString(line) {
+			want = append(want, items)
+		}
+	}
+	rows, _ := decodeAs(t, &Layout{Format: Baskets}, batch.ArrayOf(batch.Text.Type()), text+"\n")
+	for _, row := range rows {
+		got = append(got, row[0])
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("%q:\n got %q\nwant %q", text, got, want)
+	}
+	decodeAs(t, &Layout{Format: Baskets, delimiter: ','}, batch.ArrayOf(batch.Int.Type()), text+"\n")
+}
+
+const (
+	jsonSeed = `{"a":12,"b":"x","c":null}` + "\n" + `{"a":-0.5e+3,"b":"\"\\\u00e9\ud83d\ude00","c":[[1, 2],[],{"d":true}]}` + "\n" +
+		"{ \"c\" :\tfalse , \"a rather long key indeed\":1234567890123, \"\\u0061\": \"é\" }\r\n{}\n" + `{"a":1,"a rather long key indeed":0}`
+	csvSeed    = "1,two,3\n\"a,b\",\"say \"\"x\"\"\",\r\n,\"l\nm\",é\n4,5,6"
+	basketSeed = "1 22  333\r\n\n\té x \n4,\"5\""
+)
+
+// Most small changes to sound input probe an edge of its grammar.
+func TestScannersAgainstModels(t *testing.T) {
+	const alphabet = "\"\\,:{}[] \t\r\n01-+.eEunt\x00\xc3"
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 3000 {
+		for i, seed := range []string{jsonSeed, csvSeed, basketSeed} {
+			text := []byte(strings.Repeat(seed+"\n", 1+rng.IntN(2)))
+			for range rng.IntN(4) {
+				at := rng.IntN(len(text))
+				text = slices.Replace(text, at, at+rng.IntN(2), []byte(alphabet[rng.IntN(len(alphabet)):])[:rng.IntN(2)]...)
+			}
+			[]func(*testing.T, string){checkJSONL, checkCSV, checkBaskets}[i](t, string(text))
+		}
+	}
+}
+
+func FuzzDecodeJSONL(f *testing.F) {
+	f.Add(jsonSeed)
+	f.Fuzz(checkJSONL)
+}
+
+func FuzzDecodeCSV(f *testing.F) {
+	f.Add(csvSeed)
+	f.Add("1,2,3\n4,5,6")
+	f.Fuzz(checkCSV)
+}
+
+func FuzzDecodeBaskets(f *testing.F) {
+	f.Add(basketSeed)
+	f.Fuzz(checkBaskets)
+}
+
+func TestShapesJoinInAnyOrder(t *testing.T) {
+	shapes := []shape{{kind: batch.JSON}}
+	for _, array := range []bool{false, true} {
+		shapes = append(shapes, shape{batch.Int, array, true})
+		for _, k := range []batch.Kind{batch.Null, batch.Bool, batch.Int, batch.Float, batch.Date, batch.Time, batch.Timestamp, batch.Text} {
+			shapes = append(shapes, shape{kind: k, array: array})
+		}
+	}
+	for _, a := range shapes {
+		for _, b := range shapes {
+			for _, c := range shapes {
+				if a.join(b) != b.join(a) || a.join(b).join(c) != a.join(b.join(c)) {
+					t.Fatalf("the order of %v, %v and %v matters", a, b, c)
+				}
+			}
+		}
+	}
+}

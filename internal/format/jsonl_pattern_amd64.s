@@ -1,0 +1,236 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// DIGITS moves BX past any digits, eight at a time, as skipDigits does.
+#define DIGITS(again) \
+again: \
+	MOVQ   (SI)(BX*1), AX; \
+	XORQ   R14, AX; \
+	LEAQ   (AX)(R15*1), DX; \
+	ORQ    DX, AX; \
+	ADDQ   $8, BX; \
+	ANDQ   topBits<>(SB), AX; \
+	JZ     again; \
+	TZCNTQ AX, AX; \
+	SHRQ   $3, AX; \
+	LEAQ   -8(BX)(AX*1), BX
+
+// DIGIT gives up unless there is a digit at BX.
+#define DIGIT \
+	MOVBLZX (SI)(BX*1), AX; \
+	SUBL    $'0', AX; \
+	CMPL    AX, $9; \
+	JA      done
+
+#define SPLAT(byte, x, y) \
+	MOVL         byte, AX; \
+	VMOVD        AX, x; \
+	VPBROADCASTB x, y
+
+DATA  topBits<>(SB)/8, $0x8080808080808080
+GLOBL topBits<>(SB), RODATA|NOPTR, $8
+
+// func matchLinesAVX2(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep) (n int, ascii bool)
+//
+// SI data, BX offset in it, R12 start of the line, CX start of the value, R13 its flags,
+// R8 step, R10 end of the steps, DI the row's cells, R9 records, R11 rows so far.
+TEXT ·matchLinesAVX2(SB), NOSPLIT, $0-121
+	MOVQ   cells_base+0(FP), DI
+	MOVQ   records_base+32(FP), R9
+	MOVQ   data_base+56(FP), SI
+	MOVQ   p+80(FP), BX
+	MOVQ   pattern_len+96(FP), R10
+	IMULQ  $patternStep__size, R10
+	ADDQ   pattern_base+88(FP), R10
+	XORL   R11, R11
+	MOVQ   $0x3030303030303030, R14
+	MOVQ   $0x7676767676767676, R15
+	SPLAT($0x5c, X8, Y8)
+	SPLAT($0x02, X9, Y9)
+	SPLAT($0x20, X10, Y10)
+	VPXOR  Y12, Y12, Y12 // every byte, ORed
+
+line:
+	CMPQ R11, records_len+40(FP)
+	JAE  done
+	CMPQ BX, data_len+64(FP)
+	JAE  done
+	MOVQ BX, R12
+	MOVQ pattern_base+88(FP), R8
+
+step:
+	VMOVDQU   (SI)(BX*1), Y0
+	VPOR      Y0, Y12, Y12
+	VPCMPEQB  patternStep_text(R8), Y0, Y0
+	VPMOVMSKB Y0, AX
+	ANDNL     patternStep_mask(R8), AX, AX
+	JNZ       done
+	MOVL      patternStep_size(R8), AX
+	ADDQ      AX, BX
+	CMPQ      patternStep_slot(R8), $0
+	JL        novalue
+	MOVQ      BX, CX
+	MOVBLZX   (SI)(BX*1), AX
+	CMPL      AX, $'"'
+	JNE       bare
+	MOVQ      $const_isString, R13
+	INCQ      BX
+
+text:
+	// Flipping bit 1 makes a quote 0x20, and keeps control characters below that.
+	VMOVDQU   (SI)(BX*1), Y0
+	VPOR      Y0, Y12, Y12
+	VPXOR     Y0, Y9, Y1
+	VPMINUB   Y1, Y10, Y2
+	VPCMPEQB  Y1, Y2, Y1
+	VPCMPEQB  Y0, Y8, Y0
+	VPOR      Y0, Y1, Y0
+	VPMOVMSKB Y0, AX
+	ADDQ      $32, BX
+	TZCNTL    AX, AX
+	JCS       text
+	LEAQ      -31(BX)(AX*1), BX
+	CMPB      -1(SI)(BX*1), $'"'
+	JNE       escape
+
+store:
+	MOVQ BX, AX
+	SUBQ CX, AX
+	SHLQ $28, CX
+	ORQ  R13, AX
+	ORQ  CX, AX
+	MOVQ patternStep_slot(R8), DX
+	MOVQ AX, (DI)(DX*8)
+	ADDQ $patternStep__size, R8
+	JMP  step // the last step has no value
+
+novalue:
+	ADDQ $patternStep__size, R8
+	CMPQ R8, R10
+	JB   step
+	MOVQ BX, AX
+	SUBQ R12, AX
+	SHLQ $28, R12
+	ORQ  R12, AX
+	MOVQ AX, (R9)(R11*8)
+	INCQ R11
+	MOVQ stride+24(FP), AX
+	LEAQ (DI)(AX*8), DI
+	JMP  line
+
+bare:
+	XORL R13, R13
+	CMPL AX, $'9'
+	JA   word
+	CMPL AX, $'1'
+	JB   signOrZero
+
+whole:
+	DIGITS(wholeDigits)
+
+fraction:
+	MOVBLZX (SI)(BX*1), AX
+	CMPL    AX, $','
+	JE      store
+	CMPL    AX, $'.'
+	JNE     exponent
+	INCQ    BX
+	DIGIT
+	DIGITS(fractionDigits)
+	MOVBLZX (SI)(BX*1), AX
+
+exponent:
+	ORL     $0x20, AX
+	CMPL    AX, $'e'
+	JNE     store
+	INCQ    BX
+	MOVBLZX (SI)(BX*1), AX
+	CMPL    AX, $'+'
+	JE      exponentSign
+	CMPL    AX, $'-'
+	JNE     exponentValue
+
+exponentSign:
+	INCQ BX
+
+exponentValue:
+	DIGIT
+	DIGITS(exponentDigits)
+	JMP store
+
+signOrZero:
+	CMPL AX, $'-'
+	JNE  unsigned
+	INCQ BX
+
+unsigned:
+	DIGIT
+	TESTL AX, AX
+	JNZ   whole
+	INCQ  BX
+	JMP   fraction
+
+word:
+	MOVL (SI)(BX*1), AX
+	ADDQ $4, BX
+	CMPL AX, $0x65757274 // true
+	JE   store
+	CMPL AX, $0x6c6c756e // null
+	JE   null
+	CMPL AX, $0x736c6166 // fals
+	JNE  done
+	INCQ BX
+	CMPB -1(SI)(BX*1), $'e'
+	JE   store
+	JMP  done
+
+null:
+	MOVQ $const_isNull, R13
+	JMP  store
+
+escape:
+	CMPB    -1(SI)(BX*1), $0x5c
+	JNE     done
+	MOVQ    $(const_isString|const_hasEscapes), R13
+	MOVBLZX (SI)(BX*1), AX
+	INCQ    BX
+	CMPL    AX, $'"'
+	JE      text
+	CMPL    AX, $'/'
+	JE      text
+	SUBL    $0x5c, AX
+	CMPL    AX, $('u'-0x5c)
+	JA      done
+	MOVL    $(1|1<<('b'-0x5c)|1<<('f'-0x5c)|1<<('n'-0x5c)|1<<('r'-0x5c)|1<<('t'-0x5c)), DX
+	BTL     AX, DX
+	JCS     text
+	CMPL    AX, $('u'-0x5c)
+	JNE     done
+	LEAQ    4(BX), DX
+
+hex:
+	MOVBLZX (SI)(BX*1), AX
+	SUBL    $'0', AX
+	CMPL    AX, $9
+	JBE     nextHex
+	ADDL    $'0', AX
+	ORL     $0x20, AX
+	SUBL    $'a', AX
+	CMPL    AX, $5
+	JA      done
+
+nextHex:
+	INCQ BX
+	CMPQ BX, DX
+	JB   hex
+	JMP  text
+
+done:
+	MOVQ      R11, n+112(FP)
+	VPMOVMSKB Y12, AX
+	TESTL     AX, AX
+	SETEQ     ascii+120(FP)
+	VZEROUPPER
+	RET
