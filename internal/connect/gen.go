@@ -13,7 +13,6 @@ import (
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/gen"
-	"github.com/riffledb/riffle/internal/sql"
 )
 
 // Generator describes a source of made-up rows, gen://Name.
@@ -42,23 +41,16 @@ func openGenerator(uri string, opts Options, _ Env) (Source, error) {
 		}
 		names = append(names, kind.Name)
 	}
-	return nil, fmt.Errorf("there is no generator %q; %s", name, suggestAmong(name, names))
-}
-
-func suggestAmong(name string, names []string) string {
-	if nearest, ok := sql.Nearest(name, names); ok {
-		return "did you mean " + nearest + "?"
-	}
-	return "the choices are " + strings.Join(names, ", ")
+	return nil, fmt.Errorf("there is no generator %q; %s", name, suggest(name, names))
 }
 
 func newGenerated(uri string, kind gen.Kind, opts Options) (Source, error) {
 	const endless, most = -1, 1e15
-	params := slices.Concat(kind.Params, []gen.Param{{Name: "rows", Default: endless, Max: most, Whole: true}})
+	kind.Params = slices.Concat(kind.Params, []gen.Param{{Name: "rows", Default: endless, Max: most, Whole: true}})
 	if kind.Rows != nil {
-		params = append(params, gen.Param{Name: "events", Default: endless, Max: most, Whole: true})
+		kind.Params = append(kind.Params, gen.Param{Name: "events", Default: endless, Max: most, Whole: true})
 	}
-	settings, err := generatorSettings(uri, params, opts)
+	settings, err := generatorSettings(uri, kind, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -77,25 +69,24 @@ func newGenerated(uri string, kind gen.Kind, opts Options) (Source, error) {
 	return &generated{info, stream, rows}, nil
 }
 
-// generatorSettings reads the seed and params from opts.
-func generatorSettings(uri string, params []gen.Param, opts Options) (gen.Settings, error) {
-	settings := gen.Settings{Seed: 1, Values: map[string]float64{}}
-	names := []string{"seed"}
-	for _, p := range params {
-		names, settings.Values[p.Name] = append(names, p.Name), p.Default
+// generatorSettings reads the seed and the kind's Params from opts.
+func generatorSettings(uri string, kind gen.Kind, opts Options) (gen.Settings, error) {
+	settings, names := kind.Defaults(), []string{"seed"}
+	for _, p := range kind.Params {
+		names = append(names, p.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(opts)) {
 		var err error
 		switch i := slices.Index(names, name); i {
 		case -1:
-			err = &OptionError{name, fmt.Sprintf("%s has no option %s; %s", uri, name, suggestAmong(name, names))}
+			err = &OptionError{name, fmt.Sprintf("%s has no option %s; %s", uri, name, suggest(name, names))}
 		case 0:
 			var ok bool
 			if settings.Seed, ok = opts[name].(int64); !ok {
 				err = &OptionError{name, "seed must be a whole number"}
 			}
 		default:
-			settings.Values[name], err = generatorParam(params[i-1], opts[name])
+			settings.Values[name], err = generatorParam(kind.Params[i-1], opts[name])
 		}
 		if err != nil {
 			return settings, err

@@ -2,7 +2,9 @@ package format
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"time"
 	"unicode/utf8"
 
@@ -54,6 +56,25 @@ func appendFloatJSON(buf []byte, x float64) []byte {
 		return appendFloatText(buf, x)
 	}
 	return append(appendFloatText(append(buf, '"'), x), '"')
+}
+
+// plainPrefix returns the number of leading bytes of s that are ASCII from the
+// space up, and neither a nor b.
+func plainPrefix(s []byte, a, b byte) int {
+	n := 0
+	for ; n+8 <= len(s); n += 8 {
+		// Each subtraction sets the top bit of a byte that it takes below zero. The borrow
+		// can mark later bytes too, but never an earlier one.
+		w := binary.LittleEndian.Uint64(s[n:])
+		marks := w | (w - ' '*eachByte) | ((w ^ uint64(a)*eachByte) - eachByte) | ((w ^ uint64(b)*eachByte) - eachByte)
+		if marks &= 0x80 * eachByte; marks != 0 {
+			return n + bits.TrailingZeros64(marks)/8
+		}
+	}
+	for n < len(s) && int8(s[n]) >= ' ' && s[n] != a && s[n] != b {
+		n++
+	}
+	return n
 }
 
 // verbatimPrefix returns the number of leading bytes of s that are UTF-8 with no

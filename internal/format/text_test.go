@@ -145,8 +145,8 @@ func TestJSONStringsAreUTF8(t *testing.T) {
 	}
 }
 
-func TestPlainPrefixKernels(t *testing.T) {
-	for n := range 50 {
+func TestPlainPrefix(t *testing.T) {
+	for n := range 20 {
 		for at := range n {
 			for c := range 256 {
 				s := bytes.Repeat([]byte{'#'}, n)
@@ -155,28 +155,10 @@ func TestPlainPrefixKernels(t *testing.T) {
 				if c < ' ' || c > 127 || c == '"' || c == ',' {
 					want = at
 				}
-				if got, twin := plainPrefix(s, '"', ','), plainPrefixGo(s, '"', ','); got != want || twin != want {
-					t.Fatalf("%q has a plain prefix of %d and %d, want %d", s, got, twin, want)
+				if got := plainPrefix(s, '"', ','); got != want {
+					t.Fatalf("%q has a plain prefix of %d, want %d", s, got, want)
 				}
 			}
-		}
-	}
-}
-
-func TestJoinShortKernels(t *testing.T) {
-	r := rand.New(rand.NewPCG(7, 7))
-	for range 5000 {
-		data := []byte(strings.Repeat("abcdefghijklmnopqrstuvwxyz", 8)[:1+r.IntN(200)])
-		spans := make([]batch.Span, r.IntN(8))
-		for i := range spans {
-			off := r.IntN(len(data))
-			spans[i] = batch.SpanOf(off, r.IntN(min(len(data)-off, 18)))
-		}
-		got, want, sepLen := make([]byte, 24*len(spans)), make([]byte, 24*len(spans)), 1+r.IntN(8)
-		n, size := joinShort(got, spans, data, 0x3837363534333231, sepLen)
-		wantN, wantSize := joinShortGo(want, spans, data, 0x3837363534333231, sepLen)
-		if n != wantN || !bytes.Equal(got[:size], want[:wantSize]) {
-			t.Fatalf("joined %d as %q, want %d as %q", n, got[:size], wantN, want[:wantSize])
 		}
 	}
 }

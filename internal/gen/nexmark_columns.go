@@ -22,7 +22,7 @@ type nexmark struct {
 
 func newNexmark(s Settings) *nexmark {
 	n, t := &nexmark{s, make([]byte, 0, letterPool+1024)}, s.noise("letters")
-	for len(n.letters) < cap(n.letters) {
+	for len(n.letters) < letterPool+512 { // past the longest stretch
 		n.letters = appendLetters(n.letters, t.at(int64(len(n.letters))), 8)
 	}
 	return n

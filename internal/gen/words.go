@@ -21,7 +21,7 @@ func newWords(n int, spell func(buf []byte, i int) []byte) *words {
 		w.data = spell(w.data, i)
 		w.spans[i] = batch.SpanOf(start, len(w.data)-start)
 	}
-	w.data = slices.Grow(w.data, 16) // lets encoders copy any word with one wide load
+	w.data = slices.Grow(w.data, 32) // lets encoders copy any word with one wide load
 	return w
 }
 

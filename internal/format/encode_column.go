@@ -1,0 +1,269 @@
+package format
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// encodedColumn makes the lane of one column for each batch.
+type encodedColumn struct {
+	dialect
+	index int
+	lead  string   // what precedes each value: a delimiter, a key
+	mode  laneMode // of its lane
+	short bool     // lead fits a lane, with null or an opening after it
+
+	// The storage of the lane, where that is not the vector's.
+	spans, items []batch.Span
+	data         []byte
+
+	recent  *recentTexts // of values that are costly to write
+	numbers []batch.Span // of an array's small whole numbers, by number; 0 if not yet met
+	times   timestampWriter
+}
+
+// newEncodedColumn returns a column, and what its lane has in every batch. The
+// quotes of JSON and of CSV are folded into the text round the values.
+func newEncodedColumn(d dialect, t batch.Type, lead string) (encodedColumn, lane) {
+	c := encodedColumn{dialect: d, lead: lead, times: timestampWriter{clock: zoneClock{zone: d.zone}}}
+	var l lane
+	var open, between, tail, null string
+	if d.json {
+		null = "null"
+	}
+	switch list := t.Kind == batch.Array && (t.Elem.Kind == batch.Text || t.Elem.Kind == batch.Int); {
+	case t.Kind == batch.Text && d.json:
+		c.mode, open, tail = laneChecked, `"`, `"`
+	case t.Kind == batch.Text:
+		c.mode, l.least = laneChecked, 1
+	case t.Kind == batch.Inet && d.json:
+		c.mode, open, tail = laneCopied, `"`, `"`
+	case t.Kind != batch.Null && t.Kind.Layout() <= batch.InFloats, t.Kind == batch.Inet:
+		c.mode = laneCopied
+	case !list:
+		c.mode = laneManual
+	case d.baskets:
+		c.mode, l.least, between = laneList, 1, " "
+	case t.Elem.Kind == batch.Text && d.json:
+		c.mode, l.least, open, between, tail = laneList, 1, `["`, `","`, `"]`
+	case t.Elem.Kind == batch.Text:
+		c.mode, l.least, open, between, tail = laneList, 1, `"[""`, `"",""`, `""]"`
+	case d.json || d.delimiter != ',':
+		c.mode, l.least, open, between, tail = laneList, 1, `[`, `,`, `]`
+	default: // with no comma there would be no quotes
+		c.mode, l.least, open, between, tail = laneList, 2, `"[`, `,`, `]"`
+	}
+	l.lead, _ = shortTextOf(lead + open)
+	l.between, _ = shortTextOf(between)
+	l.tail, _ = shortTextOf(tail)
+	l.null, c.short = shortTextOf(lead + null)
+	return c, l
+}
+
+// prepare points l at the text of the first n rows of v.
+func (c *encodedColumn) prepare(l *lane, v *batch.Vector, n int) {
+	l.mode, l.nulls = c.mode, v.Nulls
+	switch {
+	case !c.short:
+		l.mode, l.nulls = laneManual, nil
+	case c.mode == laneChecked:
+		l.spans = v.Spans[:n]
+		c.share(l, v.Data, n)
+	case c.mode == laneList && v.Elem.Type.Kind == batch.Text:
+		c.prepareTextLists(l, v, n)
+	case c.mode == laneList:
+		c.prepareIntLists(l, v, n)
+	case c.mode == laneCopied:
+		c.spans = batch.Sized(c.spans, n)
+		switch v.Type.Kind {
+		case batch.Int:
+			c.writeInts(v.Ints[:n])
+		case batch.Inet:
+			c.writeAddresses(v)
+		default:
+			c.recall(v)
+		}
+		c.data = slices.Grow(c.data, stitchSlack)
+		l.spans, l.data = c.spans, c.data
+	}
+}
+
+// bytesPerRow is the most Data, for each row of a batch, that is worth a pass of its own.
+const bytesPerRow = 512
+
+// share gives l a vector's Data, or a copy if there is no room to read past its end.
+func (c *encodedColumn) share(l *lane, data []byte, n int) {
+	switch {
+	case cap(data)-len(data) >= stitchSlack:
+		l.data = data
+	case len(data) <= bytesPerRow*n:
+		c.data = append(slices.Grow(c.data[:0], len(data)+stitchSlack), data...)
+		l.data = c.data
+	default:
+		l.mode = laneManual
+	}
+}
+
+// writeInts gives each number a place of its own, so that none waits for the length of the last.
+func (c *encodedColumn) writeInts(numbers []int64) {
+	const place = 24
+	c.data = batch.Sized(c.data, place*len(numbers))
+	data, spans := c.data, c.spans[:len(numbers)]
+	for i, x := range numbers {
+		if uint64(x) >= 1e8 {
+			spans[i] = batch.SpanOf(place*i, len(appendIntText(data[place*i:place*i], x)))
+			continue
+		}
+		w := eightDigits(uint64(x))
+		zeros := bits.TrailingZeros64(w|1<<56) / 8
+		binary.LittleEndian.PutUint64(data[place*i:place*i+8], w|'0'*eachByte)
+		spans[i] = batch.SpanOf(place*i+zeros, 8-zeros)
+	}
+}
+
+func (c *encodedColumn) writeAddresses(v *batch.Vector) {
+	c.data = c.data[:0]
+	for i := range c.spans {
+		c.spans[i] = c.keep(AppendText(c.data, v, i, nil))
+	}
+}
+
+// keep takes c.data with more appended, and returns the span of what is new.
+func (c *encodedColumn) keep(data []byte) batch.Span {
+	s := batch.SpanOf(len(c.data), len(data)-len(c.data))
+	c.data = data
+	return s
+}
+
+const (
+	recentBits = 12
+	// recentBytes is the size past which remembered text is forgotten.
+	recentBytes = 256 << 10
+)
+
+// recentTexts locates the text of values that a column has had, each in the one
+// slot that its bits select. A slot not in use has the span 0.
+type recentTexts [1 << recentBits]struct {
+	key  uint64
+	span batch.Span
+}
+
+// recall finds or writes the text of values held in Ints or Floats, which CSV never quotes.
+func (c *encodedColumn) recall(v *batch.Vector) {
+	if c.recent == nil {
+		c.recent = new(recentTexts)
+	} else if len(c.data) > recentBytes {
+		c.data, *c.recent = c.data[:0], recentTexts{}
+	}
+	recent, spans, ints, floats := c.recent, c.spans, v.Ints, v.Floats
+	for i := range spans {
+		var key uint64
+		if i < len(floats) {
+			key = math.Float64bits(floats[i])
+		} else {
+			key = uint64(ints[i])
+		}
+		slot := &recent[key*0x9e3779b97f4a7c15>>(64-recentBits)]
+		if slot.key != key || slot.span == 0 {
+			if v.IsNull(i) {
+				continue
+			}
+			slot.key, slot.span = key, c.keep(c.appendScalar(c.data, v, i))
+		}
+		spans[i] = slot.span
+	}
+}
+
+func (c *encodedColumn) appendScalar(buf []byte, v *batch.Vector, i int) []byte {
+	switch {
+	case v.Type.Kind == batch.Timestamp && c.json:
+		return append(c.times.append(append(buf, '"'), v.Ints[i]), '"')
+	case v.Type.Kind == batch.Timestamp:
+		return c.times.append(buf, v.Ints[i])
+	case c.json:
+		return AppendJSON(buf, v, i, c.zone)
+	}
+	return AppendText(buf, v, i, c.zone)
+}
+
+// prepareTextLists leaves to appendCell the arrays with an element that is NULL or
+// must be escaped. Where the elements are drawn from a dictionary, one look at it
+// saves a look at each of them.
+func (c *encodedColumn) prepareTextLists(l *lane, v *batch.Vector, n int) {
+	elem, special := v.Elem, byte('\\')
+	if c.baskets {
+		special = ' '
+	}
+	l.spans, l.items = v.Spans[:n], elem.Spans
+	c.share(l, elem.Data, n)
+	if len(elem.Nulls) == 0 && len(elem.Data) <= bytesPerRow*n && plainPrefix(elem.Data, '"', special) == len(elem.Data) {
+		return
+	}
+	c.spans = append(c.spans[:0], l.spans...)
+	for i, s := range l.spans {
+		for j := s.Off(); j < s.End(); j++ {
+			if text := elem.Text(j); elem.IsNull(j) || verbatimPrefix(text, special) < len(text) {
+				c.spans[i] = manualCell
+			}
+		}
+	}
+	l.spans = c.spans
+}
+
+// prepareIntLists makes a dictionary of the numbers' texts.
+func (c *encodedColumn) prepareIntLists(l *lane, v *batch.Vector, n int) {
+	elem, used := v.Elem, 0
+	for _, s := range v.Spans[:n] {
+		used += s.Len()
+	}
+	if len(c.data) > 4*recentBytes {
+		c.data, c.numbers = c.data[:0], c.numbers[:0]
+	}
+	if len(elem.Nulls) == 0 && len(elem.Ints) <= 2*used {
+		c.items = c.appendNumbers(c.items[:0], elem.Ints)
+		l.spans = v.Spans[:n]
+	} else {
+		c.items, c.spans = c.items[:0], batch.Sized(c.spans, n)
+		for i, s := range v.Spans[:n] {
+			c.spans[i] = batch.SpanOf(len(c.items), s.Len())
+			c.items = c.appendNumbers(c.items, elem.Ints[s.Off():s.End()])
+			if len(elem.Nulls) > 0 && slices.Contains(elem.Nulls[s.Off():s.End()], true) {
+				c.spans[i] = manualCell
+			}
+		}
+		l.spans = c.spans
+	}
+	c.data = slices.Grow(c.data, stitchSlack)
+	l.items, l.data = c.items, c.data
+}
+
+// appendNumbers appends the span of each number's text.
+func (c *encodedColumn) appendNumbers(spans []batch.Span, numbers []int64) []batch.Span {
+	const small = 1 << 17
+	spans = batch.Reserve(spans, len(numbers))[:len(spans)+len(numbers)]
+	added := spans[len(spans)-len(numbers):]
+	for i := lookUpNumbers(added, numbers, c.numbers); i < len(numbers); i += 1 + lookUpNumbers(added[i+1:], numbers[i+1:], c.numbers) {
+		x := numbers[i]
+		if added[i] = c.keep(appendIntText(c.data, x)); uint64(x) < small {
+			c.numbers = batch.Extend(c.numbers, int(x)+1)
+			c.numbers[x] = added[i]
+		}
+	}
+	return spans
+}
+
+// lookUpNumbers sets the spans of the leading numbers that are known, and returns how many.
+func lookUpNumbers(spans []batch.Span, numbers []int64, known []batch.Span) int {
+	spans = spans[:len(numbers)]
+	for i, x := range numbers {
+		if uint64(x) >= uint64(len(known)) || known[x] == 0 {
+			return i
+		}
+		spans[i] = known[x]
+	}
+	return len(numbers)
+}

@@ -1,0 +1,199 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// SPLIT leaves the offset of the span in AX there, and its length in BX.
+#define SPLIT \
+	MOVL AX, BX          \
+	SHRQ $28, AX         \
+	ANDL $0x0fffffff, BX
+
+// FITS stops unless n more bytes leave DI within the limit.
+#define FITS(n) \
+	LEAQ (DI)(n*1), DX \
+	CMPQ DX, R13       \
+	JGT  stop
+
+// COPY copies the BX bytes at offset AX of the data, and up to 32 more, to DI.
+#define COPY(again) \
+	ADDQ    SI, AX         \
+	XORL    DX, DX         \
+again:                     \
+	VMOVDQU (AX)(DX*1), Y0 \
+	VMOVDQU Y0, (DI)(DX*1) \
+	ADDQ    $32, DX        \
+	CMPQ    DX, BX         \
+	JLT     again
+
+// DI is the output, R10 where the cell began, and R13 a limit far enough from the
+// end of dst for a lead, a tail, a line's end and the excess of a wide store. R8 is
+// the lane, R9 the row, and SI the lane's data.
+//
+// func stitchAVX2(s *stitcher, dst []byte) int
+TEXT ·stitchAVX2(SB), NOSPLIT, $8-40
+	MOVQ         s+0(FP), R14
+	MOVQ         dst_base+8(FP), DI
+	MOVQ         dst_len+16(FP), R13
+	LEAQ         -128(DI)(R13*1), R13
+	MOVQ         stitcher_row(R14), R9
+	IMUL3Q       $lane__size, stitcher_col(R14), R8
+	ADDQ         stitcher_lanes(R14), R8
+	IMUL3Q       $lane__size, (stitcher_lanes+8)(R14), AX
+	ADDQ         stitcher_lanes(R14), AX
+	MOVQ         AX, lanesEnd-8(SP)
+	VPBROADCASTB stitcher_special(R14), Y4
+	VPBROADCASTB stitcher_highBytes(R14), Y5
+	MOVL         $0x22, AX
+	VMOVD        AX, X6
+	VPBROADCASTB X6, Y6
+	MOVL         $0x20, AX
+	VMOVD        AX, X7
+	VPBROADCASTB X7, Y7
+	VPXOR        Y5, Y7, Y7
+
+cell:
+	MOVQ DI, R10
+	CMPQ DI, R13
+	JGT  stop
+	CMPQ R9, (lane_nulls+8)(R8)
+	JLT  nullable
+
+value:
+	MOVQ    lane_mode(R8), CX
+	CMPQ    CX, $const_laneManual
+	JEQ     stop
+	MOVQ    lane_spans(R8), AX
+	MOVQ    (AX)(R9*8), AX
+	SPLIT
+	CMPQ    BX, lane_least(R8)
+	JLT     stop
+	MOVQ    lane_data(R8), SI
+	MOVBQZX (lane_lead+31)(R8), DX
+	MOVBQZX (lane_tail+31)(R8), R15
+	VMOVDQU lane_lead(R8), Y0
+	VMOVDQU Y0, (DI)
+	ADDQ    DX, DI
+	CMPQ    CX, $const_laneChecked
+	JEQ     checked
+	JGT     list
+
+copied:
+	FITS(BX)
+	COPY(copyBody)
+
+tail:
+	MOVQ lane_tail(R8), AX
+	ADDQ BX, DI
+	MOVQ AX, (DI)
+	ADDQ R15, DI
+
+next:
+	ADDQ    $lane__size, R8
+	CMPQ    R8, lanesEnd-8(SP)
+	JNE     cell
+	MOVQ    stitcher_lineEnd(R14), AX
+	MOVBQZX (stitcher_lineEnd+31)(R14), DX
+	MOVQ    stitcher_lanes(R14), R8
+	MOVQ    AX, (DI)
+	ADDQ    DX, DI
+	INCQ    R9
+	CMPQ    R9, stitcher_rows(R14)
+	JLT     cell
+	MOVQ    DI, R10
+
+stop:
+	MOVQ R9, stitcher_row(R14)
+	SUBQ stitcher_lanes(R14), R8
+	MOVQ R8, AX
+	XORL DX, DX
+	MOVL $lane__size, CX
+	DIVL CX
+	MOVQ AX, stitcher_col(R14)
+	SUBQ dst_base+8(FP), R10
+	MOVQ R10, ret+32(FP)
+	VZEROUPPER
+	RET
+
+nullable:
+	MOVQ    lane_nulls(R8), AX
+	CMPB    (AX)(R9*1), $0
+	JEQ     value
+	MOVBQZX (lane_null+31)(R8), DX
+	VMOVDQU lane_null(R8), Y0
+	VMOVDQU Y0, (DI)
+	ADDQ    DX, DI
+	JMP     next
+
+checked:
+	FITS(BX)
+	ADDQ SI, AX
+	MOVQ BX, CX // the bytes left
+	XORL DX, DX
+
+checkBlock:
+	VMOVDQU   (AX)(DX*1), Y0
+	VMOVDQU   Y0, (DI)(DX*1)
+	VPXOR     Y0, Y5, Y1
+	VPCMPGTB  Y1, Y7, Y1
+	VPCMPEQB  Y0, Y4, Y2
+	VPCMPEQB  Y0, Y6, Y3
+	VPOR      Y1, Y2, Y2
+	VPOR      Y2, Y3, Y3
+	VPMOVMSKB Y3, R11
+	CMPQ      CX, $32
+	JLE       lastBlock
+	ADDQ      $32, DX
+	SUBQ      $32, CX
+	TESTL     R11, R11
+	JZ        checkBlock
+	JMP       stop
+
+lastBlock:
+	BZHIQ CX, R11, R11
+	JZ    tail
+	JMP   stop
+
+// An item takes up to 16 bytes and a separator's 8, unless it is long. CX counts
+// up to 0 at the last item, which R11 points to.
+list:
+	LEAQ    (BX)(BX*2), CX
+	SHLQ    $3, CX
+	FITS(CX)
+	MOVQ    lane_items(R8), R11
+	ADDQ    BX, AX
+	LEAQ    -8(R11)(AX*8), R11
+	MOVL    $1, CX
+	SUBQ    BX, CX
+	MOVQ    (R11)(CX*8), AX
+	JZ      lastItem
+	MOVBQZX (lane_between+31)(R8), R12
+	VMOVQ   lane_between(R8), X1
+	PCALIGN $32
+
+item:
+	SPLIT
+	CMPL    BX, $16
+	JHI     longItem
+	VMOVDQU (SI)(AX*1), X0
+	MOVQ    8(R11)(CX*8), AX // ahead of the stores, which some processors make a load wait for
+	VMOVDQU X0, (DI)
+
+between:
+	VMOVQ X1, (DI)(BX*1)
+	ADDQ  R12, BX
+	ADDQ  BX, DI
+	INCQ  CX
+	JNZ   item
+
+lastItem:
+	SPLIT
+	JMP copied
+
+longItem:
+	IMUL3Q $-24, CX, DX
+	ADDQ   BX, DX
+	FITS(DX)
+	COPY(copyItem)
+	MOVQ   8(R11)(CX*8), AX
+	JMP    between
