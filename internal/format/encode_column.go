@@ -22,7 +22,7 @@ type encodedColumn struct {
 	data         []byte
 
 	recent  *recentTexts // of values that are costly to write
-	numbers []batch.Span // of an array's small whole numbers, by number; 0 if not yet met
+	numbers numberTexts
 	times   timestampWriter
 }
 
@@ -79,10 +79,15 @@ func (c *encodedColumn) prepare(l *lane, v *batch.Vector, n int) {
 		c.prepareIntLists(l, v, n)
 	case c.mode == laneCopied:
 		c.spans = batch.Sized(c.spans, n)
-		switch v.Type.Kind {
-		case batch.Int:
+		switch {
+		case v.Type.Kind == batch.Int && allSmall(v.Ints[:n]):
+			c.numbers.tidy()
+			l.spans = c.numbers.appendSpans(c.spans[:0], v.Ints[:n])
+			l.data = c.numbers.text
+			return
+		case v.Type.Kind == batch.Int:
 			c.writeInts(v.Ints[:n])
-		case batch.Inet:
+		case v.Type.Kind == batch.Inet:
 			c.writeAddresses(v)
 		default:
 			c.recall(v)
@@ -220,50 +225,20 @@ func (c *encodedColumn) prepareIntLists(l *lane, v *batch.Vector, n int) {
 	for _, s := range v.Spans[:n] {
 		used += s.Len()
 	}
-	if len(c.data) > 4*recentBytes {
-		c.data, c.numbers = c.data[:0], c.numbers[:0]
-	}
+	c.numbers.tidy()
 	if len(elem.Nulls) == 0 && len(elem.Ints) <= 2*used {
-		c.items = c.appendNumbers(c.items[:0], elem.Ints)
+		c.items = c.numbers.appendSpans(c.items[:0], elem.Ints)
 		l.spans = v.Spans[:n]
 	} else {
 		c.items, c.spans = c.items[:0], batch.Sized(c.spans, n)
 		for i, s := range v.Spans[:n] {
 			c.spans[i] = batch.SpanOf(len(c.items), s.Len())
-			c.items = c.appendNumbers(c.items, elem.Ints[s.Off():s.End()])
+			c.items = c.numbers.appendSpans(c.items, elem.Ints[s.Off():s.End()])
 			if len(elem.Nulls) > 0 && slices.Contains(elem.Nulls[s.Off():s.End()], true) {
 				c.spans[i] = manualCell
 			}
 		}
 		l.spans = c.spans
 	}
-	c.data = slices.Grow(c.data, stitchSlack)
-	l.items, l.data = c.items, c.data
-}
-
-// appendNumbers appends the span of each number's text.
-func (c *encodedColumn) appendNumbers(spans []batch.Span, numbers []int64) []batch.Span {
-	const small = 1 << 17
-	spans = batch.Reserve(spans, len(numbers))[:len(spans)+len(numbers)]
-	added := spans[len(spans)-len(numbers):]
-	for i := lookUpNumbers(added, numbers, c.numbers); i < len(numbers); i += 1 + lookUpNumbers(added[i+1:], numbers[i+1:], c.numbers) {
-		x := numbers[i]
-		if added[i] = c.keep(appendIntText(c.data, x)); uint64(x) < small {
-			c.numbers = batch.Extend(c.numbers, int(x)+1)
-			c.numbers[x] = added[i]
-		}
-	}
-	return spans
-}
-
-// lookUpNumbers sets the spans of the leading numbers that are known, and returns how many.
-func lookUpNumbers(spans []batch.Span, numbers []int64, known []batch.Span) int {
-	spans = spans[:len(numbers)]
-	for i, x := range numbers {
-		if uint64(x) >= uint64(len(known)) || known[x] == 0 {
-			return i
-		}
-		spans[i] = known[x]
-	}
-	return len(numbers)
+	l.items, l.data = c.items, c.numbers.text
 }

@@ -24,7 +24,7 @@ type lane struct {
 	data  []byte       // with capacity for stitchSlack bytes more
 
 	lead, null    shortText
-	between, tail shortText // of up to eight bytes
+	between, tail shortText // of up to eight bytes, and tail with the line's end
 }
 
 type laneMode int

@@ -26,9 +26,18 @@ again:                     \
 	CMPQ    DX, BX         \
 	JLT     again
 
+// LEAD writes what is owed, then the DX bytes of Y0. It leaves the flags alone.
+#define LEAD \
+	MOVQ    R12, (DI) \
+	VMOVDQU Y0, (R10) \
+	LEAQ    (R10)(DX*1), DI
+
 // DI is the output, R10 where the cell began, and R13 a limit far enough from the
 // end of dst for a lead, a tail, a line's end and the excess of a wide store. R8 is
 // the lane, R9 the row, and SI the lane's data.
+//
+// Between cells, the R15 bytes of R12 are still owed at DI. Some processors make
+// a load wait for the address of every earlier store, and that one is known last.
 //
 // func stitchAVX2(s *stitcher, dst []byte) int
 TEXT ·stitchAVX2(SB), NOSPLIT, $8-40
@@ -51,56 +60,60 @@ TEXT ·stitchAVX2(SB), NOSPLIT, $8-40
 	VMOVD        AX, X7
 	VPBROADCASTB X7, Y7
 	VPXOR        Y5, Y7, Y7
+	XORL         R15, R15
 
 cell:
-	MOVQ DI, R10
-	CMPQ DI, R13
-	JGT  stop
+	LEAQ (DI)(R15*1), R10
+	CMPQ R10, R13
+	JGT  settle
 	CMPQ R9, (lane_nulls+8)(R8)
 	JLT  nullable
 
 value:
 	MOVQ    lane_mode(R8), CX
 	CMPQ    CX, $const_laneManual
-	JEQ     stop
+	JEQ     settle
 	MOVQ    lane_spans(R8), AX
 	MOVQ    (AX)(R9*8), AX
-	SPLIT
-	CMPQ    BX, lane_least(R8)
-	JLT     stop
 	MOVQ    lane_data(R8), SI
 	MOVBQZX (lane_lead+31)(R8), DX
 	MOVBQZX (lane_tail+31)(R8), R15
 	VMOVDQU lane_lead(R8), Y0
-	VMOVDQU Y0, (DI)
-	ADDQ    DX, DI
+	SPLIT
+	CMPQ    BX, lane_least(R8)
+	JLT     settle
 	CMPQ    CX, $const_laneChecked
-	JEQ     checked
 	JGT     list
+	LEAD
+	JEQ     checked
 
 copied:
 	FITS(BX)
 	COPY(copyBody)
 
 tail:
-	MOVQ lane_tail(R8), AX
+	MOVQ lane_tail(R8), R12
 	ADDQ BX, DI
-	MOVQ AX, (DI)
-	ADDQ R15, DI
 
 next:
 	ADDQ    $lane__size, R8
 	CMPQ    R8, lanesEnd-8(SP)
 	JNE     cell
-	MOVQ    stitcher_lineEnd(R14), AX
+	LEAQ    (R15*8), CX
+	SHLXQ   CX, stitcher_lineEnd(R14), AX
 	MOVBQZX (stitcher_lineEnd+31)(R14), DX
 	MOVQ    stitcher_lanes(R14), R8
-	MOVQ    AX, (DI)
-	ADDQ    DX, DI
+	ORQ     AX, R12
+	ADDQ    DX, R15
 	INCQ    R9
 	CMPQ    R9, stitcher_rows(R14)
 	JLT     cell
-	MOVQ    DI, R10
+	LEAQ    (DI)(R15*1), R10
+
+settle:
+	CMPQ R10, DI // with nothing owed, dst may have no room at all
+	JEQ  stop
+	MOVQ R12, (DI)
 
 stop:
 	MOVQ R9, stitcher_row(R14)
@@ -121,8 +134,9 @@ nullable:
 	JEQ     value
 	MOVBQZX (lane_null+31)(R8), DX
 	VMOVDQU lane_null(R8), Y0
-	VMOVDQU Y0, (DI)
-	ADDQ    DX, DI
+	LEAD
+	XORL    R12, R12
+	XORL    R15, R15
 	JMP     next
 
 checked:
@@ -157,18 +171,21 @@ lastBlock:
 // An item takes up to 16 bytes and a separator's 8, unless it is long. CX counts
 // up to 0 at the last item, which R11 points to.
 list:
-	LEAQ    (BX)(BX*2), CX
-	SHLQ    $3, CX
-	FITS(CX)
 	MOVQ    lane_items(R8), R11
 	ADDQ    BX, AX
 	LEAQ    -8(R11)(AX*8), R11
+	LEAQ    (BX)(BX*2), CX
+	LEAQ    (R10)(CX*8), CX
+	CMPQ    CX, R13
+	JGT     settle
 	MOVL    $1, CX
 	SUBQ    BX, CX
 	MOVQ    (R11)(CX*8), AX
-	JZ      lastItem
-	MOVBQZX (lane_between+31)(R8), R12
+	MOVBQZX (lane_between+31)(R8), BX
 	VMOVQ   lane_between(R8), X1
+	LEAD
+	MOVQ    BX, R12
+	JZ      lastItem
 	PCALIGN $32
 
 item:
@@ -176,7 +193,7 @@ item:
 	CMPL    BX, $16
 	JHI     longItem
 	VMOVDQU (SI)(AX*1), X0
-	MOVQ    8(R11)(CX*8), AX // ahead of the stores, which some processors make a load wait for
+	MOVQ    8(R11)(CX*8), AX // ahead of the stores
 	VMOVDQU X0, (DI)
 
 between:

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -70,6 +71,47 @@ func TestEncoderAgainstModel(t *testing.T) {
 			}
 			if got != "" {
 				t.Fatalf("%s wrote %q after its rows", c.name, got)
+			}
+		}
+	}
+}
+
+// TestStitcherKernels gives the kernel and its twin the same lanes, and little room.
+func TestStitcherKernels(t *testing.T) {
+	r, fields := rand.New(rand.NewPCG(11, 11)), fieldsOfEveryType()
+	for round := range 2000 {
+		e := encoderOf(t, []string{"csv", "jsonl"}[round%2], fields[r.IntN(len(fields)):], nil)
+		b := valueMaker{r, [][]string{plainPieces, awkwardPieces}[r.IntN(2)]}.batch(fields[len(fields)-len(e.columns):], 3)
+		e.Append(nil, b)
+		e.stitcher.row, e.stitcher.col = r.IntN(b.Len), r.IntN(len(e.columns))
+		kernel, twin := e.stitcher, e.stitcher
+		got, want, room := make([]byte, 4096), make([]byte, 4096), []int{r.IntN(400), 4000}[r.IntN(2)]
+		size, wantSize := kernel.run(got[:room]), twin.runGo(want)
+		same := size == wantSize && kernel.row == twin.row && kernel.col == twin.col
+		if room == 4000 && !same || string(got[:size]) != string(want[:size]) || strings.Trim(string(got[room:]), "\x00") != "" {
+			t.Fatalf("with room for %d, the kernel wrote\n%q, and its twin\n%q", room, got[:size], want[:wantSize])
+		}
+	}
+}
+
+func TestEncoderLongAndManyValues(t *testing.T) {
+	fields := []batch.Field{
+		{Name: strings.Repeat("long name ", 5), Type: batch.Float.Type()}, {Name: "x", Type: batch.Float.Type()},
+		{Name: "text", Type: batch.Text.Type()}, {Name: "numbers", Type: batch.ArrayOf(batch.Int.Type())}, {Name: "n", Type: batch.Int.Type()},
+	}
+	r, e := rand.New(rand.NewPCG(12, 12)), encoderOf(t, "jsonl", fields, nil)
+	for round := range 30 {
+		b := batch.New(batch.Types(fields))
+		for ; b.Len < 1000; b.Len++ {
+			for k, x := range []any{1.5, r.Float64(), "a", []any{r.Int64(), r.Int64(), r.Int64N(99)}, r.Int64N(1000 << round)} {
+				b.Cols[k].AppendValue(x)
+			}
+		}
+		b.Cols[2].SetText(7, []byte(strings.Repeat("a", round/29*2*stitchWindow)))
+		b.Cols[2].Data = slices.Clip(b.Cols[2].Data)
+		for i, line := range slices.Collect(strings.Lines(string(e.Append(nil, b)))) {
+			if want := naiveLine("jsonl", fields, b, i, nil); line != want {
+				t.Fatalf("wrote %.200q, want %.200q", line, want)
 			}
 		}
 	}
@@ -151,7 +193,7 @@ func BenchmarkEncoder(b *testing.B) {
 		}
 	}
 	for _, item := range []batch.Kind{batch.Text, batch.Int} {
-		fields, rows := itemsetRows(item, 4*batch.Size)
+		fields, rows := itemsetRows(item, batch.Size)
 		run("itemsets of "+item.String(), fields, rows)
 	}
 	for _, kind := range gen.Kinds() {
@@ -160,7 +202,7 @@ func BenchmarkEncoder(b *testing.B) {
 			for i := range columns {
 				columns[i] = i
 			}
-			run(kind.Name, stream.Fields(), stream.Reader(columns).Read(1e6, 4*batch.Size))
+			run(kind.Name, stream.Fields(), stream.Reader(columns).Read(1e6, batch.Size))
 		}
 	}
 	fields := []batch.Field{{Name: "window_end", Type: batch.Timestamp.Type()}, {Name: "n", Type: batch.Int.Type()}}

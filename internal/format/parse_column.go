@@ -76,6 +76,8 @@ func (p *valueParser) run(dst, text *batch.Vector, i int) int {
 		return i + parsePlainInts(dst.Ints[i:], text.Spans[i:], text.Data)
 	case kind == batch.Float:
 		return i + parsePlainFloats(dst.Floats[i:], text.Spans[i:], text.Data)
+	case kind == batch.Date && p.TimeFormat == "":
+		return i + plainDates(dst.Ints[i:], text.Spans[i:], text.Data)
 	case kind == batch.Timestamp && p.TimeFormat == "":
 		return i + p.plainTimestamps(dst.Ints[i:], text.Spans[i:], text.Data)
 	}

@@ -176,6 +176,20 @@ func TestParseColumnNumbers(t *testing.T) {
 	}
 }
 
+func TestCivilDays(t *testing.T) {
+	for year := range 2500 {
+		for month := range time.Month(14) {
+			for _, day := range []int{0, 1, 28, 29, 30, 31, 32} {
+				want := time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+				days, ok := civilDays(int64(year), int64(month), int64(day))
+				if ok != (want.Day() == day && want.Month() == month) || ok && days*batch.Day != want.UnixMicro() {
+					t.Fatalf("%d-%d-%d is day %d, %v", year, month, day, days, ok)
+				}
+			}
+		}
+	}
+}
+
 func TestParseColumnTimestamps(t *testing.T) {
 	r := rand.New(rand.NewPCG(2, 2))
 	for _, name := range []string{"UTC", "America/New_York", "Australia/Lord_Howe"} {

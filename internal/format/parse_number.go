@@ -138,41 +138,55 @@ func parseScaled(s []byte, scale int) (int64, bool) {
 	return withSign(x, minus)
 }
 
-// parsePlainFloats converts the leading spans that hold digits with perhaps a
-// minus and a point, and returns their number. It takes only those whose digits
-// and power of ten are both exact as doubles, so that one division rounds correctly.
+// parsePlainFloats converts the leading spans that hold up to 16 bytes of digits
+// and a point, perhaps after a minus, and returns their number. It takes only those
+// whose digits are exact as a double, so that one division rounds correctly.
 func parsePlainFloats(dst []float64, spans []batch.Span, data []byte) int {
 	dst = dst[:len(spans)]
 	for i, span := range spans {
-		s := data[span.Off():span.End()]
-		if uint(len(s)-1) >= 19 {
+		n, end := span.Len(), span.End()
+		if n == 0 || end < 16 {
 			return i
 		}
-		var sign, x uint64
-		if s[0] == '-' {
-			sign, s = 1<<63, s[1:]
+		var minus int
+		if data[end-n] == '-' {
+			minus = 1
 		}
-		digits, decimals := len(s), 0
-		for j, c := range s {
-			switch {
-			case c-'0' <= 9:
-				x = x*10 + uint64(c-'0')
-			case c == '.' && digits == len(s):
-				digits--
-				decimals = digits - j
-			default:
-				return i
-			}
-		}
-		if digits == 0 || x > 1<<53 {
+		var x, wrong uint64
+		var decimals, points int
+		switch n -= minus; {
+		case uint(n-1) < 8:
+			w, after, found := dropPoint(digitsBefore(data, end, n))
+			x, wrong, decimals, points = digitsValue(w), nonDigits(w), after, found
+		case uint(n-1) < 16:
+			high, afterHigh, inHigh := dropPoint(digitsBefore(data, end-8, n-8))
+			low, afterLow, inLow := dropPoint(digitsBefore(data, end, 8))
+			x, wrong = digitsValue(high)*uint64(1e8-9e7*inLow)+digitsValue(low), nonDigits(high)|nonDigits(low)
+			decimals, points = afterLow+afterHigh+8*inHigh, inHigh+inLow
+		default:
 			return i
 		}
-		dst[i] = math.Float64frombits(math.Float64bits(float64(int64(x))/exactPowersOfTen[decimals]) | sign)
+		if wrong != 0 || points > 1 || points == n || x > 1<<53 {
+			return i
+		}
+		dst[i] = math.Float64frombits(math.Float64bits(float64(int64(x))/exactPowersOfTen[decimals&15]) | uint64(minus)<<63)
 	}
 	return len(spans)
 }
 
-var exactPowersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+// dropPoint takes the first point out of what digitsBefore gave, moving up the digits
+// before it. It also returns the number of bytes after the point, and 1 if there is one.
+func dropPoint(w uint64) (digits uint64, after, found int) {
+	x := w ^ ('.'^'0')*eachByte
+	point := (x - eachByte) &^ x & (0x80 * eachByte)
+	if point == 0 {
+		return w, 0, 0
+	}
+	through := point ^ (point - 1)
+	return w&^through | w<<8&through, int(^through & eachByte * eachByte >> 56), 1
+}
+
+var exactPowersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
 // parseFloatText takes decimal numbers that a DOUBLE can hold, inf, infinity and nan.
 func parseFloatText(s []byte) (float64, bool) {

@@ -38,10 +38,22 @@ func (p *valueParser) plainTimestamps(dst []int64, spans []batch.Span, data []by
 		if nonDigits(w)|w&0x0000ff0000ff0000 != 0 || hour > 23 || minute > 59 || second > 59 {
 			return i
 		}
-		micros, s := cutFraction(s[19:])
-		t, ok := p.lastDate.midnight+int64(hour*3600+minute*60+second)*batch.Second+micros, true
-		if len(s) != 1 || s[0] != 'Z' {
-			if t, ok = p.inZone(t, s); !ok {
+		t, extra := p.lastDate.midnight+int64(hour*3600+minute*60+second)*batch.Second, len(s)-19
+		inUTC := p.clock.zone == nil || p.clock.zone == time.UTC
+		if s[len(s)-1] == 'Z' {
+			extra, inUTC = extra-1, true
+		}
+		if extra > 0 {
+			// A fraction's digits, moved to the front of six places.
+			w = digitsBefore(s, 19+extra, extra-1) >> (uint(7-extra) * 8 & 63)
+			if inUTC = inUTC && s[19] == '.' && uint(extra-2) < 6 && nonDigits(w) == 0; inUTC {
+				t += int64(digitsValue(w))
+			}
+		}
+		if !inUTC {
+			micros, zone := cutFraction(s[19:])
+			var ok bool
+			if t, ok = p.inZone(t+micros, zone); !ok {
 				return i
 			}
 		}
@@ -139,18 +151,45 @@ func (p *valueParser) cutDate(s []byte) (midnight int64, rest []byte, ok bool) {
 	}
 	century, year := twoDigits(s), twoDigits(s[2:])
 	month, rest := cutOneOrTwoDigits(s[5:])
-	if century < 0 || year < 0 || month < 1 || month > 12 || rest[0] != s[4] {
+	if century < 0 || year < 0 || rest[0] != s[4] {
 		return 0, nil, false
 	}
 	day, rest := cutOneOrTwoDigits(rest[1:])
-	t := time.Date(int(century*100+year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
-	if day < 1 || day > 28 && t.Day() != int(day) {
-		return 0, nil, false
+	days, ok := civilDays(century*100+year, month, day)
+	if ok && len(s)-len(rest) == len(p.lastDate.text) {
+		p.lastDate = dateMemo{[10]byte(s), days * batch.Day, true}
 	}
-	if len(s)-len(rest) == len(p.lastDate.text) {
-		p.lastDate = dateMemo{[10]byte(s), t.UnixMicro(), true}
+	return days * batch.Day, rest, ok
+}
+
+// plainDates converts the leading spans that hold yyyy-mm-dd, and returns their number.
+func plainDates(dst []int64, spans []batch.Span, data []byte) int {
+	dst = dst[:len(spans)]
+	for i, span := range spans {
+		s := data[span.Off():span.End()]
+		if len(s) != 10 || s[4] != '-' || s[7] != '-' {
+			return i
+		}
+		century, year := twoDigits(s), twoDigits(s[2:])
+		days, ok := civilDays(century*100+year, twoDigits(s[5:]), twoDigits(s[8:]))
+		if !ok || century|year < 0 {
+			return i
+		}
+		dst[i] = days
 	}
-	return t.UnixMicro(), rest, true
+	return len(spans)
+}
+
+// civilDays returns the day since the epoch of a date from year 0 on, and whether there is such a date.
+func civilDays(year, month, day int64) (int64, bool) {
+	if month < 1 || month > 12 || day < 1 {
+		return 0, false
+	}
+	// Years start in March, so that a leap day comes last, and 400 years early, to stay above zero.
+	m := uint64(month+9) % 12
+	y := uint64(year) + 400 - m/10
+	days := int64(365*y+y/4-y/100+y/400+(153*m+2)/5) + day - 865566
+	return days, day <= 28 || time.Unix(days*(batch.Day/batch.Second), 0).UTC().Day() == int(day)
 }
 
 // twoDigits returns the number that the first two bytes spell, or -1.
