@@ -55,7 +55,7 @@ func Bind(env Env, name string, args ...*Expr) (*Expr, error) {
 			best = m
 		}
 	}
-	switch untyped := func(e *Expr) bool { return e.Type.Kind == batch.Null }; {
+	switch untyped := func(e *Expr) bool { return e.Type.Kind == batch.Null && e.isNull() }; {
 	case best == nil && misread != nil:
 		return nil, misread
 	case best == nil:
@@ -116,11 +116,11 @@ type site struct {
 
 // call returns the expression that runs k, or its value if that is constant.
 func (s *site) call(k kernel) *Expr {
-	if s.result.Kind == batch.Null && !k.fails || !k.nulls && slices.ContainsFunc(s.args, (*Expr).isNull) {
-		return Const(s.result, nil)
-	}
 	k.zone = s.env.Zone
 	e := &Expr{Op: OpCall, Type: s.result, Name: s.name, Args: s.args, kernel: &k}
+	if e.Type.Kind == batch.Null && !CanFail(e) || !k.nulls && slices.ContainsFunc(e.Args, (*Expr).isNull) {
+		return Const(e.Type, nil)
+	}
 	if all(e.Args, isConst) {
 		if value, err := constantValue(e); err == nil {
 			return Const(e.Type, value)

@@ -45,6 +45,8 @@ func (k caster) kernel() (kernel, bool) {
 	switch from, to := k.from.Kind, k.to.Kind; {
 	case to == batch.Null:
 		return kernel{}, false
+	case from == batch.Null:
+		return whole(func(*call) {}), true
 	case from == batch.JSON && to == batch.Text:
 		return whole(func(c *call) { unquoteAll(c.out, c.args[0]) }), true
 	case from == batch.Text || from == batch.JSON:
@@ -94,7 +96,7 @@ func (k caster) parse(c *call) {
 		text.Type = batch.Text.Type()
 		unquoteAll(text, c.args[0])
 	}
-	if bad := format.ParseColumn(c.out, text, format.Parsing{Zone: c.zone, Lenient: k.try, Lossy: true}); bad >= 0 {
+	if bad := format.ParseColumn(c.out, text, format.Parsing{Zone: c.zone, Lenient: k.try, Lossy: true}); bad >= 0 && !k.try {
 		c.i = bad
 		k.reject(c)
 	}

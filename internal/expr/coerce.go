@@ -14,8 +14,8 @@ const (
 	costLiteral = 3  // a string literal as another type
 	costNumber  = 4  // JSON as a DOUBLE, which loses no fraction
 	costText    = 8  // JSON as TEXT; TEXT as JSON or INET
-	costRemote  = 12 // JSON as anything else
-	costPrint   = 16 // anything as TEXT, for the few functions that allow it
+	costPrint   = 10 // anything as TEXT, for the few functions that allow it
+	costRemote  = 12 // JSON as anything else; an array or a ROW as JSON
 	never       = 1 << 24
 )
 
@@ -40,7 +40,7 @@ func typeCost(from, to batch.Type) int {
 		return costNumber
 	case f == batch.JSON && t == batch.Text, f == batch.Text && (t == batch.JSON || t == batch.Inet):
 		return costText
-	case f == batch.JSON && t != batch.Null && t != batch.Row:
+	case f == batch.JSON && t != batch.Null, t == batch.JSON && (f == batch.Array || f == batch.Row):
 		return costRemote
 	case f == batch.Array && t == batch.Array:
 		return typeCost(*from.Elem, *to.Elem)

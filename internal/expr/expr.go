@@ -62,8 +62,11 @@ func Var(name string, t batch.Type, at *int64) *Expr {
 	return &Expr{Op: OpVar, Name: name, Type: t, Var: at}
 }
 
-// isNull reports whether e is known to be NULL in every row.
-func (e *Expr) isNull() bool { return e.Op == OpConst && e.Value == nil || e.Type.Kind == batch.Null }
+// isNull reports whether e is known to be NULL in every row. A call of type NULL
+// is not, since it exists only to raise an error.
+func (e *Expr) isNull() bool {
+	return e.Op == OpConst && e.Value == nil || e.Op != OpCall && e.Type.Kind == batch.Null
+}
 
 // isOpen reports whether e is a string literal, whose type its context decides.
 func (e *Expr) isOpen() bool { return e.Literal != "" && e.Type.Kind == batch.Text }

@@ -47,6 +47,7 @@ type call struct {
 	buf   []byte
 	rows  []int32
 	state any
+	cache any // of an argument that is compiled; see compiledArg
 }
 
 // next moves to the next row that is not NULL. It is false at the end, or after an error.
@@ -124,11 +125,13 @@ func (c *call) fits(count int64, size int) bool {
 }
 
 // state returns the call's own T, which starts as zero and lasts between batches.
-func state[T any](c *call) *T {
-	s, ok := c.state.(*T)
+func state[T any](c *call) *T { return held[T](&c.state) }
+
+func held[T any](slot *any) *T {
+	s, ok := (*slot).(*T)
 	if !ok {
 		s = new(T)
-		c.state = s
+		*slot = s
 	}
 	return s
 }

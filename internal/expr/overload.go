@@ -74,7 +74,7 @@ func (p param) cost(e *Expr) int {
 		return 0
 	case p == "T[]" && (kind == batch.JSON || e.isOpen()):
 		return costRemote
-	case p == "STRING" && kind != batch.Text:
+	case p == "STRING" && kind != batch.Text, p == "STRING[]" && kind == batch.Array:
 		return costPrint
 	case p == "DECIMAL" && (kind == batch.Int || kind == batch.Decimal):
 		return int(bit(kind == batch.Int))
@@ -134,7 +134,7 @@ func (o overload) match(env Env, args []*Expr) (*match, error) {
 // convert returns argument i as the type that the kernel wants.
 func (m *match) convert(env Env, e *Expr, i int) (*Expr, error) {
 	switch p := m.params[i]; {
-	case e.Type.Kind == batch.Null && p == "ANY":
+	case e.isNull() && p == "ANY":
 		return Const(e.Type, nil), nil
 	case p == "ANY" || p == "DECIMAL":
 		return e, nil

@@ -39,8 +39,19 @@ func families() []family {
 		{"Logic", conditionalFunctions},
 		{"Comparison", comparisonFunctions},
 		{"Arithmetic", arithmeticFunctions},
+		{"Maths", mathFunctions},
+		{"Strings", stringFunctions},
+		{"Searching in strings", searchFunctions},
+		{"Formatting and encoding", encodingFunctions},
+		{"Regular expressions", regexpFunctions},
+		{"Dates and times", dateFunctions},
+		{"Parts of dates", partFunctions},
 		{"Intervals", intervalFunctions},
-		{"Parts of values", accessFunctions},
+		{"Elements and fields", accessFunctions},
+		{"Arrays", arrayFunctions},
+		{"JSON", jsonFunctions},
+		{"Network addresses", inetFunctions},
+		{"Other", otherFunctions},
 	}
 }
 

@@ -1,0 +1,284 @@
+package expr
+
+import (
+	"bytes"
+	"slices"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+func stringFunctions() []function {
+	size := ints(func(c *call) int64 { return int64(c.span(0).Len()) })
+	concat := texts(func(c *call, buf []byte) []byte {
+		for k := range c.args {
+			if !c.isNull(k) {
+				buf = append(buf, c.text(k)...)
+			}
+		}
+		return buf
+	})
+	trim := func(name, where string, left, right bool) function {
+		return def(name, name+"(s[, characters])", "s without spaces, or any of the characters, at "+where+".",
+			on("TEXT, TEXT? -> TEXT", views(func(c *call, s []byte) []byte { return trimText(c, s, left, right) })))
+	}
+	return []function{
+		def("length,len,char_length,character_length", "length(s)", "The number of characters.",
+			on("TEXT -> BIGINT", ints(func(c *call) int64 { return int64(utf8.RuneCount(c.text(0))) })), on("BYTEA -> BIGINT", size)),
+		def("strlen,octet_length", "strlen(s)", "The number of bytes.", on("TEXT -> BIGINT", size), on("BYTEA -> BIGINT", size)),
+		def("bit_length", "bit_length(s)", "The number of bits.",
+			on("TEXT -> BIGINT", ints(func(c *call) int64 { return 8 * int64(c.span(0).Len()) }))),
+		def("lower,lcase", "lower(s)", "s in lower case.", on("TEXT -> TEXT", changeCase('A', unicode.ToLower))),
+		def("upper,ucase", "upper(s)", "s in upper case.", on("TEXT -> TEXT", changeCase('a', unicode.ToUpper))),
+		def("||", "s || t", "s followed by t; NULL if either is NULL.",
+			on("STRING, STRING -> TEXT", concat), on("BYTEA, BYTEA -> BYTEA", concat)),
+		def("concat", "concat(x, ...)", "The values as text, one after another, skipping NULLs.", on("STRING... -> TEXT", concat.withNulls())),
+		def("concat_ws", "concat_ws(separator, x, ...)", "Like concat, with a separator between the values.",
+			on("TEXT, STRING... -> TEXT", texts(concatSeparated).withNulls())),
+		def("substring,substr", "substring(s, start[, length])", "The characters from start, counted from 1, or from the end if negative.",
+			on("TEXT, BIGINT, BIGINT? -> TEXT", views(substring))),
+		def("left", "left(s, n)", "The first n characters, or all but the last -n.",
+			on("TEXT, BIGINT -> TEXT", views(func(c *call, s []byte) []byte { return s[:boundary(s, c.int(1))] }))),
+		def("right", "right(s, n)", "The last n characters, or all but the first -n.",
+			on("TEXT, BIGINT -> TEXT", views(func(c *call, s []byte) []byte {
+				if c.int(1) == 0 {
+					return nil
+				}
+				return s[boundary(s, -clampSize(c.int(1))):]
+			}))),
+		trim("trim", "both ends", true, true), trim("ltrim", "the start", true, false), trim("rtrim", "the end", false, true),
+		def("lpad", "lpad(s, n[, fill])", "s cut or filled on the left to n characters.", on("TEXT, BIGINT, TEXT? -> TEXT", pad(true))),
+		def("rpad", "rpad(s, n[, fill])", "s cut or filled on the right to n characters.", on("TEXT, BIGINT, TEXT? -> TEXT", pad(false))),
+		def("replace", "replace(s, old, new)", "s with every old replaced.", on("TEXT, TEXT, TEXT -> TEXT", texts(replace).failing())),
+		def("translate", "translate(s, from, to)", "s with each character of from replaced by the one at its place in to, or dropped.",
+			on("TEXT, TEXT, TEXT -> TEXT", texts(translate))),
+		def("reverse", "reverse(s)", "The characters in reverse order.",
+			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
+				for s := c.text(0); len(s) > 0; {
+					_, size := utf8.DecodeLastRune(s)
+					buf, s = append(buf, s[len(s)-size:]...), s[:len(s)-size]
+				}
+				return buf
+			}))),
+		def("repeat", "repeat(s, n)", "s, n times.",
+			on("TEXT, BIGINT -> TEXT", texts(func(c *call, buf []byte) []byte { return c.repeat(buf, c.text(0), c.int(1)) }).failing())),
+		def("split_part", "split_part(s, separator, n)", "Part n of s, from 1, or from the end if negative; empty if there is none.",
+			on("TEXT, TEXT, BIGINT -> TEXT", views(splitPart))),
+		def("string_split,str_split,string_to_array,split", "string_split(s, separator)", "The parts of s between separators.",
+			on("TEXT, TEXT -> TEXT[]", splits(func(c *call, s []byte) {
+				for more := true; more; {
+					var part []byte
+					part, s, more = cutPart(s, c.text(1))
+					c.addPart(part)
+				}
+			}))),
+		def("ascii,unicode,ord", "ascii(s)", "The code point of the first character, or 0 if there is none.",
+			on("TEXT -> BIGINT", ints(func(c *call) int64 {
+				r, size := utf8.DecodeRune(c.text(0))
+				return int64(r) * bit(size > 0)
+			}))),
+		def("chr", "chr(n)", "The character with code point n.",
+			on("BIGINT -> TEXT", texts(func(c *call, buf []byte) []byte {
+				r := rune(c.int(0))
+				if int64(r) != c.int(0) || !utf8.ValidRune(r) {
+					c.refuse("is not a Unicode character")
+				}
+				return utf8.AppendRune(buf, r)
+			}).failing())),
+		def("nfc_normalize", "nfc_normalize(s)", "s in Unicode's composed normal form.",
+			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
+				c.buf = norm.NFC.Append(c.buf[:0], c.text(0)...)
+				return append(buf, c.buf...)
+			}))),
+		def("strip_accents", "strip_accents(s)", "s without accents and other combining marks.",
+			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
+				c.buf = norm.NFD.Append(c.buf[:0], c.text(0)...)
+				return append(buf, norm.NFC.Bytes(bytes.Map(dropMark, c.buf))...)
+			}))),
+	}
+}
+
+func dropMark(r rune) rune {
+	if unicode.IsMark(r) {
+		return -1
+	}
+	return r
+}
+
+// changeCase flips the case of the 26 ASCII letters from first, and maps the rest.
+func changeCase(first byte, change func(rune) rune) kernel {
+	return texts(func(c *call, buf []byte) []byte { return appendCased(buf, c.text(0), first, change) })
+}
+
+func appendCased(buf, s []byte, first byte, change func(rune) rune) []byte {
+	at, seen := len(buf), byte(0)
+	buf = append(buf, s...)
+	for i, b := range s {
+		seen |= b
+		buf[at+i] = b ^ byte(bit(b-first < 26))<<5
+	}
+	if seen < utf8.RuneSelf {
+		return buf
+	}
+	for buf = buf[:at]; len(s) > 0; {
+		r, size := utf8.DecodeRune(s)
+		buf, s = utf8.AppendRune(buf, change(r)), s[size:]
+	}
+	return buf
+}
+
+func concatSeparated(c *call, buf []byte) []byte {
+	if c.isNull(0) {
+		c.null()
+		return buf
+	}
+	var separator []byte
+	for k := 1; k < len(c.args); k++ {
+		if !c.isNull(k) {
+			buf, separator = append(append(buf, separator...), c.text(k)...), c.text(0)
+		}
+	}
+	return buf
+}
+
+// clampSize brings a position or a length to where sums of them cannot overflow.
+func clampSize(n int64) int64 { return min(max(n, -1<<60), 1<<60) }
+
+// boundary returns the offset after n characters, or before the last -n.
+func boundary(s []byte, n int64) int {
+	if n < 0 {
+		n += int64(utf8.RuneCount(s))
+	}
+	return offsetOf(s, n)
+}
+
+func substring(c *call, s []byte) []byte {
+	from := clampSize(c.int(1)) - 1
+	if from < -1 {
+		from += int64(utf8.RuneCount(s)) + 1
+	}
+	to := from + clampSize(c.intOr(2, 1<<62))
+	from, to = max(min(from, to), 0), max(from, to, 0)
+	if len(c.args) == 2 {
+		return s[offsetOf(s, from):]
+	}
+	s = s[offsetOf(s, from):]
+	return s[:offsetOf(s, to-from)]
+}
+
+func trimText(c *call, s []byte, left, right bool) []byte {
+	drop := func(r rune) bool {
+		if len(c.args) > 1 {
+			return bytes.ContainsRune(c.text(1), r)
+		}
+		return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r)
+	}
+	if left {
+		s = bytes.TrimLeftFunc(s, drop)
+	}
+	if right {
+		s = bytes.TrimRightFunc(s, drop)
+	}
+	return s
+}
+
+func (c *call) repeat(buf, s []byte, n int64) []byte {
+	if n <= 0 || len(s) == 0 || !c.fits(n, len(s)) {
+		return buf
+	}
+	buf = slices.Grow(buf, int(n)*len(s))
+	for range n {
+		buf = append(buf, s...)
+	}
+	return buf
+}
+
+func pad(left bool) kernel {
+	space := []byte{' '}
+	return texts(func(c *call, buf []byte) []byte {
+		s, fill := c.text(0), space
+		if len(c.args) > 2 {
+			fill = c.text(2)
+		}
+		missing := clampSize(c.int(1)) - int64(utf8.RuneCount(s))
+		if missing <= 0 {
+			return append(buf, s[:offsetOf(s, c.int(1))]...)
+		}
+		width := int64(utf8.RuneCount(fill))
+		if width == 0 {
+			c.refuse("has nothing to fill with")
+			return buf
+		}
+		if !left {
+			buf, s = append(buf, s...), nil
+		}
+		buf = append(c.repeat(buf, fill, missing/width), fill[:offsetOf(fill, missing%width)]...)
+		return append(buf, s...)
+	}).failing()
+}
+
+func replace(c *call, buf []byte) []byte {
+	s, old, with := c.text(0), c.text(1), c.text(2)
+	for len(old) > 0 && len(buf) <= maxResult {
+		at := bytes.Index(s, old)
+		if at < 0 {
+			break
+		}
+		buf, s = append(append(buf, s[:at]...), with...), s[at+len(old):]
+	}
+	return append(buf, s...)
+}
+
+func translate(c *call, buf []byte) []byte {
+	from, to := c.text(1), c.text(2)
+	for s := c.text(0); len(s) > 0; {
+		char := s[:offsetOf(s, 1)]
+		s = s[len(char):]
+		if at := bytes.Index(from, char); at >= 0 {
+			char = to[offsetOf(to, int64(utf8.RuneCount(from[:at]))):]
+			char = char[:offsetOf(char, 1)]
+		}
+		buf = append(buf, char...)
+	}
+	return buf
+}
+
+// cutPart splits s at its first separator. An empty one lies between characters.
+func cutPart(s, separator []byte) (part, rest []byte, more bool) {
+	if len(separator) > 0 {
+		return bytes.Cut(s, separator)
+	}
+	size := offsetOf(s, 1)
+	return s[:size], s[size:], size < len(s)
+}
+
+func splitPart(c *call, s []byte) (part []byte) {
+	separator, n := c.text(1), c.int(2)
+	if n < 0 {
+		n += int64(bytes.Count(s, separator)) + 2*bit(len(separator) > 0)
+	}
+	for more := true; n > 0; n-- {
+		if !more {
+			return nil
+		}
+		part, s, more = cutPart(s, separator)
+	}
+	return part
+}
+
+// splits is for a function that gives an array of parts of s, its first
+// argument, by calling addPart.
+func splits(split func(c *call, s []byte)) kernel {
+	return arrays(func(c *call) {
+		c.out.Elem.ShareData(c.args[0].Data)
+		split(c, c.text(0))
+	})
+}
+
+func (c *call) addPart(part []byte) {
+	elem := c.out.Elem
+	elem.Spans = append(batch.Reserve(elem.Spans, 1), spanIn(elem.Data, part))
+}
