@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
 )
 
@@ -59,8 +60,15 @@ func openFiles(name string, paths []string, o *fileOptions) (Source, error) {
 	}
 	// A query is planned on the types, so a little more reading is well spent.
 	for unseen := s.schema.Unseen(); len(unseen) > 0; unseen = s.schema.Unseen() {
-		if !s.Widen(s.search(unseen, func(r *reader) bool { return r.scan.done.Load() >= unseenScan })) {
+		read := 0
+		if !s.Widen(s.search(unseen, true, func(r *reader) bool { read += len(r.text); return read >= unseenScan })) {
 			break
+		}
+	}
+	// With no columns no query can be planned, and so none would meet the bad record.
+	if len(s.schema.Fields()) == 0 && !o.skip {
+		if err := s.search(nil, false, func(*reader) bool { return true }); err != nil && !s.Widen(err) {
+			return nil, err
 		}
 	}
 	return s, nil
@@ -127,10 +135,13 @@ func (s *fileSource) sample(in *input, more feed, size int) ([]byte, error) {
 		if in.layout, err = s.schema.Sniff(innerName(in.name), lines, last || tooLong); err != nil {
 			return nil, fmt.Errorf("%s: %w", in.name, err)
 		}
-		switch l := in.layout; {
-		case l != nil && (!l.Empty || last || tooLong):
-			s.schema, s.inputs = s.schema.Learn(l, lines[l.Start:]), append(s.inputs, in)
-			return sample[l.Start:], nil
+		if l := in.layout; l != nil {
+			if learned := s.schema.Learn(l, lines[l.Start:]); !l.Empty && len(learned.Fields()) > 0 || last || tooLong {
+				s.schema, s.inputs = learned, append(s.inputs, in)
+				return sample[l.Start:], nil
+			}
+		}
+		switch {
 		case last:
 			return nil, nil
 		case tooLong:
@@ -194,26 +205,25 @@ func (s *fileSource) Discover(name string) (bool, error) {
 	if s.pipe != nil || s.current().Declared() || !slices.ContainsFunc(s.inputs, isJSON) {
 		return false, nil
 	}
-	found := false
 	for {
-		err := s.search(nil, func(r *reader) bool {
-			if i := slices.IndexFunc(r.decoded.Novel, isName); i >= 0 {
-				s.merge(r.scan.schema.With(r.decoded.Novel[i]).Learn(r.part.layout, r.text))
-				found = true
+		err := s.search(nil, true, func(r *reader) bool {
+			i := slices.IndexFunc(r.decoded.Novel, isName)
+			if i >= 0 {
+				s.merge(r.scan.schema.With(r.decoded.Novel[i]).Learn(r.layout, r.text))
 			}
-			return found
+			return i >= 0
 		})
 		if !s.Widen(err) {
-			return found, err
+			return slices.ContainsFunc(s.Info().Fields, func(f batch.Field) bool { return isName(f.Name) }), err
 		}
 	}
 }
 
-// search decodes some columns, passing over bad records, until done is true after a chunk.
-func (s *fileSource) search(columns []int, done func(*reader) bool) error {
+// search decodes some columns until done is true after a chunk. With skip it passes over bad records.
+func (s *fileSource) search(columns []int, skip bool, done func(*reader) bool) error {
 	scan := s.newScan(context.Background(), columns)
 	defer scan.Close() //nolint:errcheck // only read
-	scan.skip = true
+	scan.skip = skip
 	for r := (&reader{scan: scan}); ; {
 		if err := r.Claim(); errors.Is(err, io.EOF) {
 			return nil

@@ -277,6 +277,7 @@ func TestOpenErrors(t *testing.T) {
 		{writeInput(t, dir, "cut", string(packed[:len(packed)-20])), nil, "gzip data is cut short"},
 		{writeInput(t, dir, "stub", string(packed[:5])), nil, "gzip data is cut short"},
 		{writeInput(t, dir, "wide.csv", "a,b\n1,2,3\n4,5,6\n"), nil, "columns =>"},
+		{writeInput(t, dir, "pretty.json", "{\n\"a\": 1\n}"), nil, "line 1: the line is not valid JSON"},
 		{good, Options{"delimeter": ";"}, `did you mean "delimiter"`},
 		{good, Options{"delimiter": "ab"}, "one ASCII character"},
 		{good, Options{"format": "cvs"}, `did you mean "csv"`},
@@ -335,11 +336,12 @@ func TestLateRecordsWiden(t *testing.T) {
 }
 
 func TestDiscover(t *testing.T) {
-	source, _ := openText(t, "a.jsonl", strings.Repeat(`{"a":1}`+"\n", 100_000)+"broken\n"+`{"Late":2.5}`, nil)
+	source, _ := openText(t, "a.jsonl", strings.Repeat(`{"a":1}`+"\n", 100_000)+"broken\n"+
+		`{"a":2,"long":"`+strings.Repeat("x", 3*chunkSize)+"\"}\n"+`{"Late":2.5}`, nil)
 	if found, err := source.Discover("never"); found || err != nil {
 		t.Errorf("found a key that is not there: %v", err)
 	}
-	if found, err := source.Discover("late"); !found || err != nil || fmt.Sprint(source.Info().Fields) != "[{a BIGINT} {Late DOUBLE}]" {
+	if found, err := source.Discover("late"); !found || err != nil || fmt.Sprint(source.Info().Fields) != "[{a BIGINT} {Late DOUBLE} {long TEXT}]" {
 		t.Errorf("got %v, %v and %v", found, err, source.Info().Fields)
 	}
 }
@@ -405,6 +407,25 @@ func TestPipeGivesWhatHasCome(t *testing.T) {
 	}
 	_, err = source.Scan(ctx, nil)
 	wantError(t, err, "only once")
+}
+
+func TestNamedPipe(t *testing.T) {
+	in, out, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close() //nolint:errcheck // only read
+	path := fmt.Sprint("/dev/fd/", in.Fd())
+	if _, err := os.Stat(path); err != nil {
+		t.Skip("pipes have no names here")
+	}
+	packed, _ := os.ReadFile(writeInput(t, t.TempDir(), "a.gz", "broken\n"+`{"a":1}`))
+	_, _ = out.Write(packed)
+	_ = out.Close()
+	source := mustOpen(t, path, Options{"format": "jsonl"})
+	if got, err := scanOnce(source); err != nil || got.String() != "a BIGINT: 1" || len(got.rejects) != 1 || !source.Info().Live {
+		t.Errorf("got %v, %v", got, err)
+	}
 }
 
 func TestRealFiles(t *testing.T) {

@@ -24,16 +24,25 @@ func (s *basketScanner) split(last bool) {
 		s.splitFields(last)
 		return
 	}
-	s.mark(s.data, wordMarks())
-	items, ends := batch.Sized(s.items, len(s.marks)), batch.Sized(s.ends, s.rare+2)
-	n, rows := splitWords(items, ends[1:], s.data, s.marks[1:])
-	s.items, s.ends, s.rows, s.lines = items[:n], ends[:rows+1], rows, rows
+	const piece = 8 << 10 // so that its marks stay in the nearest cache
+	s.items, s.ends = batch.Reserve(s.items[:0], len(s.data)/3), append(s.ends[:0], basketEnd{})
+	ascii, from := true, 0
+	for at := 0; at < len(s.data); at += piece {
+		s.unmark()
+		s.markFrom(s.data[:min(at+piece, len(s.data))], at, wordMarks())
+		items, ends := batch.Reserve(s.items, len(s.marks)), batch.Reserve(s.ends, s.rare+1)
+		s.items, s.ends = splitWords(items, ends, s.data, s.marks[1:], from)
+		from, ascii = max(from, int(s.marks[len(s.marks)-1]+1)), ascii && s.ascii
+	}
+	s.rows, s.lines, s.ascii = len(s.ends)-1, len(s.ends)-1, ascii
 }
 
-// splitWords always writes an item and an end, and then counts those that are
-// real, because the lengths of baskets would defeat a branch predictor.
-func splitWords(items []batch.Span, ends []basketEnd, data []byte, marks []int32) (n, rows int) {
-	from := 0
+// splitWords appends to items and ends, which have room; the first word starts at
+// from. It always writes an item and an end, and then counts those that are real,
+// because the lengths of baskets would defeat a branch predictor.
+func splitWords(items []batch.Span, ends []basketEnd, data []byte, marks []int32, from int) ([]batch.Span, []basketEnd) {
+	n, rows := len(items), len(ends)
+	items, ends = items[:cap(items):cap(items)], ends[:cap(ends):cap(ends)]
 	for _, mark := range marks {
 		to := int(mark)
 		items[n] = batch.SpanOf(from, to-from)
@@ -42,7 +51,7 @@ func splitWords(items []batch.Span, ends []basketEnd, data []byte, marks []int32
 		ends[rows] = basketEnd{int32(n), int32(from)}
 		rows += oneIf(data[to] == '\n')
 	}
-	return n, rows
+	return items[:n], ends[:rows]
 }
 
 func oneIf(b bool) int {

@@ -220,21 +220,41 @@ func (s *csvScanner) record(row int) batch.Span {
 
 // cells sets the spans of text to the fields at one place.
 func (s *csvScanner) cells(text *batch.Vector, place int, trim bool) {
-	data, bounds, spans, stride := s.data, s.bounds, text.Spans, s.stride
-	for row := range spans {
+	spans := text.Spans
+	for row := 0; row < len(spans); row++ {
 		var span batch.Span
 		if place >= 0 {
-			from, to := int(bounds[row*stride+place]+1), int(bounds[row*stride+place+1])
-			if from < to && data[from] > '"' && data[to-1] > ' ' {
-				spans[row] = batch.SpanOf(from, to-from)
-				continue
+			if row += bareFields(spans[row:], s.data, s.bounds[row*s.stride+place:], s.stride); row == len(spans) {
+				return
 			}
-			span = s.field(from, to, trim)
+			bounds := s.bounds[row*s.stride+place:]
+			span = s.field(int(bounds[0]+1), int(bounds[1]), trim)
 		}
 		if spans[row] = span; span.Len() == 0 {
 			text.SetNull(row)
 		}
 	}
+}
+
+// bareFields sets the leading spans whose fields are not empty and have no quotes
+// or padding, save for the CR of a CRLF. It returns their number.
+func bareFields(spans []batch.Span, data []byte, bounds []int32, stride int) int {
+	at := 0
+	for row := range spans {
+		from, to := int(bounds[at]+1), int(bounds[at+1])
+		if from >= to || data[from] <= '"' {
+			return row
+		}
+		if last := data[to-1]; last <= ' ' {
+			if last != '\r' || data[to] != '\n' || data[to-2] <= ' ' {
+				return row
+			}
+			to--
+		}
+		spans[row] = batch.SpanOf(from, to-from)
+		at += stride
+	}
+	return len(spans)
 }
 
 func (s *csvScanner) fill(dst *batch.Vector, col int) {

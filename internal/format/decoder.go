@@ -50,7 +50,7 @@ type Decoded struct {
 	// rest is the start of a record with a quoted newline.
 	Used, Lines int
 	Faults      []Fault  // the bad records, in order
-	Novel       []string // JSON keys that are not columns; each is reported once at least
+	Novel       []string // the JSON keys that are not columns, in this chunk and perhaps in earlier ones
 }
 
 // Fault is a bad record.
@@ -114,7 +114,7 @@ func (d *Decoder) Decode(chunk []byte, last bool) Decoded {
 const notUTF8 = "the bytes are not UTF-8; name their encoding, as in encoding => 'windows-1252'"
 
 func (d *Decoder) split(chunk []byte, last bool) {
-	d.data, d.faults, d.novel = slices.Grow(chunk, Slack), d.faults[:0], d.novel[:0]
+	d.data, d.faults = slices.Grow(chunk, Slack), d.faults[:0]
 	d.used, d.lines, d.rows = len(chunk), 0, 0
 	d.scanner.split(last)
 }

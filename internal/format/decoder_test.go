@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"encoding/csv"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -179,7 +180,27 @@ func TestScannersAgainstModels(t *testing.T) {
 	}
 }
 
+// After the first of these lines, the others go to the pattern kernel, whose twin is the general scanner.
+func TestPatternAgainstModel(t *testing.T) {
+	values := strings.Fields(`0 -0 7 -12 01 - 1. .5 1.25 1e5 1E+5 -1.5e-7 1e 1e+ 0x1 12345678901234567890 true false null tru falsy nul truee
+		"" "x" "é" "\"" "\\" "\/\b\f\n\r\t" "\u00e9" "\u00G9" "\u00e" "\a" "\v" "\ "x [1] {} "!#"`)
+	values = append(values, "", " 1", "\"\t\"", "\"\x1f\"", "\"\xff\"", `"`+strings.Repeat("long ", 20)+`"`)
+	for _, line := range []string{`{"a":%s,"x":1,"b":%s}`, ` { "a key of more than thirty-two bytes" : %s , "c": %s }` + "\r"} {
+		first := fmt.Sprintf(line, "1", "2") + "\n"
+		for _, a := range values {
+			for _, b := range values {
+				checkJSONL(t, first+first+fmt.Sprintf(line, a, b)+"\n"+first)
+			}
+		}
+	}
+}
+
+func TestBasketsAcrossPieces(t *testing.T) {
+	checkBaskets(t, strings.Repeat(basketSeed, 2000)+strings.Repeat("x", 20_000)+" \xff\n"+strings.Repeat("1 2\n", 5000))
+}
+
 func FuzzDecodeJSONL(f *testing.F) {
+	f.Add(strings.Repeat(`{"a":-1.5e3,"b":"x\n","c":true}`+"\n", 3))
 	f.Add(jsonSeed)
 	f.Fuzz(checkJSONL)
 }

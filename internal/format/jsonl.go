@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/go-faster/jx"
 
@@ -54,6 +55,10 @@ func newJSONScanner(d *Decoder) *jsonScanner {
 func jsonMarks() markSet { return markSet{'"', '\\', 0xe0, 0} }
 
 func (s *jsonScanner) split(bool) {
+	if len(s.known) > 4*maxKeys {
+		s.reset()
+		s.novel = nil
+	}
 	s.unmark()
 	s.padded, s.cells, s.records = s.data[:len(s.data)+Slack], s.cells[:0], s.records[:0]
 	// The general way reads a line, and the next ones are expected to be like it.
@@ -122,6 +127,9 @@ func (s *jsonScanner) diagnose(line []byte) string {
 	err := s.json.Skip()
 	if err == nil {
 		return "the line goes on after its JSON object"
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return "the line is not valid JSON: it ends before its object does"
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)

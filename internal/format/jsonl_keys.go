@@ -67,9 +67,6 @@ func (s *jsonScanner) findKey(p, k int) *jsonKey {
 }
 
 func (s *jsonScanner) addKey(p, end, marks int) *jsonKey {
-	if len(s.known) > 4*maxKeys {
-		s.reset()
-	}
 	key := &jsonKey{size: end - p, marks: marks, next: &s.opening, text: string(s.padded[p:end])}
 	for i := range key.words {
 		key.words[i], key.masks[i] = wordAt(s.padded, p+8*i), lowBits(8*key.size-64*i)
