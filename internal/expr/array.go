@@ -26,12 +26,12 @@ func arrayFunctions() []function {
 		return arrays(func(c *call) {
 			for k, a := range c.args {
 				if !isArray(k) {
-					c.out.Elem.AppendRange(a, c.i, c.i+1)
+					c.addElements(a, batch.SpanOf(c.i, 1))
 				} else if !c.isNull(k) {
-					c.out.Elem.AppendRange(a.Elem, c.span(k).Off(), c.span(k).End())
+					c.addElements(a.Elem, c.span(k))
 				}
 			}
-		})
+		}).failing()
 	}
 	every := concat(func(int) bool { return true })
 	return []function{
@@ -115,6 +115,13 @@ func arrays(f func(c *call)) kernel {
 			}
 		}
 	})
+}
+
+// addElements copies some rows of v to the end of the result.
+func (c *call) addElements(v *batch.Vector, s batch.Span) {
+	if c.fits(int64(8*s.Len()+len(c.out.Elem.Data)), 1) {
+		c.out.Elem.AppendRange(v, s.Off(), s.End())
+	}
 }
 
 // picks is for a function that drops and reorders the elements of its first
@@ -214,9 +221,9 @@ func planFlatten(s *site) (*Expr, error) {
 		return s.call(arrays(func(c *call) {
 			inner := c.args[0].Elem
 			for _, j := range c.present() {
-				c.out.Elem.AppendRange(inner.Elem, inner.Spans[j].Off(), inner.Spans[j].End())
+				c.addElements(inner.Elem, inner.Spans[j])
 			}
-		})), nil
+		}).failing()), nil
 	}
 	return nil, &ArgError{0, "flatten takes an array of arrays, but this is " + s.args[0].Type.String()}
 }

@@ -80,24 +80,21 @@ func Bind(env Env, name string, args ...*Expr) (*Expr, error) {
 	return best.kernel.plan(s)
 }
 
-// mismatch says what a function was given and what it accepts. It points at an
-// argument if no overload of the right length accepts that one.
+// mismatch says what a function was given and what it accepts, and points at
+// the argument that is to blame if there is one.
 func mismatch(name string, overloads []overload, args []*Expr) error {
-	var accepted []string
-	for _, o := range overloads {
-		params, _, _ := strings.Cut(o.signature, "->")
-		accepted = append(accepted, "("+strings.TrimSpace(params)+")")
-	}
 	if isOperator(name) {
 		name = strings.ToUpper(name)
 	}
-	given := join(args, ", ", func(e *Expr) string { return e.Type.String() })
-	msg := fmt.Sprintf("%s cannot take (%s); it takes %s", name, given, strings.Join(accepted, " or "))
+	accepting := func(overloads []overload) string {
+		given := join(args, ", ", func(e *Expr) string { return e.Type.String() })
+		return fmt.Sprintf("%s cannot take (%s); it takes %s", name, given, join(overloads, " or ", overload.accepts))
+	}
 	fitting := slices.DeleteFunc(slices.Clone(overloads), func(o overload) bool { return o.params(len(args)) == nil })
 	if len(fitting) == 0 {
-		return errors.New(msg)
+		return errors.New(accepting(overloads))
 	}
-	msg += "; CAST converts a value"
+	msg := accepting(fitting) + "; CAST converts a value"
 	for i, a := range args {
 		if all(fitting, func(o overload) bool { return o.params(len(args))[i].cost(a) == never }) {
 			return &ArgError{i, msg}
@@ -122,18 +119,19 @@ func (s *site) call(k kernel) *Expr {
 		return Const(e.Type, nil)
 	}
 	if all(e.Args, isConst) {
-		if value, err := constantValue(e); err == nil {
-			return Const(e.Type, value)
+		const largest = 1 << 20 // elements; a Value takes far more memory than a Vector
+		if v, err := evalConstant(e); err == nil && (v.Elem == nil || v.Spans[0].Len() <= largest) {
+			return Const(e.Type, v.Value(0))
 		}
 	}
 	return e
 }
 
-// constantValue evaluates an expression that reads no column.
-func constantValue(e *Expr) (any, error) {
+// evalConstant evaluates an expression that reads no column, for one row.
+func evalConstant(e *Expr) (*batch.Vector, error) {
 	out, err := Compile([]*Expr{e}, nil).Eval(&batch.Batch{Len: 1})
 	if err != nil {
 		return nil, err
 	}
-	return out[0].Value(0), nil
+	return out[0], nil
 }

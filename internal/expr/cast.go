@@ -12,12 +12,12 @@ import (
 // is met or, if try is set, NULL.
 func Cast(env Env, e *Expr, to batch.Type, try bool) (*Expr, error) {
 	switch {
+	case e.isNull():
+		return Const(to, nil), nil
 	case e.Type.Equal(to) && e.Literal == "":
 		return e, nil
 	case e.Type.Equal(to):
 		return Const(to, e.Value), nil
-	case e.isNull():
-		return Const(to, nil), nil
 	case to.Kind == batch.Float:
 		if x, ok := literalAsFloat(e); ok {
 			return x, nil

@@ -64,7 +64,7 @@ func Coerce(env Env, e *Expr, to batch.Type) (*Expr, error) {
 func convert(env Env, e *Expr, to batch.Type) (*Expr, error) {
 	c, err := Cast(env, e, to, false)
 	if err == nil && e.isOpen() && c.Op != OpConst {
-		_, err = constantValue(c)
+		_, err = evalConstant(c)
 	}
 	return c, err
 }

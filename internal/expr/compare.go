@@ -36,10 +36,16 @@ func (s *site) comparable(loose bool) error {
 	if err != nil {
 		return err
 	}
-	if t.Kind == batch.Float && all(s.args, func(e *Expr) bool { return e.Type.Kind == batch.JSON || isHugeInt(e) }) {
+	// JSON is read as a DOUBLE, unless that could take two long ids for one.
+	exact := loose && t.Kind == batch.Float && slices.ContainsFunc(s.args, mayBeHuge) &&
+		all(s.args, func(e *Expr) bool { return e.Type.Kind == batch.JSON || e.Type.Kind == batch.Int })
+	if exact {
 		t = batch.Int.Type()
 	}
 	for i, a := range s.args {
+		if exact && a.Type.Kind == batch.JSON {
+			s.args[i] = wholeNumber(s.env, a)
+		}
 		if t.Kind == batch.Decimal && (a.Type.Kind == batch.Int || a.Type.Kind == batch.Decimal) && a.Type.Scale < t.Scale {
 			widen := site{name: "cast", args: []*Expr{a}, result: t}
 			s.args[i] = widen.call(saturate(batch.Pow10(int(t.Scale - a.Type.Scale))))
@@ -49,10 +55,27 @@ func (s *site) comparable(loose bool) error {
 	return err
 }
 
-// isHugeInt reports whether e is an integer constant that a DOUBLE would round.
-func isHugeInt(e *Expr) bool {
-	x, ok := e.Value.(int64)
-	return ok && e.Type.Kind == batch.Int && (x >= 1<<53 || x <= -1<<53)
+// mayBeHuge reports whether e is a BIGINT that a DOUBLE might round.
+func mayBeHuge(e *Expr) bool {
+	x, constant := e.Value.(int64)
+	return e.Type.Kind == batch.Int && (!constant || x >= 1<<53 || x <= -1<<53)
+}
+
+// wholeNumber reads JSON as a BIGINT, for a test of equality. A number that is
+// no BIGINT becomes the least one, which stands for "equal to none".
+func wholeNumber(env Env, e *Expr) *Expr {
+	rounded, _ := Cast(env, e, batch.Int.Type(), true)
+	number, _ := Cast(env, e, batch.Float.Type(), false)
+	s := site{name: "whole_number", args: []*Expr{number, rounded}, result: rounded.Type}
+	return s.call(ints(func(c *call) int64 {
+		switch {
+		case c.isNull(0):
+			return c.null()
+		case c.isNull(1) || float64(c.int(1)) != c.float(0):
+			return math.MinInt64
+		}
+		return c.int(1)
+	}).withNulls())
 }
 
 // saturate multiplies by a factor, stopping at the ends of the range. That
@@ -153,7 +176,7 @@ func planIn(s *site) (*Expr, error) {
 		return Const(s.result, nil), nil
 	}
 	if len(list) > 2 && all(list, isConst) && x.Type.Kind != batch.JSON {
-		return s.call(inConstants(x.Type, list).reading(1)), nil
+		return s.call(inConstants(x.Type, list).withNulls().reading(1)), nil
 	}
 	tests := make([]*Expr, len(list))
 	for i, item := range list {
@@ -180,6 +203,7 @@ func inConstants(t batch.Type, list []*Expr) kernel {
 	return whole(func(c *call) {
 		x, out := c.args[0], c.out.Ints
 		clear(out)
+		addNulls(c.out, x.Nulls)
 		switch layout := t.Kind.Layout(); {
 		case n <= short && layout == batch.InInts:
 			for _, want := range values.Ints {
@@ -213,9 +237,10 @@ func inConstants(t batch.Type, list []*Expr) kernel {
 // extreme picks the argument that compares with all others as sign.
 func extreme(sign int) kernel {
 	return whole(func(c *call) {
-		c.out.Put(firstRows(state[[]int32](c), c.n), c.args[0], firstRows(state[[]int32](c), c.n))
+		c.rows = batch.Iota(c.rows, 0, c.n)
+		c.out.Put(c.rows, c.args[0], c.rows)
 		for _, a := range c.args[1:] {
-			c.rows = slices.Grow(c.rows[:0], c.n)
+			c.rows = c.rows[:0]
 			for i := range c.n {
 				if !a.IsNull(i) && (c.out.IsNull(i) || batch.Compare(a, i, c.out, i)*sign > 0) {
 					c.rows = append(c.rows, int32(i))

@@ -20,7 +20,7 @@ func EpochUnit(sample float64) int64 {
 }
 
 // EventTime returns e as the TIMESTAMP that a window runs on. e is a TIMESTAMP,
-// a DATE, TEXT, JSON holding such text, or a number of ticks since the epoch.
+// a DATE, TEXT, JSON holding a time as text, or a number of ticks since the epoch.
 //
 // For a number, *unit is the ticks in a second. While it is 0, the first value
 // evaluated sets it by EpochUnit, once for all threads; a caller that needs

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -20,6 +21,23 @@ type overload struct {
 }
 
 func on(signature string, k kernel) overload { return overload{signature: signature, kernel: k} }
+
+// accepts returns the parameters in words for an error.
+func (o overload) accepts() string {
+	list, _, _ := strings.Cut(o.signature, "->")
+	words := strings.Fields(list)
+	for i, w := range words {
+		if strings.Contains(w, "?") {
+			words[i] = "optional " + strings.Replace(w, "?", "", 1)
+		}
+		words[i] = strings.NewReplacer("STRING", "any", "ANY", "any").Replace(words[i])
+	}
+	text := "(" + strings.Join(words, " ") + ")"
+	if params := o.params(len(words)); slices.Contains(params, "T") || slices.Contains(params, "T[]") {
+		text += " for one type T"
+	}
+	return text
+}
 
 type param string
 

@@ -48,7 +48,7 @@ func (e *Expr) String() string {
 	case !isOperator(e.Name):
 		return e.Name + "(" + join(e.Args, ", ", (*Expr).String) + ")"
 	case len(e.Args) == 1:
-		return e.Name + operand(e.Args[0])
+		return e.Name + "(" + e.Args[0].String() + ")"
 	}
 	return join(e.Args, " "+strings.ToUpper(e.Name)+" ", operand)
 }
