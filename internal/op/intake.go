@@ -1,0 +1,99 @@
+package op
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/format"
+	"github.com/riffledb/riffle/internal/plan"
+)
+
+// intake is the way into any window: it sets aside the rows that have no time or
+// are too late, has the others assigned to panes, and hands them to the content.
+type intake struct {
+	*plan.Window
+	env     *Env
+	in      *plan.Node
+	content content
+	// assign returns the panes of the rows, all of which have a time from floor on.
+	assign func(b *batch.Batch, times []int64) []run
+	// floor is the time before which rows can no longer be counted.
+	floor   int64
+	untimed bool // a row had no time, and there is no setting it aside
+}
+
+func (t *intake) Lane() Lane {
+	return &intakeLane{intake: t, content: t.content.lane(), at: t.in.Position(t.At), kept: batch.New(plan.Types(t.in.Cols))}
+}
+
+type intakeLane struct {
+	*intake
+	content contentLane
+	at      int
+	b, kept *batch.Batch
+	rows    []int32
+}
+
+func (l *intakeLane) Prepare(b *batch.Batch) error {
+	l.b = b
+	l.content.prepare(b)
+	return nil
+}
+
+func (l *intakeLane) Commit() error {
+	b := l.b
+	if times := b.Cols[l.at]; len(times.Nulls) > 0 || l.in.Flow.Live {
+		l.rows = l.rows[:0]
+		for row, t := range times.Ints {
+			if times.IsNull(row) || t < l.floor {
+				l.setAside(b, row, times)
+			} else {
+				l.rows = append(l.rows, int32(row))
+			}
+		}
+		if len(l.rows) < b.Len {
+			l.kept.Gather(b, l.rows)
+			b = l.kept
+			l.content.prepare(b)
+		}
+	}
+	if b.Len == 0 {
+		return nil
+	}
+	return l.content.commit(l.assign(b, b.Cols[l.at].Ints))
+}
+
+func (t *intake) setAside(b *batch.Batch, row int, times *batch.Vector) {
+	if t.Record == nil {
+		t.untimed = true
+		return
+	}
+	reason := t.Source + ": the row has no time"
+	if !times.IsNull(row) {
+		reason = fmt.Sprintf("%s: the row's time, %s, is too late to revise its windows; raise lateness or revise_memory",
+			t.Source, t.timeText(times.Ints[row]))
+	}
+	record := format.AppendText(nil, b.Cols[t.in.Position(t.Record)], row, t.Shape.Schedule.Every.Zone)
+	t.env.Reject(connect.Reject{Reason: errors.New(reason), Record: record})
+}
+
+// check fails if the step had a row with no time that could not be set aside.
+func (t *intake) check(step Step) error {
+	if !t.untimed {
+		return nil
+	}
+	return fmt.Errorf("%s: row %d has no time for the window %s; leave such rows out with WHERE, or set them aside with on_error => 'skip'",
+		t.Source, step.Untimed, t.Text)
+}
+
+func (t *intake) timeText(at int64) string {
+	return string(format.AppendText(nil, batch.VectorOf(batch.Timestamp.Type(), at), 0, t.Shape.Schedule.Every.Zone))
+}
+
+// cellBytes returns the average memory of one cell.
+func (t *intake) cellBytes() int {
+	bytes, cells := t.content.size()
+	return bytes/max(cells, 1) + 1
+}

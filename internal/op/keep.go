@@ -1,0 +1,182 @@
+package op
+
+import (
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/window"
+)
+
+// keeper is the second half of a per-key or mixed window. It takes each row once,
+// as the schedule lets it in, and retracts it when newer rows push it out.
+type keeper struct {
+	*plan.Window
+	out    *sender
+	keyAt  []int
+	timeAt int // or -1, if rows are as new as their arrival
+	pool   *pool
+
+	keys       *batch.Keys
+	lists      []keptList // by key, oldest first
+	next, prev []int32    // by row
+	byTime     agenda[int32]
+	newest     int64
+	first      int64
+
+	entered idSet   // since the last refresh
+	gone    []bool  // by row: it entered and left since then
+	left    []int32 // the rows to retract
+	unseen  int     // how many are gone
+
+	cols         []*batch.Vector
+	hashes       []uint64
+	ids, keyIDs  []int32
+	rows, unused []int32
+	diff         []int64
+}
+
+type keptList struct {
+	first, last int32
+	n           int64
+}
+
+func newKeeper(env *Env, n *plan.Node, w *plan.Window, next Operator) Operator {
+	in, types := n.In[0], plan.Types(n.In[0].Cols)
+	k := &keeper{Window: w, out: newSender(env, types, next), keyAt: in.Positions(w.Per), timeAt: in.Position(w.Keep.Time),
+		pool: newPool(types), keys: batch.NewKeys(plan.Types(w.Per)), newest: window.Dawn / 2, first: window.Never}
+	env.Memory.Open(w.String(), "keep fewer rows, or use fewer keys", func() int {
+		return k.pool.bytes() + k.keys.Bytes() + 16*cap(k.lists) + 14*cap(k.next) + 16*k.byTime.len()
+	})
+	return k
+}
+
+func (k *keeper) Lane() Lane { return Serial(k.add) }
+
+func (k *keeper) add(b *batch.Batch) error {
+	k.ids = k.pool.add(k.ids, b)
+	n := k.pool.Len
+	k.next, k.prev, k.gone = batch.Extend(k.next, n), batch.Extend(k.prev, n), batch.Extend(k.gone, n)
+	for _, id := range k.ids {
+		k.entered.add(id)
+	}
+	if k.Keep.Rows == 0 {
+		k.addBySpan()
+	} else {
+		k.addByCount(b)
+	}
+	if 2*k.unseen > len(k.entered.ids) {
+		k.dropUnseen()
+	}
+	return nil
+}
+
+func (k *keeper) time(row int32) int64 { return k.pool.Cols[k.timeAt].Ints[row] }
+
+func (k *keeper) addBySpan() {
+	for _, row := range k.ids {
+		if k.pool.Cols[k.timeAt].IsNull(int(row)) {
+			k.evict(row)
+			continue
+		}
+		k.newest = max(k.newest, k.time(row))
+		k.byTime.push(k.time(row), row)
+	}
+	for k.byTime.len() > 0 && k.byTime.first().at < k.Keep.Span.Start(k.newest+1) {
+		k.evict(k.byTime.pop())
+	}
+}
+
+func (k *keeper) addByCount(b *batch.Batch) {
+	k.cols = columns(k.cols, b, k.keyAt)
+	k.hashes = batch.Hash(k.hashes, k.cols, b.Len)
+	k.keyIDs = k.keys.Insert(k.keyIDs, k.cols, k.hashes)
+	k.lists = batch.Extend(k.lists, k.keys.Cap())
+	for i, row := range k.ids {
+		list := &k.lists[k.keyIDs[i]]
+		if k.insert(list, row); list.n > k.Keep.Rows {
+			k.evict(list.first)
+			list.first, list.n = k.next[list.first], list.n-1
+			k.prev[list.first] = -1
+		}
+	}
+}
+
+// insert puts a row last in its key's list or, if it is late, in its place.
+func (k *keeper) insert(list *keptList, row int32) {
+	before, after := list.last, int32(-1)
+	if list.n++; list.n == 1 {
+		before = -1
+	}
+	if k.timeAt >= 0 {
+		k.first, k.newest = min(k.first, k.time(row)), max(k.newest, k.time(row))
+		for before >= 0 && k.time(before) > k.time(row) {
+			before, after = k.prev[before], before
+		}
+	}
+	k.prev[row], k.next[row] = before, after
+	if before < 0 {
+		list.first = row
+	} else {
+		k.next[before] = row
+	}
+	if after < 0 {
+		list.last = row
+	} else {
+		k.prev[after] = row
+	}
+}
+
+func (k *keeper) evict(row int32) {
+	if k.entered.has[row] {
+		k.gone[row] = true
+		k.unseen++
+	} else {
+		k.left = append(k.left, row)
+	}
+}
+
+// dropUnseen frees the rows that came and went between two refreshes.
+func (k *keeper) dropUnseen() {
+	k.rows, k.unused = append(k.rows[:0], k.entered.ids...), k.unused[:0]
+	k.entered.clear()
+	for _, row := range k.rows {
+		if k.gone[row] {
+			k.gone[row], k.unused = false, append(k.unused, row)
+		} else {
+			k.entered.add(row)
+		}
+	}
+	k.pool.remove(k.unused)
+	k.unseen = 0
+}
+
+func (k *keeper) End(step Step) error {
+	if !step.Refresh {
+		return k.out.End(step, nil)
+	}
+	k.dropUnseen()
+	k.setBounds(step.Clock)
+	k.rows = append(append(k.rows[:0], k.left...), k.entered.ids...)
+	k.diff = fill(k.diff, len(k.rows), 1)
+	fill(k.diff, len(k.left), -1)
+	err := k.out.sendRows(&k.pool.Batch, k.rows, k.diff)
+	k.pool.remove(k.left)
+	k.left = k.left[:0]
+	k.entered.clear()
+	return k.out.End(step, err)
+}
+
+// setBounds sets bounds that are times. end is the refresh, on the schedule's axis.
+func (k *keeper) setBounds(end int64) {
+	if k.Domain.ByRows {
+		end = k.newest + 1
+	}
+	switch {
+	case k.timeAt < 0:
+	case k.Keep.Rows == 0:
+		k.Bounds.Start, k.Bounds.End = k.Keep.Span.Start(end), end
+	case len(k.Per) == 0 && len(k.lists) > 0:
+		k.Bounds.Start, k.Bounds.End = k.time(k.lists[0].first), end
+	default:
+		k.Bounds.Start, k.Bounds.End = min(k.first, end), end
+	}
+}

@@ -1,0 +1,260 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+// grouping is a bound GROUP BY.
+type grouping struct {
+	given bool
+	keys  []*expr.Expr
+	// sets lists each grouping set by positions in keys. With more than one, every
+	// row is repeated for each, and set says which copy it is.
+	sets [][]int
+	set  Col
+}
+
+const maxGroupingSets = 4096
+
+// groupBy binds the block's GROUP BY.
+func (c context) groupBy(s *sql.Select) error {
+	g := &c.block.grouping
+	g.given, g.sets = s.GroupAll || len(s.GroupBy) > 0, [][]int{nil}
+	for _, out := range c.block.outputs {
+		if !s.GroupAll || out.summarised || out.syntax != nil && hasAggregate(out.syntax) {
+			continue
+		}
+		e, err := c.output(out)
+		if err != nil {
+			return err
+		}
+		if len(columnsOf(e)) > 0 {
+			g.sets[0] = append(g.sets[0], g.key(e))
+		}
+	}
+	if s.GroupAll && len(g.keys) == 0 {
+		g.given = false
+	}
+	for _, element := range s.GroupBy {
+		sets, err := c.groupingSets(element)
+		if err != nil {
+			return err
+		}
+		if len(g.sets)*len(sets) > maxGroupingSets {
+			return sql.Errorf(element, "there are more than %d grouping sets", maxGroupingSets)
+		}
+		g.sets = product(g.sets, sets)
+	}
+	if len(g.sets) > 1 {
+		g.set = c.column("grouping set", batch.Int.Type())
+	}
+	return nil
+}
+
+func (g *grouping) key(e *expr.Expr) int {
+	at := slices.IndexFunc(g.keys, func(key *expr.Expr) bool { return expr.Equal(key, e) })
+	if at < 0 {
+		at, g.keys = len(g.keys), append(g.keys, e)
+	}
+	return at
+}
+
+func product(left, right [][]int) (sets [][]int) {
+	for _, l := range left {
+		for _, r := range right {
+			sets = append(sets, slices.Concat(l, r))
+		}
+	}
+	return sets
+}
+
+func (c context) groupingSets(element *sql.Grouping) (sets [][]int, err error) {
+	if element.Kind == sql.GroupKeys {
+		set := []int{}
+		for _, key := range element.Keys {
+			e, err := c.keyExpr(key)
+			if err != nil {
+				return nil, err
+			}
+			set = append(set, c.block.key(e))
+		}
+		return [][]int{set}, nil
+	}
+	if element.Kind != sql.GroupSets {
+		sets = [][]int{nil}
+	}
+	for _, part := range element.Items {
+		parts, err := c.groupingSets(part)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(sets) > maxGroupingSets:
+		case element.Kind == sql.GroupRollup:
+			sets = slices.Insert(sets, 0, slices.Concat(sets[0], parts[0]))
+		case element.Kind == sql.GroupCube:
+			sets = product(sets, [][]int{parts[0], nil})
+		default:
+			sets = append(sets, parts...)
+		}
+	}
+	return sets, nil
+}
+
+// keyExpr binds a key of GROUP BY, ORDER BY or DISTINCT ON, in which a number
+// stands for a select item.
+func (c context) keyExpr(key sql.Expr) (*expr.Expr, error) {
+	l, ok := key.(*sql.Literal)
+	if !ok || l.Kind != sql.Integer {
+		return c.expr(key)
+	}
+	e, err := literal(l)
+	if err != nil {
+		return nil, err
+	}
+	n, _ := e.Value.(int64)
+	if n < 1 || n > int64(len(c.block.outputs)) {
+		return nil, sql.Errorf(l, "there is no select item %s: they are numbered from 1 to %d", l.Text, len(c.block.outputs))
+	}
+	return c.output(c.block.outputs[n-1])
+}
+
+// grouping binds GROUPING(a, b): a bit for each key, set where it is rolled up.
+func (c context) grouping(call *sql.Call) (*expr.Expr, error) {
+	if c.clause != "" || !c.block.given || len(call.Args) == 0 || len(call.Args) > 62 {
+		return nil, sql.Errorf(call, "%s takes keys of GROUP BY, and stands where an aggregate may", call.Name)
+	}
+	g := &c.block.grouping
+	bits := make([]any, len(g.sets))
+	for i := range bits {
+		bits[i] = int64(0)
+	}
+	for _, arg := range call.Args {
+		e, err := c.expr(arg)
+		if err != nil {
+			return nil, err
+		}
+		key := slices.IndexFunc(g.keys, func(key *expr.Expr) bool { return expr.Equal(key, e) })
+		if key < 0 {
+			return nil, sql.Errorf(arg, "this is not a key of GROUP BY")
+		}
+		for i, set := range g.sets {
+			if bits[i] = 2 * bits[i].(int64); !slices.Contains(set, key) {
+				bits[i] = bits[i].(int64) + 1
+			}
+		}
+	}
+	if g.set == nil {
+		return expr.Const(batch.Int.Type(), bits[0]), nil
+	}
+	return c.call("index", expr.Const(batch.ArrayOf(batch.Int.Type()), bits), g.set), nil
+}
+
+// group adds the aggregation of a block to its plan. fit turns an expression over
+// the rows into one over the groups, and sets *fault if it cannot.
+func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *expr.Expr) {
+	k := c.block
+	g := &Aggregate{}
+	c.groupBySession()
+	keys := slices.Clone(k.keys)
+	if k.set != nil {
+		in = c.repeatForSets(in, keys)
+	}
+	inputs := slices.Clone(keys)
+	for i, key := range keys {
+		if len(columnsOf(key)) == 0 { // the same for a whole refresh, such as window_end
+			inputs[i] = nil
+		}
+	}
+	for _, s := range k.summaries {
+		inputs = append(append(inputs, s.args...), s.filter)
+	}
+	in, cols := c.compute(in, inputs...)
+	for i, col := range cols[:len(keys)] {
+		if col != nil {
+			keys[i], g.Keys = col, append(g.Keys, col)
+		}
+	}
+	cols = cols[len(keys):]
+	for _, s := range k.summaries {
+		s.Inputs, s.Filter, cols = cols[:len(s.args)], cols[len(s.args)], cols[len(s.args)+1:]
+		g.Calls = append(g.Calls, s.Summary)
+	}
+	if k.set != nil {
+		g.Keys = append(g.Keys, k.set)
+	}
+	for i, set := range k.sets {
+		if len(set) == 0 {
+			g.Totals = append(g.Totals, int64(i+1))
+		}
+	}
+	out := newNode(g, in)
+	return out, func(e *expr.Expr) *expr.Expr {
+		return expr.Rewrite(e, func(e *expr.Expr) *expr.Expr {
+			if at := slices.IndexFunc(k.keys, func(key *expr.Expr) bool { return expr.Equal(key, e) }); at >= 0 && e.Op != expr.OpConst {
+				return keys[at]
+			}
+			if e.Op == expr.OpColumn && in.Position(e) >= 0 && out.Position(e) < 0 && *fault == nil {
+				*fault = k.ungrouped(e)
+			}
+			return nil
+		})
+	}
+}
+
+func (k *block) ungrouped(col Col) error {
+	var at sql.Node = k.syntax
+	if mention := k.mentions[col]; mention != nil {
+		at = mention
+	}
+	return sql.Errorf(at, "%s is neither a key of GROUP BY nor inside an aggregate", col.Name).
+		Hintf("add it to GROUP BY, or use any_value(%s)", sql.QuoteName(col.Name))
+}
+
+// groupBySession lets the select list use the keys of a session window, which
+// have one value in each refresh, without their being grouped.
+func (c context) groupBySession() {
+	k := c.block
+	for _, w := range c.from.windows {
+		for _, key := range w.perExprs {
+			used := slices.ContainsFunc(k.outputs, func(out *output) bool {
+				found := false
+				expr.Walk(out.expr, func(e *expr.Expr) { found = found || expr.Equal(e, key) })
+				return found
+			})
+			if w.Gap == 0 || !used || slices.ContainsFunc(k.keys, func(e *expr.Expr) bool { return expr.Equal(e, key) }) {
+				continue
+			}
+			at := k.key(key)
+			for i := range k.sets {
+				k.sets[i] = append(k.sets[i], at)
+			}
+		}
+	}
+}
+
+// repeatForSets gives each row once for each grouping set, and replaces each of
+// keys by an expression that is NULL in the sets that leave it out.
+func (c context) repeatForSets(in *Node, keys []*expr.Expr) *Node {
+	k := c.block
+	var all []any
+	for i := range k.sets {
+		all = append(all, int64(i+1))
+	}
+	for key := range keys {
+		args := []*expr.Expr{k.set}
+		for i, set := range k.sets {
+			if slices.Contains(set, key) {
+				args = append(args, integer(int64(i+1)))
+			}
+		}
+		if len(args) <= len(k.sets) {
+			keys[key] = c.call("case", c.call("in", args...), keys[key], expr.Const(keys[key].Type, nil))
+		}
+	}
+	in, cols := c.compute(in, expr.Const(batch.ArrayOf(batch.Int.Type()), all))
+	return newNode(&Unnest{Arrays: cols, Elements: []Col{k.set}}, in)
+}

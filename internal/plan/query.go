@@ -1,0 +1,168 @@
+package plan
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+// Catalog is what a query can name.
+type Catalog interface {
+	// Open returns a source; the same call gives the same one again.
+	Open(uri string, opts connect.Options) (connect.Source, error)
+	// Objects returns the streams, tables and views.
+	Objects() []*Object
+}
+
+// Object is a declared stream, table or view. One of Source, From and Query is set.
+type Object struct {
+	*sql.Create
+	Source connect.Source // its stored rows
+}
+
+// Settings are what a plan depends on besides the query and the catalog.
+type Settings struct {
+	Env      expr.Env
+	Lateness int64 // of a live source that gives none
+	// Watched says that a person sees the result as it changes, and that it can be redrawn.
+	Watched bool
+}
+
+// Query is a planned query.
+type Query struct {
+	Root   *Node
+	Fields []batch.Field // of Root's columns
+	// Revision says that the last field is the revision, which was not asked for.
+	Revision bool
+	// Redraw says that each refresh replaces the one before on the screen.
+	Redraw bool
+	// Notices are for the user to see when the query starts.
+	Notices []string
+}
+
+// binder holds what is shared while one query is planned.
+type binder struct {
+	Settings
+	catalog Catalog
+	*memory
+
+	columns int     // how many have been made
+	work    int     // how many expressions have been bound
+	domain  *Domain // of the windows being bound
+	ctes    *cte
+	viewing []*Object // the views being bound, outermost first
+	sources []connect.Source
+	notices []string
+}
+
+// memory is what binding has learnt that makes it start again.
+type memory struct {
+	absent map[connect.Source][]string // the names used of each blank source
+	byRows map[sql.Node]bool           // the axis of each domain whose windows disagreed
+}
+
+// errAgain says that binding has learnt something, and must start again.
+var errAgain = errors.New("bind again")
+
+// Plan plans a query. Mistakes in it are *sql.Errors.
+func Plan(q *sql.Query, catalog Catalog, settings Settings) (*Query, error) {
+	learnt := &memory{absent: map[connect.Source][]string{}, byRows: map[sql.Node]bool{}}
+	for {
+		b := &binder{Settings: settings, catalog: catalog, memory: learnt, domain: &Domain{at: q}}
+		if planned, err := b.plan(q); !errors.Is(err, errAgain) {
+			return planned, err
+		}
+	}
+}
+
+func (b *binder) plan(q *sql.Query) (*Query, error) {
+	r, err := b.query(q, nil)
+	if err != nil {
+		return nil, err
+	}
+	d := b.domain
+	live := anyScan(r.node, func(s *Scan) bool { return s.Live })
+	e := b.emission(q, r.node, live)
+	if err := b.closeDomain(d, e.windowPace, live, e.scheduled && (q.Emit == "" || q.Emit == sql.EmitSnapshot)); err != nil {
+		return nil, err
+	}
+	planned := &Query{}
+	items := r.visible()
+	if d.Revise == ReviseAll && !slices.ContainsFunc(items, func(it item) bool { return it.expr.Var == &d.Revision }) {
+		items, planned.Revision = append(items, item{name: "revision", expr: d.revision()}), true
+	}
+	root, cols := b.computeItems(r.node, items)
+	root = optimise(root, e.exact || readsBoundsBelow(root))
+	if root, planned.Redraw, err = e.arrange(b, root, cols); err != nil {
+		return nil, err
+	}
+	if q.Emit == sql.EmitChanges || e.changes {
+		items = slices.Insert(items, 0, item{name: "diff", expr: root.Cols[0]})
+	}
+	for _, it := range items {
+		planned.Fields = append(planned.Fields, batch.Field{Name: it.name, Type: it.expr.Type})
+	}
+	planned.Root, planned.Notices = root, b.notices
+	return planned, nil
+}
+
+// column makes a new column.
+func (b *binder) column(name string, t batch.Type) Col {
+	b.columns++
+	return expr.Column(b.columns, name, t)
+}
+
+// compute returns n with a column for each expression, and those columns. A nil
+// expression gives a nil column.
+func (b *binder) compute(n *Node, exprs ...*expr.Expr) (*Node, []Col) {
+	items := make([]item, len(exprs))
+	for i, e := range exprs {
+		items[i].expr = e
+	}
+	return b.computeItems(n, items)
+}
+
+func (b *binder) computeItems(n *Node, items []item) (*Node, []Col) {
+	cols, c := make([]Col, len(items)), &Compute{}
+	for i, it := range items {
+		if cols[i] = it.expr; it.expr == nil || it.expr.Op == expr.OpColumn {
+			continue
+		}
+		if at := slices.IndexFunc(c.Defs, func(d Def) bool { return expr.Equal(d.Expr, it.expr) }); at >= 0 {
+			cols[i] = c.Defs[at].Col
+			continue
+		}
+		if it.name == "" {
+			it.name = it.expr.String()
+		}
+		cols[i] = b.column(it.name, it.expr.Type)
+		c.Defs = append(c.Defs, Def{cols[i], it.expr})
+	}
+	if len(c.Defs) == 0 {
+		return n, cols
+	}
+	return newNode(c, n), cols
+}
+
+// filter returns the rows of n for which cond, which may be nil, is true.
+func filter(n *Node, cond *expr.Expr) *Node {
+	if len(expr.Conjuncts(cond)) == 0 {
+		return n
+	}
+	return newNode(&Filter{Cond: cond}, n)
+}
+
+// call binds a function whose arguments are known to suit it.
+func (b *binder) call(name string, args ...*expr.Expr) *expr.Expr {
+	e, err := expr.Bind(b.Env, name, args...)
+	if err != nil {
+		panic("plan: " + name + ": " + err.Error())
+	}
+	return e
+}
+
+func integer(n int64) *expr.Expr { return expr.Const(batch.Int.Type(), n) }

@@ -1,0 +1,189 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sql"
+	"github.com/riffledb/riffle/internal/window"
+)
+
+// Window turns a stream into what it holds at each refresh. It lies above a
+// Stamp, with only row-wise operations between them.
+type Window struct {
+	through
+	Text   string
+	Domain *Domain
+	// At is each row's place on the domain's axis, which Shape cuts into panes.
+	At    Col
+	Shape window.Shape
+	// Gap, if positive, makes it a session window for each value of Per.
+	Gap int64
+	Per []Col
+	// Keep is set where rows leave by another measure than the axis. Shape then
+	// only lets them in.
+	Keep *Keep
+	// Record, unless nil, shows a row that has to be set aside. Without it, such
+	// a row is an error.
+	Record Col
+	// Source is what to call the stream in messages.
+	Source string
+	// Bounds are the variables behind window_start and window_end.
+	Bounds struct{ Start, End int64 }
+
+	syntax   *sql.Window
+	bounds   [2]*expr.Expr
+	time     Col          // nil if the window has no use for it
+	perExprs []*expr.Expr // what Per is computed from
+}
+
+// Keep says which rows a window holds: the newest Rows of each value of Per, or
+// else those whose Time is in the Span that ends with the newest.
+type Keep struct {
+	Rows int64
+	Time Col
+	Span window.Shape
+}
+
+// Disjoint reports whether no row is ever in two refreshes.
+func (w *Window) Disjoint() bool { return w.Keep == nil && (w.Gap > 0 || w.Shape.Disjoint()) }
+
+// String implements Op.
+func (w *Window) String() string { return "Window " + w.Text }
+
+// reads returns the columns that the window itself needs; some may be nil.
+func (w *Window) reads() []Col {
+	cols := slices.Concat([]Col{w.At, w.Record}, w.Per)
+	if w.Keep != nil {
+		cols = append(cols, w.Keep.Time)
+	}
+	return cols
+}
+
+func (w *Window) needs(in []*Node, want []Col) [][]Col {
+	return [][]Col{among(in[0].Cols, want, w.reads())}
+}
+
+// overlap is how many panes a window must span for changes to be less work than
+// snapshots, since a change is sent twice and costs more to apply.
+const overlap = 4
+
+func (w *Window) arrange(a arranger, n *Node) (Flow, error) {
+	in, err := a.node(&n.In[0], Changes)
+	if err != nil {
+		return in, err
+	}
+	if in.Mode == Changes && (w.Keep != nil || w.Gap > 0) {
+		return in, sql.Errorf(w.syntax, "a session, per-key or mixed window over rows that can be retracted is not supported")
+	}
+	d := w.Domain
+	flow := Flow{Mode: Changes, Domain: d, Live: in.Live}
+	short := w.Shape.Kind == window.Sliding && w.Shape.Size.Longest() <= overlap*d.Schedule.Every.Longest()
+	switch {
+	case in.Mode == Changes || w.Keep != nil:
+	case a.prefer == Snapshots || w.Disjoint() || short && !d.Continuous:
+		flow.Mode = Snapshots
+	case w.Shape.Kind == window.Landmark && w.Shape.Size.IsZero() && d.Revise == ReviseNone:
+		flow.Mode = Appends
+	}
+	return flow, nil
+}
+
+// ClockKind says how a Stamp knows that no earlier row will come.
+type ClockKind uint8
+
+// The kinds of clock.
+const (
+	EndClock   ClockKind = iota // it does not, until the input ends
+	RowClock                    // the times are row numbers
+	InnerClock                  // the times are the window_end of a subquery
+	FileClock                   // see window.FileClock
+	LiveClock                   // see window.LiveClock
+)
+
+// Stamp gives each row its time, and each step its clock. It makes a stream of
+// whatever it reads: the results of a windowed subquery all count.
+type Stamp struct {
+	picked
+	Time Col
+	// Expr computes Time. If it is nil, the rows are numbered.
+	Expr *expr.Expr
+	// Unit is set where Expr reads epoch numbers. It is 0 until the first has been read.
+	Unit *atomic.Int64
+
+	Clock    ClockKind
+	Lateness int64
+	// Window, unless nil, is the window that the rows are for. Those that it
+	// would never hold are dropped here, before anything is computed from them.
+	Window *Window
+}
+
+// String implements Op.
+func (s *Stamp) String() string {
+	if s.Expr == nil {
+		return "Number rows"
+	}
+	how := [...]string{"held to the end", "in order", "as the subquery refreshes", "exact on a file", "live"}[s.Clock]
+	return fmt.Sprintf("Clock on %s (%s)", s.Expr, how)
+}
+
+func (s *Stamp) outputs(in []*Node) []Col { return s.or(in[0].Cols, []Col{s.Time}) }
+
+func (s *Stamp) needs(in []*Node, want []Col) [][]Col {
+	s.pick(want)
+	return [][]Col{among(in[0].Cols, want, []*expr.Expr{s.Expr})}
+}
+
+func (s *Stamp) arrange(a arranger, n *Node) (Flow, error) {
+	a.pace, a.driver = AtEnd, nil
+	if scanBelow(n.In[0]) == nil && anyScan(n, func(s *Scan) bool { return s.Live }) {
+		a.pace = EachStep
+	}
+	in, err := a.node(&n.In[0], Changes)
+	if err != nil {
+		return in, err
+	}
+	if in.Domain != nil && (!in.Domain.Continuous || in.Mode == Snapshots) {
+		adapt(&n.In[0], Snapshots)
+		in.Mode = Appends
+	}
+	if s.Clock == EndClock {
+		if in.Live {
+			s.Clock = LiveClock
+		} else if scanBelow(n.In[0]) != nil {
+			s.Clock = FileClock
+		}
+	}
+	return Flow{Mode: in.Mode, Once: in.Once, Live: in.Live}, nil
+}
+
+// scanBelow returns the scan that n reads through row-wise operations alone, or nil.
+func scanBelow(n *Node) *Scan {
+	for {
+		switch op := n.Op.(type) {
+		case *Scan:
+			return op
+		case *Sign, *Refresh:
+		case rowWise:
+			if !op.isRowWise(n) {
+				return nil
+			}
+		default:
+			return nil
+		}
+		n = n.In[0]
+	}
+}
+
+// anyScan reports whether any scan at or below n passes the test.
+func anyScan(n *Node, test func(*Scan) bool) bool {
+	found := false
+	n.Walk(func(n *Node) {
+		if s, ok := n.Op.(*Scan); ok && test(s) {
+			found = true
+		}
+	})
+	return found
+}
