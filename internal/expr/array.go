@@ -192,7 +192,7 @@ func sorted(initial batch.Order) kernel {
 	return planned(func(s *site) (*Expr, error) {
 		order := []batch.Order{initial}
 		for k := 1; k < len(s.args); k++ {
-			option, err := s.option(k, "")
+			option, err := s.option(k)
 			if err != nil {
 				return nil, err
 			}

@@ -147,7 +147,7 @@ func compareNumbers[T int64 | float64](out []int64, a, b []T, equality bool, neg
 	}
 }
 
-func isNaN[T int64 | float64](x T) bool { return x != x } //nolint:staticcheck // true of NaN alone
+func isNaN[T int64 | float64](x T) bool { return x != x }
 
 func compareValues(a, b *batch.Vector, i int) int {
 	if a.Type.Kind == batch.JSON {

@@ -106,7 +106,7 @@ func byDay(f func(c *call, day int64) int64) kernel {
 }
 
 func planDatePart(s *site) (*Expr, error) {
-	name, err := s.option(0, "")
+	name, err := s.option(0)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +137,7 @@ func unitNamed(name string) (unit, bool) {
 // byUnit binds a function whose first argument names a unit.
 func byUnit(build func(u unit) kernel) kernel {
 	return planned(func(s *site) (*Expr, error) {
-		name, err := s.option(0, "")
+		name, err := s.option(0)
 		if err != nil {
 			return nil, err
 		}

@@ -80,6 +80,13 @@ func (f *Filter) Select(b *batch.Batch) ([]int32, error) {
 // on the values, so its speed does not depend on how many pass.
 func (t test) keep(out, rows []int32, v *batch.Vector, at []int32) []int32 {
 	n, values, at := int64(0), v.Ints, at[:len(rows)]
+	if len(v.Nulls) == 0 && len(values) == len(rows) {
+		for i, x := range values {
+			out[n] = rows[i]
+			n += bit(uint64(x-t.low) <= t.width)
+		}
+		return out[:n]
+	}
 	if len(v.Nulls) == 0 {
 		for i, r := range rows {
 			x := values[at[i]]

@@ -2,10 +2,10 @@ package expr
 
 import "fmt"
 
-// option returns an argument that must be constant text, or otherwise if it is left out.
-func (s *site) option(at int, otherwise string) (string, error) {
+// option returns an argument that must be constant text. One that is left out is empty.
+func (s *site) option(at int) (string, error) {
 	if at >= len(s.args) {
-		return otherwise, nil
+		return "", nil
 	}
 	text, ok := s.args[at].Value.(string)
 	if !ok {

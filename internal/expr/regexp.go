@@ -55,7 +55,7 @@ func regexpFunctions() []function {
 // match the whole text or any part, and whose options are argument optionsAt.
 func withRegexp(optionsAt int, whole bool, build func(options string, get func(*call) *regex) kernel) kernel {
 	return planned(func(s *site) (*Expr, error) {
-		options, err := s.option(optionsAt, "")
+		options, err := s.option(optionsAt)
 		if err != nil {
 			return nil, err
 		}

@@ -52,7 +52,7 @@ func searchFunctions() []function {
 }
 
 func planLike(s *site) (*Expr, error) {
-	escape, err := s.option(2, "")
+	escape, err := s.option(2)
 	if err != nil {
 		return nil, err
 	}
@@ -107,6 +107,9 @@ func compileLike(text, escape string, fold bool) (likePattern, error) {
 // as it can, which never needs undoing. So a prefix, a suffix or a substring
 // costs one comparison or one search.
 func (p likePattern) matches(s []byte) bool {
+	if len(p) == 3 && p[0].isEmpty() && p[2].isEmpty() && len(p[1]) == 1 {
+		return bytes.Contains(s, p[1][0])
+	}
 	s, ok := p[0].cutPrefix(s)
 	if !ok || len(p) == 1 {
 		return ok && len(s) == 0
@@ -121,6 +124,8 @@ func (p likePattern) matches(s []byte) bool {
 	}
 	return true
 }
+
+func (p likePiece) isEmpty() bool { return len(p) == 1 && len(p[0]) == 0 }
 
 func (p likePiece) cutPrefix(s []byte) (rest []byte, ok bool) {
 	s, ok = bytes.CutPrefix(s, p[0])

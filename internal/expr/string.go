@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -114,13 +115,19 @@ func changeCase(first byte, change func(rune) rune) kernel {
 }
 
 func appendCased(buf, s []byte, first byte, change func(rune) rune) []byte {
-	at, seen := len(buf), byte(0)
-	buf = append(buf, s...)
-	for i, b := range s {
-		seen |= b
-		buf[at+i] = b ^ byte(bit(b-first < 26))<<5
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	at, seen, rest := len(buf), uint64(0), s
+	// Adding these to eight ASCII bytes sets the top bit of each that is at least
+	// first, and of each that is past the last letter.
+	reached, passed := ones*uint64(0x80-first), ones*uint64(0x80-first-26)
+	for ; len(rest) >= 8; rest = rest[8:] {
+		word := binary.LittleEndian.Uint64(rest)
+		buf, seen = binary.LittleEndian.AppendUint64(buf, word^(word+reached)&^(word+passed)&tops>>2), seen|word
 	}
-	if seen < utf8.RuneSelf {
+	for _, b := range rest {
+		buf, seen = append(buf, b^byte(bit(b-first < 26))<<5), seen|uint64(b)
+	}
+	if seen&tops == 0 {
 		return buf
 	}
 	for buf = buf[:at]; len(s) > 0; {
