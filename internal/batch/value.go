@@ -71,3 +71,15 @@ func VectorOf(t Type, values ...any) *Vector {
 	}
 	return v
 }
+
+// Of returns a batch of the rows, whose values are in the form that Vector.Value returns.
+func Of(types []Type, rows [][]any) *Batch {
+	b := New(types)
+	for _, row := range rows {
+		for i, x := range row {
+			b.Cols[i].AppendValue(x)
+		}
+	}
+	b.Len = len(rows)
+	return b
+}

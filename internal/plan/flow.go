@@ -138,3 +138,26 @@ type Refresh struct {
 
 // String implements Op.
 func (r *Refresh) String() string { return "Refresh " + r.Pace.String() }
+
+// First returns the input that is best read to its end before the other is
+// started, or -1. A table beside a stream must be.
+func (n *Node) First() int {
+	if len(n.In) < 2 {
+		return -1
+	}
+	switch left, right := n.In[0].Flow.Once, n.In[1].Flow.Once; {
+	case left && right:
+		return n.Op.(binary).first()
+	case left:
+		return 0
+	case right:
+		return 1
+	}
+	return -1
+}
+
+// binary is an operation with two inputs.
+type binary interface {
+	// first is Node.First where both inputs are tables.
+	first() int
+}

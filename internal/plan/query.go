@@ -166,3 +166,18 @@ func (b *binder) call(name string, args ...*expr.Expr) *expr.Expr {
 }
 
 func integer(n int64) *expr.Expr { return expr.Const(batch.Int.Type(), n) }
+
+// FileClocks returns the nodes whose Op is a Stamp with a FileClock, in an order
+// that is the same each time the query is planned.
+func (q *Query) FileClocks() (nodes []*Node) {
+	q.Root.Walk(func(n *Node) {
+		if s, ok := n.Op.(*Stamp); ok && s.Clock == FileClock {
+			nodes = append(nodes, n)
+		}
+	})
+	return nodes
+}
+
+// TimeOnly strips a Stamp's node of all but the work of finding each row's time.
+// The plan that it is part of is no longer of use.
+func TimeOnly(n *Node) *Node { return prune(n, nil) }

@@ -65,3 +65,5 @@ func (a arranger) pair(n *Node, at sql.Node) (Flow, error) {
 	}
 	return flow, nil
 }
+
+func (*Union) first() int { return 0 }

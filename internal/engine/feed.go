@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/window"
+)
+
+// feed is one pass over a source, decoded once for all the scans that read it.
+type feed struct {
+	source connect.Source
+	rate   float64
+	live   bool
+	fields []int // as in plan.Scan: all that the scans want
+	tee    op.Tee
+	clock  *op.Stamp // by which it keeps pace with the other feeds; may be nil
+
+	// The rest belongs to the pump, under its lock.
+	scan     connect.Scan
+	idle     []*chunk
+	flight   []*chunk // in the order of their claims
+	made     int
+	settled  int   // how many of flight are
+	rows     int64 // in the chunks that have been settled
+	newest   int64 // the clock's, at the last commit
+	claiming int64 // when the claim under way began, or 0
+	heard    int64 // when rows were last committed
+	tick     bool  // a step is due, with rows or without
+	drained  bool  // there is nothing more to claim
+	done     bool
+}
+
+// attach sends the given fields of each row to next.
+func (f *feed) attach(fields []int, next op.Operator, clock *op.Stamp) {
+	at := make([]int, len(fields))
+	for i, field := range fields {
+		if at[i] = slices.Index(f.fields, field); at[i] < 0 {
+			at[i], f.fields = len(f.fields), append(f.fields, field)
+		}
+	}
+	if f.tee.Add(op.Pick(at, next)); f.clock == nil {
+		f.clock = clock
+	}
+	f.newest = window.Dawn
+}
+
+func (f *feed) isLive() bool { return f.live }
+
+// decoded returns the fields that the source itself gives.
+func (f *feed) decoded() (columns []int) {
+	for _, field := range f.fields {
+		if field >= 0 {
+			columns = append(columns, field)
+		}
+	}
+	return columns
+}
+
+// chunk is one piece of a source on its way through the operators.
+type chunk struct {
+	feed   *feed
+	reader connect.Reader
+	lane   op.Lane
+	stage  stage
+
+	rows     *batch.Batch
+	rejects  []connect.Reject
+	err      error // to be reported when its turn comes
+	firstRow int64
+	arrival  int64
+
+	whole batch.Batch
+	made  map[int]*batch.Vector // the fields that the source does not give
+}
+
+type stage uint8
+
+const (
+	decoding stage = iota
+	decoded
+	settled
+	preparing
+	prepared
+)
+
+// prepare adds the fields that every source has, and hands the rows to the lane.
+func (c *chunk) prepare() error {
+	c.whole.Len, c.whole.Cols = c.rows.Len, c.whole.Cols[:0]
+	given := c.rows.Cols
+	for _, field := range c.feed.fields {
+		if field >= 0 {
+			c.whole.Cols, given = append(c.whole.Cols, given[0]), given[1:]
+		} else {
+			c.whole.Cols = append(c.whole.Cols, c.make(field))
+		}
+	}
+	return c.lane.Prepare(&c.whole)
+}
+
+func (c *chunk) make(field int) *batch.Vector {
+	v := c.made[field]
+	if v == nil {
+		kind := map[int]batch.Kind{plan.RowNumber: batch.Int, plan.ArrivalTime: batch.Timestamp, plan.Record: batch.Text}[field]
+		v = batch.NewVector(kind.Type())
+		c.made[field] = v
+	}
+	v.Reset(c.rows.Len)
+	switch field {
+	case plan.RowNumber:
+		for i := range v.Ints {
+			v.Ints[i] = c.firstRow + int64(i)
+		}
+	case plan.ArrivalTime:
+		for i := range v.Ints {
+			v.Ints[i] = c.arrival
+		}
+	default:
+		clear(v.Spans)
+		for i := range c.rows.Len {
+			v.SetNull(i)
+		}
+	}
+	return v
+}

@@ -1,0 +1,144 @@
+// Package engine runs statements. It owns the catalog, the goroutines and the
+// wall clock: it feeds the operators from the sources, and the output from them.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"time"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+// Config is what a Session is made with. The zero value is usable.
+type Config struct {
+	Threads int   // 0 for as many as there are cores
+	Memory  int64 // the bytes of state that a query may hold; 0 for no limit
+	Stdin   io.Reader
+	// Watched says that results go to a screen on which they can be redrawn.
+	Watched bool
+	// Notice takes remarks for the user, and Reject the rows that are set aside.
+	// They are called one at a time.
+	Notice func(string)
+	Reject func(connect.Reject)
+	// Open, unless nil, is asked for each source before package connect is. It
+	// returns nil for those that it does not know.
+	Open func(uri string) connect.Source
+}
+
+// Result describes the rows of one statement.
+type Result struct {
+	Fields []batch.Field
+	Zone   *time.Location
+	// Revision says that the last field is the revision, which was not asked for.
+	Revision bool
+	// Redraw says that each refresh replaces the one before.
+	Redraw bool
+}
+
+// Output returns where a result goes.
+type Output func(Result) (Sink, error)
+
+// Sink takes the rows of a result, which carry no Diff. Its last step is Last
+// unless the statement fails.
+type Sink interface {
+	op.Operator
+	// Flush shows the rows so far. It is called between steps, when the next may
+	// be long in coming, and at the end even of a statement that fails.
+	Flush() error
+}
+
+// Session runs statements one at a time, and keeps what they set and declare.
+type Session struct {
+	config   Config
+	settings settings
+	catalog  catalog
+	progress progress
+
+	interrupted context.Context
+	interrupt   context.CancelFunc
+}
+
+// NewSession returns a session with default settings and nothing declared.
+func NewSession(config Config) *Session {
+	if config.Threads <= 0 {
+		config.Threads = runtime.GOMAXPROCS(0)
+	}
+	if config.Notice == nil {
+		config.Notice = func(string) {}
+	}
+	if config.Reject == nil {
+		config.Reject = func(connect.Reject) {}
+	}
+	s := &Session{config: config, settings: defaultSettings()}
+	s.catalog.session = s
+	s.interrupted, s.interrupt = context.WithCancel(context.Background())
+	return s
+}
+
+// ErrInterrupted says that a query's input was cut short by Interrupt, so that
+// its result is partial.
+var ErrInterrupted = errors.New("interrupted: the result covers only the rows read so far")
+
+// Interrupt ends the input of the running query, which then gives what it has.
+// Any goroutine may call it. To stop at once, cancel the context instead.
+func (s *Session) Interrupt() { s.interrupt() }
+
+// Run runs a script. Mistakes in it are *sql.Errors, whose positions are in text.
+func (s *Session) Run(ctx context.Context, text string, out Output) (err error) {
+	defer rescue(&err)
+	statements, err := sql.Parse(text)
+	if err != nil {
+		return err
+	}
+	for _, statement := range statements {
+		if err := s.exec(ctx, statement, out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) exec(ctx context.Context, statement sql.Statement, out Output) error {
+	defer s.catalog.forgetFiles()
+	switch st := statement.(type) {
+	case *sql.Query:
+		return s.query(ctx, st, out)
+	case *sql.Set:
+		if err := s.Set(st.Name.Name, st.Value.Text); err != nil {
+			return sql.Errorf(st, "%v", err)
+		}
+		return nil
+	case *sql.Explain:
+		return s.explain(st, out)
+	case *sql.Describe:
+		return s.describe(st, out)
+	}
+	return sql.Errorf(statement, "this statement is not supported")
+}
+
+// answer sends a small table of text.
+func (s *Session) answer(out Output, names []string, rows [][]any) error {
+	fields := make([]batch.Field, len(names))
+	for i, name := range names {
+		fields[i] = batch.Field{Name: name, Type: batch.Text.Type()}
+	}
+	sink, err := out(Result{Fields: fields, Zone: s.settings.zone})
+	if err != nil {
+		return err
+	}
+	lane := sink.Lane()
+	if err := lane.Prepare(batch.Of(batch.Types(fields), rows)); err != nil {
+		return err
+	}
+	if err := lane.Commit(); err != nil {
+		return err
+	}
+	return cmp.Or(sink.End(op.Step{Refresh: true, Last: true}), sink.Flush())
+}
