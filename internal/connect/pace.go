@@ -10,26 +10,31 @@ import (
 // Pace replays a scan at a number of rows a second, starting now. Closing the
 // result closes the scan.
 func Pace(ctx context.Context, scan Scan, rate float64) Scan {
-	return &pacedScan{Scan: scan, ctx: ctx, rate: rate, reader: scan.Reader(), chunk: &batch.Batch{}, start: time.Now()}
+	return &pacedScan{Scan: scan, ctx: ctx, rate: rate, reader: scan.Reader(), chunk: &batch.Batch{},
+		records: batch.NewVector(batch.Text.Type()), start: time.Now()}
 }
 
 type pacedScan struct {
 	Scan
-	ctx    context.Context
-	rate   float64
-	start  time.Time
-	reader Reader
-	chunk  *batch.Batch
-	taken  int   // of the chunk's rows
-	given  int64 // rows, in all
+	ctx     context.Context
+	rate    float64
+	start   time.Time
+	reader  Reader
+	chunk   *batch.Batch
+	records *batch.Vector // of the chunk
+	taken   int           // of the chunk's rows
+	given   int64         // rows, in all
 }
 
-func (s *pacedScan) Reader() Reader { return &pacedReader{scan: s} }
+func (s *pacedScan) Reader() Reader {
+	return &pacedReader{scan: s, records: batch.NewVector(batch.Text.Type())}
+}
 
 // pacedReader does all its work in Claim, since the pace leaves time for it.
 type pacedReader struct {
 	scan    *pacedScan
 	rows    *batch.Batch
+	records *batch.Vector
 	rejects []Reject
 }
 
@@ -48,6 +53,7 @@ func (r *pacedReader) Claim() error {
 			s.chunk = settled.Redone
 		}
 		r.rejects = settled.Rejects
+		RecordsOf(s.records, s.reader, s.chunk.Len)
 	}
 	// Row n is due n/rate seconds after the start. Short waits are pooled.
 	if wait := float64(s.given)/s.rate - time.Since(s.start).Seconds(); wait > 0 {
@@ -66,8 +72,14 @@ func (r *pacedReader) Claim() error {
 	for i, c := range r.rows.Cols {
 		c.AppendRange(s.chunk.Cols[i], s.taken, s.taken+n)
 	}
+	r.records.Reset(0)
+	r.records.AppendRange(s.records, s.taken, s.taken+n)
 	r.rows.Len, s.taken, s.given = n, s.taken+n, s.given+int64(n)
 	return nil
+}
+
+func (r *pacedReader) Records(dst *batch.Vector) {
+	dst.Gather(r.records, batch.Iota(nil, 0, r.rows.Len))
 }
 
 func (r *pacedReader) Decode() *batch.Batch     { return r.rows }

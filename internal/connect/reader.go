@@ -161,6 +161,8 @@ func (r *reader) Settle() (settled Settled, err error) {
 	return settled, nil
 }
 
+func (r *reader) Records(dst *batch.Vector) { r.decoder.Records(dst) }
+
 // redo decodes the chunk again, after what really comes before it. It takes the
 // part's carry, unless the chunk does not even finish a line.
 func (r *reader) redo(settled *Settled) error {

@@ -82,6 +82,26 @@ type Reader interface {
 	Settle() (Settled, error)
 }
 
+// Verbatim is a Reader of rows that were written as text.
+type Verbatim interface {
+	// Records sets dst to each row of the settled chunk as it was written.
+	Records(dst *batch.Vector)
+}
+
+// RecordsOf sets dst to the n rows of a reader's settled chunk as they were
+// written, or to NULLs if they never were.
+func RecordsOf(dst *batch.Vector, r Reader, n int) {
+	if v, ok := r.(Verbatim); ok {
+		v.Records(dst)
+		return
+	}
+	dst.Reset(0)
+	dst.Grow(n)
+	for i := range n {
+		dst.SetNull(i)
+	}
+}
+
 // Settled is the outcome of a chunk.
 type Settled struct {
 	// Redone, unless nil, replaces what Decode returned, because the chunk did not

@@ -118,8 +118,9 @@ func (c *chunk) make(field int) *batch.Vector {
 		for i := range v.Ints {
 			v.Ints[i] = c.arrival
 		}
+	case plan.Record:
+		connect.RecordsOf(v, c.reader, c.rows.Len)
 	default:
-		clear(v.Spans)
 		for i := range c.rows.Len {
 			v.SetNull(i)
 		}

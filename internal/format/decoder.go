@@ -28,6 +28,7 @@ type Decoder struct {
 	novel             []string
 
 	all, kept *batch.Batch
+	good      []int32 // the rows of all that are kept
 	text      *batch.Vector
 }
 
@@ -105,10 +106,29 @@ func (d *Decoder) Decode(chunk []byte, last bool) Decoded {
 	out := Decoded{Batch: d.all, Used: d.used, Lines: d.lines, Novel: d.novel}
 	if len(d.faults) > 0 {
 		out.Faults = d.placeFaults()
-		d.kept.Gather(d.all, d.goodRows(out.Faults))
+		d.good = d.goodRows(out.Faults)
+		d.kept.Gather(d.all, d.good)
 		out.Batch = d.kept
 	}
 	return out
+}
+
+// Records sets dst to a view of the rows that Decode last gave, as they were
+// written but for their line ends.
+func (d *Decoder) Records(dst *batch.Vector) {
+	if len(d.faults) == 0 {
+		d.good = batch.Iota(d.good, 0, d.rows)
+	}
+	dst.Reset(len(d.good))
+	dst.ShareData(d.data)
+	for i, row := range d.good {
+		at := d.scanner.record(int(row))
+		n := at.Len()
+		for n > 0 && (d.data[at.Off()+n-1] == '\n' || d.data[at.Off()+n-1] == '\r') {
+			n--
+		}
+		dst.Spans[i] = batch.SpanOf(at.Off(), n)
+	}
 }
 
 const notUTF8 = "the bytes are not UTF-8; name their encoding, as in encoding => 'windows-1252'"
