@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/terminal"
+)
+
+func formats() []string { return []string{"table", "csv", "tsv", "jsonl", "baskets"} }
+
+// formatOf returns the format that a file's name implies, or "".
+func formatOf(path string) string {
+	switch extension := strings.ToLower(filepath.Ext(strings.TrimSuffix(path, compression(path)))); extension {
+	case ".csv", ".tsv", ".jsonl", ".parquet":
+		return extension[1:]
+	case ".json", ".ndjson":
+		return "jsonl"
+	case ".dat":
+		return "baskets"
+	}
+	return ""
+}
+
+func (j *job) chooseFormat() (string, error) {
+	name := cmp.Or(strings.ToLower(j.format), formatOf(j.path), j.usualFormat)
+	switch {
+	case name == "" && j.path == "" && j.stdout.Terminal():
+		return "table", nil
+	case name == "":
+		return "csv", nil
+	case name == "parquet":
+		return "", mistakef("the format parquet is not supported; use one of %s", strings.Join(formats(), ", "))
+	case !slices.Contains(formats(), name):
+		return "", mistakef("there is no format %s; %s", name, suggest(name, formats()))
+	}
+	return name, nil
+}
+
+func outputTo(w io.Writer, format string) engine.Output {
+	if format == "table" {
+		return terminal.Tables(w)
+	}
+	return engine.Encode(w, format)
+}
+
+// openOutput returns where results go, and a function that takes the outcome of
+// the run, finishes the output to suit it, and returns the outcome of both.
+func (j *job) openOutput(format string) (engine.Output, func(error) error, error) {
+	if j.path == "" {
+		if j.stdout.Piped {
+			enlargePipe(os.Stdout)
+		}
+		return outputTo(j.screen, format), func(err error) error { return err }, nil
+	}
+	f, err := createFile(j.path)
+	if err != nil {
+		return nil, nil, err
+	}
+	encode := outputTo(f, format)
+	out := func(r engine.Result) (engine.Sink, error) {
+		sink, err := encode(r)
+		return &fileSink{Sink: sink, file: f}, err
+	}
+	return out, func(err error) error {
+		// A partial result is worth keeping, but not in place of another file.
+		if err == nil || errors.Is(err, engine.ErrInterrupted) && !f.replaces {
+			return cmp.Or(f.close(true), err)
+		}
+		closed := f.close(false)
+		if !interrupted(err) {
+			return err
+		}
+		if !f.published {
+			j.notice("nothing was written to " + j.path)
+		}
+		return cmp.Or(closed, err)
+	}, nil
+}
+
+// fileSink publishes its file as soon as the source shows itself to be live, which
+// is when a step follows a Flush: such a query may never end.
+type fileSink struct {
+	engine.Sink
+	file          *file
+	flushed, live bool
+}
+
+func (s *fileSink) End(step op.Step) error {
+	s.live = s.flushed
+	return s.Sink.End(step)
+}
+
+func (s *fileSink) Flush() error {
+	s.flushed = true
+	if err := s.Sink.Flush(); err != nil || !s.live {
+		return err
+	}
+	return s.file.show()
+}
