@@ -244,7 +244,7 @@ func TestResultReusesItsVector(t *testing.T) {
 			for i, slot := range slots {
 				want[i] = s.naive(held[slot])
 			}
-			if got := batchtest.ValuesOf(out); !alike(got, want) {
+			if got := batchtest.ValuesOf(out); !slices.EqualFunc(got, want, s.agree) {
 				s.Fatalf("slots %v give %v, want %v", slots, got, want)
 			}
 		}

@@ -172,7 +172,7 @@ func (s *subject) check(state State, held ...[][]any) {
 			slices.SortFunc(want.([]any), batchtest.Compare)
 			slices.SortFunc(got[slot].([]any), batchtest.Compare)
 		}
-		if !alike(got[slot], want) {
+		if !s.agree(got[slot], want) {
 			s.Fatalf("slot %d gives %v, want %v, on %v", slot, got[slot], want, rows)
 		}
 	}
