@@ -1,0 +1,3 @@
+SELECT date_trunc('minute', dateTime) AS window_start, count(DISTINCT bidder) AS bidders, median(price) AS price
+FROM bid
+GROUP BY ALL;

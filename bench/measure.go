@@ -1,0 +1,92 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// usage is what a program took.
+type usage struct {
+	time time.Duration
+	peak int64 // resident bytes
+}
+
+// race times each entrant b.runs times, taking them in turn so that a drift in the machine's speed falls on all alike.
+// An entrant is a series of commands whose times add up. Output goes to the null device.
+func (b *bench) race(entrants ...[]command) ([]usage, error) {
+	best := make([]usage, len(entrants))
+	for run := range b.runs {
+		for i, series := range entrants {
+			var total time.Duration
+			for _, c := range series {
+				u, err := c.measure()
+				if err != nil {
+					return nil, err
+				}
+				total += u.time
+				best[i].peak = max(best[i].peak, u.peak)
+			}
+			if run == 0 || total < best[i].time {
+				best[i].time = total
+			}
+		}
+	}
+	return best, nil
+}
+
+// each makes every command an entrant of its own.
+func each(commands ...command) [][]command {
+	entrants := make([][]command, len(commands))
+	for i, c := range commands {
+		entrants[i] = []command{c}
+	}
+	return entrants
+}
+
+const launchArgument = "-launch"
+
+// measure runs c once, from a launcher. Linux starts a child's peak memory at its parent's, so the parent must be small:
+// it is a fresh copy of this program, whose 3 MB or so are the least that can be reported. The launcher also holds
+// the clock, which keeps its own start out of the time.
+func (c command) measure() (usage, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return usage{}, err
+	}
+	var report bytes.Buffer
+	launcher := exec.Command(self, append([]string{launchArgument}, c.args...)...)
+	launcher.Stdout = &report
+	if err := c.execute(launcher); err != nil {
+		return usage{}, err
+	}
+	var u usage
+	_, err = fmt.Fscan(&report, &u.time, &u.peak)
+	return u, err
+}
+
+// launchIfAsked does not return in a process that measure started: it runs the program, and prints its usage.
+func launchIfAsked() {
+	if len(os.Args) < 3 || os.Args[1] != launchArgument {
+		return
+	}
+	cmd := exec.Command(os.Args[2], os.Args[3:]...)
+	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	fmt.Println(int64(time.Since(start)), peakMemory(cmd.ProcessState))
+	os.Exit(0)
+}
+
+// perStep returns what each of the further steps of a long run took, beyond a short run that does all the rest.
+func perStep(short, long time.Duration, steps int) (time.Duration, error) {
+	if long <= short {
+		return 0, skip("the long run was no slower than the short one; use a larger -scale")
+	}
+	return (long - short) / time.Duration(steps), nil
+}
