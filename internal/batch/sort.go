@@ -1,18 +1,35 @@
 package batch
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
 	"slices"
 )
+
+// Workers lends threads.
+type Workers interface {
+	// Count returns the number of threads, at least 1.
+	Count() int
+	// Run calls work on each thread with its number, from 0, and waits for all.
+	Run(work func(worker int))
+}
 
 // Sorter orders rows, and keeps its scratch space for the next time.
 //
 // It sorts by one key at a time, and by the next only within runs of ties. A key
 // is first reduced to 64 bits that order as it does, so that most of the work is
 // a radix sort of those.
-type Sorter struct{ items, spare []sortItem }
+type Sorter struct {
+	// Workers, unless nil, shares out a large sort. The result is the same.
+	Workers Workers
+
+	orders []Order
+	keys   [][]*Vector // by block
+	shift  uint        // a row's block is its number shifted by this
+	rows   []int32
+	// Each part of the sort uses the part of these that matches its part of rows.
+	items, spare []sortItem
+}
 
 type sortItem struct {
 	prefix uint64
@@ -24,77 +41,139 @@ const SortBytes = 36
 
 // Sort orders the rows by the keys. Rows with equal keys keep their order.
 func (s *Sorter) Sort(rows []int32, orders []Order, keys []*Vector) {
+	s.keys, s.shift = append(s.keys[:0], keys), 31
+	s.run(rows, orders)
+}
+
+// SortBlocks is Sort for rows of b, whose leading columns are the keys.
+func (s *Sorter) SortBlocks(rows []int32, orders []Order, b *Blocks) {
+	s.keys, s.shift = append(s.keys[:0], b.blocks...), blockBits
+	s.run(rows, orders)
+}
+
+func (s *Sorter) run(rows []int32, orders []Order) {
+	s.rows, s.orders = rows, orders
 	s.items, s.spare = Sized(s.items, len(rows)), Sized(s.spare, len(rows))
-	s.sort(rows, 0, orders, keys, 0)
+	s.sort(tied{to: len(rows)}, s.Workers != nil && len(rows) >= splitFrom)
+	clear(s.keys)
 }
 
-// sort orders rows that are at offset base of the whole, and whose first key
-// agrees in its first depth bytes.
-func (s *Sorter) sort(rows []int32, base int, orders []Order, keys []*Vector, depth int) {
-	if len(orders) == 0 || len(rows) < 2 {
+// tied is a range of the rows being sorted that agree in all the keys before one,
+// and in the first depth bytes of that.
+type tied struct{ from, to, key, depth int }
+
+func (t tied) part(from, to int) tied { return tied{from, to, t.key, t.depth} }
+func (t tied) onward() tied           { return tied{t.from, t.to, t.key + 1, 0} }
+
+func (s *Sorter) locate(row int32) ([]*Vector, int) {
+	return s.keys[row>>s.shift], int(uint32(row) & (1<<s.shift - 1))
+}
+
+// sort orders a range. With shared, it may use all the workers.
+func (s *Sorter) sort(t tied, shared bool) {
+	if t.key == len(s.orders) || t.to-t.from < 2 {
 		return
 	}
-	key, order := keys[0], orders[0]
-	layout := key.Type.Kind.Layout()
-	if len(rows) < 16 || layout > InData || depth > 256 {
-		slices.SortStableFunc(rows, func(a, b int32) int { return CompareRows(orders, keys, int(a), keys, int(b)) })
+	if s.keys[0][t.key].Type.Kind.Layout() > InData || t.depth > 256 {
+		slices.SortStableFunc(s.rows[t.from:t.to], func(a, b int32) int {
+			x, i := s.locate(a)
+			y, j := s.locate(b)
+			return CompareRows(s.orders[t.key:], x[t.key:], i, y[t.key:], j)
+		})
 		return
 	}
-	if len(key.Nulls) > 0 && depth == 0 {
-		nulls, at := s.splitNulls(rows, base, key, order.NullsFirst)
-		s.sort(rows[at:at+nulls], base+at, orders[1:], keys[1:], 0)
-		if order.NullsFirst {
-			rows, base = rows[nulls:], base+nulls
-		} else {
-			rows = rows[:at]
-		}
-	}
-	items := s.items[base : base+len(rows)]
-	for i, row := range rows {
-		items[i] = sortItem{key.prefix(int(row), depth, order.Desc), row}
-	}
-	sortItems(items, s.spare[base:base+len(rows)])
-	for i, item := range items {
-		rows[i] = item.row
-	}
-	for from, to := 0, 0; from < len(items); from = to {
-		for to = from + 1; to < len(items) && items[to].prefix == items[from].prefix; {
-			to++
-		}
-		if layout == InData && key.Spans[rows[from]].Len() > depth+prefixBytes {
-			s.sort(rows[from:to], base+from, orders, keys, depth+prefixBytes)
-		} else {
-			s.sort(rows[from:to], base+from, orders[1:], keys[1:], 0)
-		}
+	shared = shared && t.to-t.from >= splitFrom
+	switch found := s.fillAll(t, shared); {
+	case found.nulls:
+		nulls, others := s.splitNulls(t)
+		s.sort(nulls.onward(), shared)
+		s.sort(others, shared)
+	case !found.falls:
+		s.breakTies(t, s.items, func(t tied) { s.sort(t, shared) })
+	case shared:
+		s.split(t)
+	default:
+		sortItems(s.items[t.from:t.to], s.spare[t.from:t.to])
+		s.breakTies(t, s.items, func(t tied) { s.sort(t, false) })
 	}
 }
 
-// splitNulls moves the rows that are NULL in key to one end, and returns their
-// number and where they start.
-func (s *Sorter) splitNulls(rows []int32, base int, key *Vector, first bool) (nulls, at int) {
-	back, n := s.items[base:base], 0
-	for _, row := range rows {
-		if key.Nulls[row] == first {
-			rows[n] = row
-			n++
+// survey is what is noticed of a range while its items are made.
+type survey struct {
+	nulls bool
+	falls bool // some prefix is less than the one before
+}
+
+// fill makes the items of a range.
+func (s *Sorter) fill(t tied) (found survey) {
+	items, desc, last := s.items[t.from:t.to], s.orders[t.key].Desc, uint64(0)
+	for i, row := range s.rows[t.from:t.to] {
+		keys, at := s.locate(row)
+		key := keys[t.key]
+		if key.IsNull(at) {
+			return survey{nulls: true}
+		}
+		items[i] = sortItem{key.Prefix(at, t.depth, desc), row}
+		found.falls, last = found.falls || items[i].prefix < last, items[i].prefix
+	}
+	return found
+}
+
+// splitNulls moves the rows that are NULL in the key to one end of a range.
+func (s *Sorter) splitNulls(t tied) (nulls, others tied) {
+	first, back, at := s.orders[t.key].NullsFirst, s.items[t.from:t.from], t.from
+	for _, row := range s.rows[t.from:t.to] {
+		if keys, i := s.locate(row); keys[t.key].IsNull(i) == first {
+			s.rows[at] = row
+			at++
 		} else {
 			back = append(back, sortItem{row: row})
 		}
 	}
 	for i, item := range back {
-		rows[n+i] = item.row
+		s.rows[at+i] = item.row
 	}
 	if first {
-		return n, 0
+		return t.part(t.from, at), t.part(at, t.to)
 	}
-	return len(back), n
+	return t.part(at, t.to), t.part(t.from, at)
+}
+
+// breakTies takes a range's order from its sorted items, and passes each run of
+// equal prefixes that may need more sorting to then.
+func (s *Sorter) breakTies(t tied, items []sortItem, then func(tied)) {
+	for i := t.from; i < t.to; i++ {
+		s.rows[i] = items[i].row
+	}
+	text := s.keys[0][t.key].Type.Kind.Layout() == InData
+	if !text && t.key+1 == len(s.orders) {
+		return
+	}
+	for from, to := t.from, 0; from < t.to; from = to {
+		prefix := items[from].prefix
+		for to = from + 1; to < t.to && items[to].prefix == prefix; {
+			to++
+		}
+		if s.orders[t.key].Desc {
+			prefix = ^prefix
+		}
+		switch {
+		case to-from == 1:
+		case text && byte(prefix) > prefixBytes:
+			then(tied{from, to, t.key, t.depth + prefixBytes})
+		default:
+			then(t.part(from, to).onward())
+		}
+	}
 }
 
 // prefixBytes is how much of a text a prefix holds; its last byte is the length.
 const prefixBytes = 7
 
-// prefix returns bits that order as row i does, for a text from byte depth on.
-func (v *Vector) prefix(i, depth int, desc bool) (p uint64) {
+// Prefix returns bits that order as row i does, except that rows which differ may
+// have the same. The row is not NULL, and is laid out InInts, InFloats or InData;
+// a text is read from byte depth on.
+func (v *Vector) Prefix(i, depth int, desc bool) (p uint64) {
 	switch v.Type.Kind.Layout() {
 	case InInts:
 		p = uint64(v.Ints[i]) ^ 1<<63
@@ -118,44 +197,6 @@ func (v *Vector) prefix(i, depth int, desc bool) (p uint64) {
 	return p
 }
 
-// sortItems is a stable sort by prefix that skips the bytes in which none differ.
-func sortItems(items, spare []sortItem) {
-	var differ uint64
-	sorted := true
-	for i := 1; i < len(items); i++ {
-		differ |= items[i].prefix ^ items[0].prefix
-		sorted = sorted && items[i-1].prefix <= items[i].prefix
-	}
-	switch {
-	case sorted:
-		return
-	case len(items) < 64:
-		slices.SortStableFunc(items, func(a, b sortItem) int { return cmp.Compare(a.prefix, b.prefix) })
-		return
-	}
-	from, to := items, spare
-	for shift := 0; shift < 64; shift += 8 {
-		if byte(differ>>shift) == 0 {
-			continue
-		}
-		var starts [256]int
-		for _, item := range from {
-			starts[byte(item.prefix>>shift)]++
-		}
-		at := 0
-		for digit, n := range starts {
-			starts[digit], at = at, at+n
-		}
-		for _, item := range from {
-			digit := byte(item.prefix >> shift)
-			to[starts[digit]] = item
-			starts[digit]++
-		}
-		from, to = to, from
-	}
-	copy(items, from)
-}
-
 // Before appends to rows those in [from, to) of keys that sort before row j of bound.
 func Before(rows []int32, orders []Order, keys []*Vector, from, to int, bound []*Vector, j int) []int32 {
 	key, desc := keys[0], orders[0].Desc
@@ -167,7 +208,7 @@ func Before(rows []int32, orders []Order, keys []*Vector, from, to int, bound []
 		}
 		return rows
 	}
-	limit := bound[0].prefix(j, 0, desc)
+	limit := bound[0].Prefix(j, 0, desc)
 	for i := from; i < to; i++ {
 		if ints := key.Ints; len(ints) > 0 { // the usual case: most rows lose on a count
 			x := bound[0].Ints[j]
@@ -175,7 +216,7 @@ func Before(rows []int32, orders []Order, keys []*Vector, from, to int, bound []
 				i++
 			}
 		}
-		if p := key.prefix(i, 0, desc); p < limit || p == limit && CompareRows(orders, keys, i, bound, j) < 0 {
+		if p := key.Prefix(i, 0, desc); p < limit || p == limit && CompareRows(orders, keys, i, bound, j) < 0 {
 			rows = append(rows, int32(i))
 		}
 	}

@@ -26,10 +26,20 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 		return newUnion(env, n, next)
 	case *plan.Sort:
 		one = newSort(env, n, p, next)
+	case *plan.Over:
+		one = newOver(env, n, p, next)
+	case *plan.Reorder:
+		one = newReorder(env, n, p, next)
+	case *plan.Top:
+		one = newTop(env, n, p, next)
 	case *plan.Limit:
 		one = newLimit(env, n, p, next)
 	case *plan.Adapt:
-		one = newAdapt(env, n, next)
+		if one = newAdapt(env, n, next); p.Timely {
+			one = Count(&domain(n.Flow.Domain).Activity, one)
+		}
+	case *plan.Ledger:
+		one = newLedger(domain(n.Flow.Domain), n, p, next)
 	case *plan.Refresh:
 		one = newRefresh(env, n, p, next)
 	case *plan.Emit:
@@ -50,7 +60,7 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 
 func newWindow(d *Domain, n *plan.Node, w *plan.Window, c content) Operator {
 	if w.Gap > 0 {
-		return newSessions(d.env, n, w, c)
+		return newSessions(d, n, w, c)
 	}
 	return newPaned(d, n, w, c)
 }

@@ -1,80 +1,124 @@
 package op
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/plan"
 )
 
-// sorter holds the rows of a refresh and sends them in order. Where only the top
-// rows are needed it keeps about twice that many, and turns away the rows that
-// sort after the last of them.
+// sorter holds the rows of a refresh and sends them in order.
+//
+// Where only the top rows are needed it keeps about twice that many, and turns
+// away the rows that sort after the last of them.
 type sorter struct {
 	top    int64
-	at     []int // of the keys
 	orders []batch.Order
-	out    *sender
+	// The rows are held with the keys first.
+	types    []batch.Type
+	at, back []int // of each held column in the input, and of each input column among those
+	out      *Outlet
+	views    perWorker[sortView]
 
-	held, spare, view *batch.Batch
-	trimmed           bool // the first top rows of held are in order
-	order             batch.Sorter
-	keys, incoming    []*batch.Vector
-	rows              []int32
+	held, spare *batch.Blocks
+	bound       *batch.Batch // the last of the top rows, once there are enough
+	order       batch.Sorter
+	rows        []int32
+}
+
+type sortView struct {
+	held *batch.Batch
+	out  batch.Batch
 }
 
 func newSort(env *Env, n *plan.Node, p *plan.Sort, next Operator) Operator {
-	types := plan.Types(n.Cols)
-	s := &sorter{top: p.Top, at: n.In[0].Positions(p.Keys), orders: slices.Clone(p.Orders), out: newSender(env, types, next),
-		held: batch.New(types), spare: batch.New(types), view: batch.New(types)}
+	s := &sorter{top: p.Top, at: n.In[0].Positions(p.Keys), orders: slices.Clone(p.Orders), out: NewOutlet(env, next)}
 	for i := range n.Cols {
-		if p.Total && !slices.Contains(s.at, i) {
-			s.at, s.orders = append(s.at, i), append(s.orders, batch.Order{})
+		if !slices.Contains(s.at, i) {
+			s.at = append(s.at, i)
 		}
+		s.back = append(s.back, slices.Index(s.at, i))
 	}
+	for _, i := range s.at {
+		s.types = append(s.types, n.Cols[i].Type)
+	}
+	if p.Total {
+		s.orders = batch.Extend(s.orders, len(s.at))
+	}
+	s.held, s.spare, s.bound, s.order.Workers = batch.NewBlocks(s.types), batch.NewBlocks(s.types), batch.New(s.types), env.Workers
+	s.views = newPerWorker(env, func() *sortView { return &sortView{held: batch.New(s.types)} })
 	env.Memory.Open(p.String(), holdAdvice(n, "add a LIMIT or a window"), func() int {
-		return s.held.Bytes() + s.spare.Bytes() + batch.SortBytes*s.held.Len
+		return s.held.Bytes() + s.spare.Bytes() + batch.SortBytes*s.held.Len()
 	})
 	return s
 }
 
-func (s *sorter) Lane() Lane { return Serial(s.add) }
+func (s *sorter) Lane() Lane { return &sortLane{sorter: s, copied: batch.NewBlocks(s.types)} }
 
-func (s *sorter) add(b *batch.Batch) error {
-	if s.top == plan.NoLimit {
-		s.held.Append(b)
-		return nil
-	}
-	// Small pieces at first, so that there is soon a row to compare the rest with.
-	for from, size := 0, max(int(min(s.top, batch.Size)), 32); from < b.Len && s.top > 0; size *= 4 {
-		to := min(from+size, b.Len)
-		s.view.Gather(b, s.contenders(b, from, to))
-		if s.held.Append(s.view); int64(s.held.Len/2) >= s.top {
-			s.view.Gather(s.held, s.sorted())
-			s.spare.Reset()
-			s.spare.Append(s.view)
-			s.held, s.spare, s.trimmed = s.spare, s.held, true
-		}
-		from = to
+type sortLane struct {
+	*sorter
+	b      batch.Batch
+	copied *batch.Blocks // b, if it is large enough to be held as it is
+}
+
+func (l *sortLane) Prepare(b *batch.Batch) error {
+	project(&l.b, b, l.at)
+	if l.copied.Reset(); l.top == plan.NoLimit && b.Len >= batch.Size/4 {
+		l.copied.Append(&l.b)
 	}
 	return nil
 }
 
-// contenders returns those of the rows [from, to) of b that may be among the top.
-func (s *sorter) contenders(b *batch.Batch, from, to int) []int32 {
-	if !s.trimmed {
-		s.rows = batch.Iota(s.rows, from, to)
-		return s.rows
+var errTooMany = errors.New("there are too many rows to put in order: add a filter, a LIMIT or a window")
+
+func (l *sortLane) Commit() error {
+	switch {
+	case l.held.Full():
+		return errTooMany
+	case l.copied.Len() > 0:
+		l.held.Take(l.copied)
+	case l.top == plan.NoLimit:
+		l.held.Append(&l.b)
+	default:
+		l.addTop(&l.b)
 	}
-	s.keys, s.incoming = columns(s.keys, s.held, s.at), columns(s.incoming, b, s.at)
-	s.rows = batch.Before(s.rows[:0], s.orders, s.incoming, from, to, s.keys, int(s.top-1))
-	return s.rows
+	return nil
+}
+
+// addTop takes small pieces at first, so that there is soon a row to compare the rest with.
+func (s *sorter) addTop(b *batch.Batch) {
+	for from, size := 0, max(int(min(s.top, batch.Size)), 32); from < b.Len && s.top > 0; size *= 4 {
+		to := min(from+size, b.Len)
+		if s.bound.Len == 0 {
+			s.rows = batch.Iota(s.rows, from, to)
+		} else {
+			s.rows = batch.Before(s.rows[:0], s.orders, b.Cols, from, to, s.bound.Cols, 0)
+		}
+		if s.held.Add(b.Cols, s.rows); int64(s.held.Len()/2) >= s.top {
+			s.trim()
+		}
+		from = to
+	}
+}
+
+// trim drops all but the top rows.
+func (s *sorter) trim() {
+	rows, view := s.sorted(), s.views.get(0).held
+	s.spare.Reset()
+	for i := range batches(len(rows)) {
+		s.held.Gather(view, part(rows, i))
+		s.spare.Append(view)
+	}
+	s.held.Gather(view, rows[len(rows)-1:])
+	s.bound.Reset()
+	s.bound.Append(view)
+	s.held, s.spare = s.spare, s.held
 }
 
 func (s *sorter) sorted() []int32 {
-	s.keys = columns(s.keys, s.held, s.at)
-	s.rows = batch.Iota(s.rows, 0, s.held.Len)
-	s.order.Sort(s.rows, s.orders, s.keys)
+	s.rows = s.held.Rows(s.rows)
+	s.order.SortBlocks(s.rows, s.orders, s.held)
 	if s.top != plan.NoLimit {
 		return s.rows[:min(s.top, int64(len(s.rows)))]
 	}
@@ -83,9 +127,17 @@ func (s *sorter) sorted() []int32 {
 
 func (s *sorter) End(step Step) (err error) {
 	if step.Refresh {
-		err = s.out.sendRows(s.held, s.sorted(), nil)
+		rows := s.sorted()
+		if step.Last {
+			s.order = batch.Sorter{}
+		}
+		err = s.out.SendEach(batches(len(rows)), func(worker, i int) (*batch.Batch, error) {
+			view := s.views.get(worker)
+			s.held.Gather(view.held, part(rows, i))
+			return project(&view.out, view.held, s.back), nil
+		})
 		s.held.Reset()
-		s.trimmed = false
+		s.bound.Reset()
 	}
 	return s.out.End(step, err)
 }

@@ -61,20 +61,33 @@ func (b *binder) count(e sql.Expr, what string, otherwise int64) (int64, error) 
 	if e == nil {
 		return otherwise, nil
 	}
-	bound, err := b.constant(e, what)
-	if err != nil || bound.Value == nil {
+	n, known, err := b.whole(e, what)
+	if err != nil || !known {
 		return otherwise, err
 	}
-	n, whole := bound.Value.(int64)
-	if x, ok := bound.Value.(float64); ok && x == math.Trunc(x) && math.Abs(x) < 1<<62 {
-		n, whole = int64(x), true
-	} else if bound.Type.Kind != batch.Int {
-		whole = false
-	}
-	if !whole || n < 0 {
+	if n < 0 {
 		return 0, sql.Errorf(e, "%s must be a whole number, 0 or more", what)
 	}
 	return n, nil
+}
+
+// whole binds a constant that is a whole number, and reports false if it is NULL.
+func (b *binder) whole(e sql.Expr, what string) (n int64, known bool, err error) {
+	bound, err := b.constant(e, what)
+	if err != nil || bound.Value == nil {
+		return 0, false, err
+	}
+	switch x := bound.Value.(type) {
+	case int64:
+		if unit := batch.Pow10(int(bound.Type.Scale)); bound.Type.Kind.Numeric() && x%unit == 0 {
+			return x / unit, true, nil
+		}
+	case float64:
+		if x == math.Trunc(x) && math.Abs(x) < 1<<62 {
+			return int64(x), true, nil
+		}
+	}
+	return 0, false, sql.Errorf(e, "%s must be a whole number", what)
 }
 
 func (b *binder) values(v *sql.Values) (*relation, error) {

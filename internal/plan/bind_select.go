@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/agg"
@@ -16,6 +17,7 @@ type block struct {
 	outputs []*output
 	grouping
 	summaries []*boundSummary
+	overs     []*boundOver
 
 	beforeGroups, beforeHaving, beforeQualify []step
 	unnests                                   *unnests
@@ -73,7 +75,7 @@ func (b *binder) selectBlock(s *sql.Select, orderBy []*sql.Order, outer *context
 func (b *binder) selectFrom(s *sql.Select, from *relation, orderBy []*sql.Order, outer *context) (*relation, error) {
 	k := &block{syntax: s, bound: map[sql.Expr]*expr.Expr{}, mentions: map[Col]sql.Node{}}
 	c := context{binder: b, from: from, outer: outer, block: k, steps: &k.beforeQualify}
-	if err := c.listOutputs(); err != nil {
+	if err := cmp.Or(checkWindows(s.Windows), c.listOutputs()); err != nil {
 		return nil, err
 	}
 	node, err := c.where(from.node, s.Where)
@@ -103,20 +105,24 @@ func (b *binder) selectFrom(s *sql.Select, from *relation, orderBy []*sql.Order,
 		return nil, err
 	}
 
-	p := &pipeline{node: node, fit: func(e *expr.Expr) *expr.Expr { return e }}
+	p := &pipeline{node: limitRanks(node), fit: func(e *expr.Expr) *expr.Expr { return e }}
 	p.run(k.beforeGroups)
-	if p.err == nil && (k.given || len(k.summaries) > 0 || having != nil) {
+	if p.err == nil && k.groups() {
 		p.node, p.fit = c.group(p.node, &p.err)
 	}
 	p.run(k.beforeHaving)
 	p.filter(having)
 	p.run(k.beforeQualify)
 	p.filter(qualify)
+	p.node = limitRanks(p.node)
 	if k.unnests != nil {
 		p.run([]step{k.unnests.add})
 	}
 	return c.finish(p, order, distinctOn)
 }
+
+// groups reports whether the block's rows are groups.
+func (k *block) groups() bool { return k.given || len(k.summaries) > 0 || k.syntax.Having != nil }
 
 // at returns the context of another clause of the block.
 func (c context) at(clause string, steps *[]step) context {
@@ -300,9 +306,7 @@ func (c context) finish(p *pipeline, order, distinctOn boundOrder) (*relation, e
 	by := sortKeys(cols[n:n+len(order.exprs)], order.syntax)
 	switch {
 	case len(s.DistinctOn) > 0:
-		if node, p.err = c.firstOfEach(node, columnsOf(cols[n+len(order.exprs):]...), by); p.err != nil {
-			return nil, p.err
-		}
+		node = c.firstOfEach(node, columnsOf(cols[n+len(order.exprs):]...), by)
 	case s.Distinct:
 		for i, key := range cols[n : n+len(order.exprs)] {
 			if key != nil && !slices.Contains(cols[:n], key) {

@@ -29,6 +29,16 @@ func (o Ordering) String() string {
 	return strings.Join(parts, ", ")
 }
 
+// without returns the ordering less the given keys, and less any key that comes again.
+func (o Ordering) without(keys []Col) (rest Ordering) {
+	for i, key := range o.Keys {
+		if !slices.Contains(keys, key) && !slices.Contains(rest.Keys, key) {
+			rest.Keys, rest.Orders = append(rest.Keys, key), append(rest.Orders, o.Orders[i])
+		}
+	}
+	return rest
+}
+
 // NoLimit is the count of an absent LIMIT.
 const NoLimit = -1
 
