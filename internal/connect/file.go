@@ -2,6 +2,7 @@ package connect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -173,7 +174,33 @@ func (s *fileSource) Scan(ctx context.Context, columns []int) (Scan, error) {
 	if s.pipe != nil && s.pipe.scanned.Swap(true) {
 		return nil, fmt.Errorf("%s can be read only once; save it to a file to read it again", s.name)
 	}
+	if err := s.decide(columns); err != nil {
+		return nil, err
+	}
 	return s.newScan(ctx, columns), nil
+}
+
+// decide looks further for a value that shows how to read the columns whose
+// values have so far had two meanings. If it finds one, the error is a misfit.
+func (s *fileSource) decide(columns []int) error {
+	schema := s.current()
+	doubt := schema.Undecided(columns)
+	if doubt == nil {
+		return nil
+	}
+	doubt = fmt.Errorf("%s: %w", s.name, doubt)
+	if s.pipe != nil {
+		return doubt
+	}
+	wider := schema
+	err := s.search(nil, true, func(r *reader) bool {
+		wider = wider.Learn(r.layout, r.text)
+		return wider.Undecided(columns) == nil
+	})
+	if err == nil && wider.Undecided(columns) == nil {
+		return &misfitError{doubt, s, schema, wider}
+	}
+	return cmp.Or(err, doubt)
 }
 
 // misfitError is a sound record that the inferred columns are too narrow for.

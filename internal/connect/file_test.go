@@ -176,7 +176,7 @@ func TestSmallInputs(t *testing.T) {
 		{"a.csv", "a,b\nc,d\n", Options{"header": false}, "column0 TEXT, column1 TEXT: a|b; c|d"},
 		{"a.csv", "a,a,,a_1\n1,2,3,4\n", nil, "a BIGINT, a_2 BIGINT, column2 BIGINT, a_1 BIGINT: 1|2|3|4"},
 		{"a.csv", "a,b\n5\" disk,\"say \"\"hi\"\",\nbye\"\n", nil, "a TEXT, b TEXT: 5\" disk|say \"hi\",\nbye"},
-		{"a.csv", "a;b\n1,5;2,5\n", nil, "a TEXT, b TEXT: 1,5|2,5"},
+		{"a.csv", "a;b\n1,5;2,5\n", nil, "a DOUBLE, b DOUBLE: 1.5|2.5"},
 		{"a.csv", "a,b,c,d,e\n007,+1555,9223372036854775808,9007199254740993,1e999\n1,1,1,0.5,1\n", nil,
 			"a TEXT, b TEXT, c TEXT, d TEXT, e TEXT: 007|+1555|9223372036854775808|9007199254740993|1e999; 1|1|1|0.5|1"},
 		{"a.csv", "b,f,d,t,s,n\nTRUE,1,1970-01-02,00:00:01,1970-01-01,\nfalse,-.5,,,1970-01-01 00:00:01,\n", nil,
@@ -229,7 +229,7 @@ func TestBadRecords(t *testing.T) {
 		{"a.jsonl", "{\"a\":1}\n", `[1]`, `{"a":3}`, "", "line 2: expected a JSON object"},
 		{"a.jsonl", "{\"a\":[1]}\n", `{"a":[2,"x"]}`, `{"a":[]}`, "a BIGINT[]", "line 2, column 1 (a)"},
 		{"a.jsonl", "{\"a\":1}\n", `{"b":` + strings.Repeat("[", 256) + strings.Repeat("]", 256) + "}", `{"a":3}`, "", "line 2: the JSON is nested more than 256"},
-		{"a.dat", "1 2\n", "3 x", "\n", "items BIGINT[]", "line 2, column 1 (items)"},
+		{"a.dat", "1 2\n", "3 x", "4\n", "items BIGINT[]", "line 2, column 1 (items)"},
 		{"a.dat", "1 2\n", long, "3\n", "", "line 2: the record is longer than 16 MiB"},
 		{"a.dat.gz", "1 2\n", long + long[:1<<20], "3\n", "", "line 2: the record is longer than 16 MiB"},
 	} {

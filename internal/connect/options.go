@@ -26,6 +26,8 @@ func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 	o.Parsing.Zone = env.Zone
 	setters := map[string]func(any) error{
 		"columns":     textOption(func(s string) (err error) { o.Columns, err = parseColumns(s); return err }),
+		"date_order":  textOption(func(s string) (err error) { o.DateOrder, err = chooseWord(s, []string{"dmy", "mdy"}); return err }),
+		"decimal":     textOption(o.setDecimal),
 		"delimiter":   textOption(o.setDelimiter),
 		"encoding":    textOption(o.setEncoding),
 		"format":      textOption(func(s string) (err error) { o.Format, err = chooseWord(s, format.Inputs()); return err }),
@@ -79,6 +81,14 @@ func (o *fileOptions) setDelimiter(s string) error {
 		return fmt.Errorf(`expected one ASCII character that is no letter, quote or line end, such as ';' or '\t', not %q`, s)
 	}
 	o.Delimiter = s[0]
+	return nil
+}
+
+func (o *fileOptions) setDecimal(s string) error {
+	if s != "." && s != "," {
+		return fmt.Errorf("expected '.' or ',', not %q", s)
+	}
+	o.Decimal = s[0]
 	return nil
 }
 

@@ -2,6 +2,8 @@ package connect
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -33,13 +35,37 @@ func unpack(r io.Reader, enc encoding.Encoding) (text io.Reader, plain bool, err
 		}
 		in = bufio.NewReader(inflater{z, "zstd"})
 	}
-	if enc == nil && !startsWith(in, "\xff\xfe") && !startsWith(in, "\xfe\xff") {
-		return in, in == raw, nil
+	if enc != nil || startsWith(in, "\xff\xfe") || startsWith(in, "\xfe\xff") {
+		in = bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(cmp.Or(enc, encoding.Nop).NewDecoder())))
 	}
-	if enc == nil {
-		enc = encoding.Nop
+	if _, err := in.Peek(1); err != nil && !errors.Is(err, io.EOF) {
+		return nil, false, err
 	}
-	return transform.NewReader(in, unicode.BOMOverride(enc.NewDecoder())), false, nil
+	if endsLinesWithCR(in) {
+		return carriageReturns{in}, false, nil
+	}
+	return in, in == raw, nil
+}
+
+// endsLinesWithCR reports whether the first bytes to come have a line that ends
+// with a carriage return, and no line feed, as some spreadsheets save on a Mac.
+func endsLinesWithCR(r *bufio.Reader) bool {
+	head, _ := r.Peek(r.Buffered())
+	at := bytes.IndexByte(head, '\r')
+	return at >= 0 && at < len(head)-1 && bytes.IndexByte(head, '\n') < 0
+}
+
+// carriageReturns reads each carriage return as a line feed.
+type carriageReturns struct{ r io.Reader }
+
+func (c carriageReturns) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	for i, b := range p[:n] {
+		if b == '\r' {
+			p[i] = '\n'
+		}
+	}
+	return n, err
 }
 
 // startsWith waits for no more bytes than it needs.

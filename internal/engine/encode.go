@@ -12,17 +12,20 @@ import (
 // of format.NewEncoder. Rows are encoded in parallel.
 func Encode(w io.Writer, name string) Output {
 	return func(r Result) (Sink, error) {
+		if len(r.Fields) == 0 { // SELECT * of an empty file
+			return nothing{}, nil
+		}
 		e, err := format.NewEncoder(name, r.Fields, r.Zone)
 		if err != nil {
 			return nil, err
 		}
-		s := &encoding{Result: r, w: w, name: name}
-		if len(r.Fields) > 0 {
-			s.pending = e.Header(nil)
-		}
-		return s, nil
+		return &encoding{Result: r, w: w, name: name, pending: e.Header(nil)}, nil
 	}
 }
+
+type nothing struct{ op.Discard }
+
+func (nothing) Flush() error { return nil }
 
 type encoding struct {
 	Result

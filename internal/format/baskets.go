@@ -19,11 +19,20 @@ type basketEnd struct{ item, offset int32 }
 // wordMarks picks out spaces, newlines, tabs and carriage returns.
 func wordMarks() markSet { return markSet{' ', '\n', 0xff &^ ('\t' ^ '\r'), '\t'} }
 
+// A blank line is an empty basket, unless only blank lines follow it. Those that
+// end a chunk are therefore left to the next.
 func (s *basketScanner) split(last bool) {
 	if s.delimiter != 0 {
 		s.splitFields(last)
-		return
+	} else {
+		s.splitWords()
 	}
+	for ; s.rows > 0 && s.used == int(s.ends[s.rows].offset) && isBlank(s.data, s.ends[s.rows-1].offset, int32(s.used-1)); s.rows-- {
+		s.used, s.lines, s.ends = int(s.ends[s.rows-1].offset), s.lines-1, s.ends[:s.rows]
+	}
+}
+
+func (s *basketScanner) splitWords() {
 	const piece = 8 << 10 // so that its marks stay in the nearest cache
 	s.items, s.ends = batch.Reserve(s.items[:0], len(s.data)/3), append(s.ends[:0], basketEnd{})
 	ascii, from := true, 0
@@ -96,4 +105,4 @@ func (s *basketScanner) fill(dst *batch.Vector, col int) {
 	}
 }
 
-func (s *basketScanner) shape(int) shape { return shape{kind: batch.Text, array: true} }
+func (s *basketScanner) evidence(int) evidence { return plainly(shape{kind: batch.Text, array: true}) }

@@ -14,6 +14,7 @@ type csvScanner struct {
 	*Decoder
 	delimiter byte
 	width     int
+	padded    bool  // spaces round any field are the writer's, not the value's
 	places    []int // of each wanted column among the fields, or -1
 
 	// Field j of row r lies strictly between bounds[r*stride+j] and the bound after it.
@@ -23,7 +24,7 @@ type csvScanner struct {
 }
 
 func newCSVScanner(d *Decoder, l *Layout) *csvScanner {
-	s := &csvScanner{Decoder: d, delimiter: l.delimiter, width: len(l.names)}
+	s := &csvScanner{Decoder: d, delimiter: l.delimiter, width: len(l.names), padded: l.padded}
 	for _, c := range d.columns {
 		s.places = append(s.places, slices.Index(l.names, c.Name))
 	}
@@ -259,20 +260,32 @@ func bareFields(spans []batch.Span, data []byte, bounds []int32, stride int) int
 
 func (s *csvScanner) fill(dst *batch.Vector, col int) {
 	c, text := &s.columns[col], s.staging(dst, s.rows)
-	s.cells(text, s.places[col], dst != text)
-	for _, row := range s.convert(dst, text, c.want()) {
-		s.unfit(int(row), c, s.places[col]+1, text.Text(int(row)))
+	s.cells(text, s.places[col], dst != text || s.padded)
+	want, bad := c.want(), []int32(nil)
+	if want != nil && dst != text {
+		s.nullMissing(text)
+	}
+	if c.respelt() {
+		s.nullNamed(text)
+		bad = s.respellColumn(text, c.style)
+	}
+	for _, row := range append(bad, s.convert(dst, text, want)...) {
+		// A column that has held only words for missing values is text until it holds another.
+		if value := text.Text(int(row)); dst != text || !isMissing(value) {
+			s.unfit(int(row), c, s.places[col]+1, value)
+		}
 	}
 }
 
-func (s *csvScanner) shape(col int) (all shape) {
+func (s *csvScanner) evidence(col int) (all evidence) {
 	text := s.staging(s.text, s.rows)
 	s.cells(text, s.places[col], true)
 	s.convert(text, text, nil)
-	for row := 0; row < s.rows && all.kind != batch.Text; row++ {
+	for row := 0; row < s.rows && !all.isText(); row++ {
 		if !text.IsNull(row) {
-			all = all.join(s.judge.shapeOf(text.Text(row)))
+			all = all.join(s.judge.evidenceOf(text.Text(row)))
 		}
 	}
+	all.quoted = s.delimiter == ','
 	return all
 }

@@ -99,9 +99,11 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	} else {
 		first.fields = make([]string, len(first.fields))
 	}
-	for n := len(first.fields); header && n > sample.width && first.fields[n-1] == ""; n-- {
+	for n := len(first.fields); header && n > 1 && isUnused(records, n-1); n-- {
 		first.fields = first.fields[:n-1]
 	}
+	line := text[first.start:first.end]
+	l.padded = len(first.fields) > 1 && bytes.Count(line, []byte{sample.delimiter, ' '}) == bytes.Count(line, []byte{sample.delimiter})
 	l.delimiter, l.names, l.Empty = sample.delimiter, distinctNames(first.fields), header && len(records) == 1
 	if s.Declared() {
 		return l, s.matchDeclared(l, header, sample.width)
@@ -112,6 +114,12 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 			len(l.names), sample.width)
 	}
 	return l, nil
+}
+
+// isUnused reports whether a field has neither a name nor a value, as when every
+// line ends with a delimiter.
+func isUnused(records []sampleRecord, field int) bool {
+	return !slices.ContainsFunc(records, func(r sampleRecord) bool { return field < len(r.fields) && r.fields[field] != "" })
 }
 
 // titles returns the number of records that stand above the header.
@@ -194,7 +202,11 @@ func (c *csvSample) fieldShape(field string) shape {
 	if field == "" || c.schema.isNullWord([]byte(field)) {
 		return shape{}
 	}
-	return c.judge.shapeOf([]byte(field))
+	shapes := c.judge.evidenceOf([]byte(field)).shapes
+	if shapes[0].kind == batch.Text {
+		return shapes[1]
+	}
+	return shapes[0]
 }
 
 func (a shape) isValue() bool { return a.kind != batch.Null && a.kind != batch.Text }

@@ -40,8 +40,8 @@ type scanner interface {
 	record(row int) batch.Span
 	// fill sets dst to a column, and reports the rows that do not fit.
 	fill(dst *batch.Vector, col int)
-	// shape returns the shape of a column's values.
-	shape(col int) shape
+	// evidence returns what a column's values show of its type.
+	evidence(col int) evidence
 }
 
 // Decoded is what a chunk held. It is valid until the next Decode.
@@ -222,13 +222,7 @@ func (d *Decoder) staging(dst *batch.Vector, n int) *batch.Vector {
 // It returns the rows that do not fit, in no order. want is nil for a declared type.
 func (d *Decoder) convert(dst, text *batch.Vector, want *shape) (bad []int32) {
 	text.ShareData(d.data)
-	for _, null := range d.schema.reading.Nulls {
-		for i, s := range text.Spans {
-			if s.Len() == len(null) && string(d.bytes(s)) == null {
-				text.SetNull(i)
-			}
-		}
-	}
+	d.nullNamed(text)
 	n, parsing := text.Len(), d.judge.parsing
 	if want != nil && want.kind != batch.Text {
 		bad = d.judge.strays(text, *want)
@@ -250,6 +244,17 @@ func (d *Decoder) convert(dst, text *batch.Vector, want *shape) (bad []int32) {
 		}
 	}
 	return bad
+}
+
+// nullNamed makes NULL the texts that the user has said stand for it.
+func (d *Decoder) nullNamed(text *batch.Vector) {
+	for _, null := range d.schema.reading.Nulls {
+		for i, s := range text.Spans {
+			if s.Len() == len(null) && string(d.bytes(s)) == null {
+				text.SetNull(i)
+			}
+		}
+	}
 }
 
 // want returns the shape that a column's values must keep to, or nil if its type is declared.

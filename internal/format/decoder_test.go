@@ -47,7 +47,11 @@ func decodeAs(t *testing.T, l *Layout, typ batch.Type, text string) (rows [][]an
 	s := NewSchema(Reading{Columns: []batch.Field{{Name: "a", Type: typ}, {Name: "b", Type: typ}, {Name: "c", Type: typ}}})
 	chunk := append(make([]byte, 0, 2*len(text)+Slack), text...)
 	got := s.NewDecoder(l, s.all()).Decode(chunk, true)
-	if string(chunk) != text || got.Used != len(text) || got.Lines != strings.Count(text, "\n") {
+	left := text[got.Used:]
+	if l.Format == Baskets { // the blank lines at the end are no baskets
+		left = strings.Trim(left, " \t\r\n")
+	}
+	if string(chunk) != text || left != "" || got.Lines != strings.Count(text[:got.Used], "\n") {
 		t.Fatalf("%q: became %q, with %d bytes and %d lines used", text, chunk, got.Used, got.Lines)
 	}
 	for row := range got.Batch.Len {
@@ -138,7 +142,11 @@ func checkCSV(t *testing.T, text string) {
 
 func checkBaskets(t *testing.T, text string) {
 	var want, got []any
-	for line := range strings.SplitSeq(text, "\n") {
+	lines := strings.Split(text, "\n")
+	for len(lines) > 0 && strings.Trim(lines[len(lines)-1], " \t\r") == "" {
+		lines = lines[:len(lines)-1]
+	}
+	for _, line := range lines {
 		items := []any{}
 		for _, item := range strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' || r == '\r' }) {
 			items = append(items, item)

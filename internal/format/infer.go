@@ -76,6 +76,7 @@ type judge struct {
 	parsing Parsing
 	text    batch.Vector
 	value   batch.Vector
+	spelt   [2][]byte // by style
 }
 
 // shapeOf returns the shape of a text that is not NULL.

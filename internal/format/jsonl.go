@@ -303,7 +303,8 @@ func (s *jsonScanner) elements(tokens []token, array token, k int) ([]token, int
 	return tokens, k
 }
 
-func (s *jsonScanner) shape(col int) (all shape) {
+func (s *jsonScanner) evidence(col int) evidence {
+	var all shape
 	tokens, _ := s.column(col)
 	var elements []token
 	k := 0
@@ -325,7 +326,7 @@ func (s *jsonScanner) shape(col int) (all shape) {
 			all = all.join(one)
 		}
 	}
-	return all
+	return plainly(all)
 }
 
 // scalarShape returns the shape of a token, taking an array to be plain JSON.

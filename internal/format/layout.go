@@ -28,6 +28,7 @@ type Layout struct {
 	Empty bool
 
 	delimiter byte
+	padded    bool     // a space follows each delimiter
 	names     []string // of the column in each CSV field
 }
 

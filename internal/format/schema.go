@@ -20,6 +20,8 @@ type Reading struct {
 	Columns   []batch.Field
 	Header    *bool
 	Delimiter byte
+	Decimal   byte     // the decimal mark
+	DateOrder string   // "dmy" or "mdy"
 	Nulls     []string // spellings of NULL, besides an empty CSV field
 	Parsing   Parsing
 }
@@ -34,14 +36,23 @@ type Schema struct {
 type column struct {
 	batch.Field
 	inferred bool
-	shape    shape // of the values seen, if inferred
+	seen     evidence // if inferred
+	// What settle makes of that.
+	shape     shape
+	style     style
+	undecided bool
 }
 
 // NewSchema returns a schema with the declared columns, if any.
 func NewSchema(r Reading) *Schema {
 	s := &Schema{reading: r}
 	for _, f := range r.Columns {
-		s.columns = append(s.columns, column{Field: f})
+		c := column{Field: f}
+		if f.Type.Kind.Numeric() && r.Decimal != 0 || f.Type.Kind <= batch.Date && f.Type.Kind >= batch.Timestamp && r.DateOrder != "" {
+			c.style = style(oneIf(f.Type.Kind.Numeric() && r.Decimal == ',' || !f.Type.Kind.Numeric() && r.DateOrder == "mdy"))
+			c.seen.respelt[c.style] = true
+		}
+		s.columns = append(s.columns, c)
 	}
 	return s
 }
@@ -75,7 +86,7 @@ func (s *Schema) Unseen() []int {
 func (s *Schema) Freeze() *Schema {
 	t := s.clone()
 	for _, i := range s.Unseen() {
-		t.widen(i, shape{kind: batch.Text, array: s.columns[i].shape.array})
+		t.widen(i, plainly(shape{kind: batch.Text, array: s.columns[i].shape.array}))
 	}
 	for i, c := range t.columns {
 		t.columns[i].inferred = c.inferred && c.shape.kind != batch.Text && c.shape.kind != batch.JSON
@@ -91,7 +102,7 @@ func (s *Schema) Learn(l *Layout, data []byte) *Schema {
 	}
 	t := s.clone()
 	if l.Format == Baskets {
-		t.widen(t.add("items"), shape{kind: batch.Text, array: true})
+		t.widen(t.add("items"), plainly(shape{kind: batch.Text, array: true}))
 		return t
 	}
 	for _, name := range l.names {
@@ -122,10 +133,11 @@ func (s *Schema) learn(l *Layout, data []byte) (used int) {
 		d.split(data, false)
 	}
 	for i, c := range s.columns {
-		if c.shape != (shape{kind: batch.Text}) {
-			s.widen(i, d.scanner.shape(i))
+		if !c.seen.isText() {
+			s.columns[i].seen = c.seen.join(d.scanner.evidence(i))
 		}
 	}
+	s.settle()
 	return d.used
 }
 
@@ -134,17 +146,19 @@ func (s *Schema) Merge(other *Schema) (*Schema, bool) {
 	t := s.clone()
 	for _, c := range other.columns {
 		if c.inferred {
-			t.widen(t.add(c.Name), c.shape)
+			at := t.add(c.Name)
+			t.columns[at].seen = t.columns[at].seen.join(c.seen)
 		}
 	}
-	return t, !slices.EqualFunc(s.columns, t.columns, func(a, b column) bool { return a.shape == b.shape })
+	t.settle()
+	return t, !slices.EqualFunc(s.columns, t.columns, func(a, b column) bool { return a.seen == b.seen })
 }
 
 // Fit returns the schema widened to fit the chunk in which f, a Misfit, was found.
 func (s *Schema) Fit(l *Layout, chunk []byte, f Fault) *Schema {
 	t := s.Learn(l, chunk)
-	if i := s.index(f.Name); i >= 0 && t.columns[i].shape == s.columns[i].shape {
-		t.widen(i, shape{kind: batch.Text}) // the value has the look of the type, but does not convert
+	if i := s.index(f.Name); i >= 0 && t.columns[i].seen == s.columns[i].seen {
+		t.widen(i, plainly(shape{kind: batch.Text})) // the value has the look of the type, but does not convert
 	}
 	return t
 }
@@ -184,10 +198,9 @@ func (s *Schema) add(name string) int {
 	return len(s.columns) - 1
 }
 
-func (s *Schema) widen(i int, seen shape) {
-	c := &s.columns[i]
-	c.shape = c.shape.join(seen)
-	c.Type = c.shape.sqlType()
+func (s *Schema) widen(i int, more evidence) {
+	s.columns[i].seen = s.columns[i].seen.join(more)
+	s.settle()
 }
 
 func (s *Schema) isNullWord(text []byte) bool { return slices.Contains(s.reading.Nulls, string(text)) }
