@@ -1,0 +1,164 @@
+package sketch
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// HLL is a HyperLogLog sketch of the number of distinct values. It is a function
+// of the set of values alone, however it was merged.
+type HLL struct {
+	// marks holds a word for each value, until registers take less room. Its high
+	// half is a DataSketches coupon: 6 bits of rank, then 26 of address.
+	marks     set
+	registers []uint8
+	lgK       uint8 // there are 2^lgK registers
+	coarse    bool  // some marks are bare coupons, which two values may share
+}
+
+const (
+	minLgK, maxLgK = 4, 21
+	addressBits    = 26
+	maxRank        = 63
+	hllDeviation   = 1.04 // over the square root of the number of registers
+)
+
+// NewHLL returns a sketch whose estimate has this relative accuracy.
+func NewHLL(a Accuracy) (HLL, error) {
+	lgK := math.Ceil(math.Log2(hllDeviation * hllDeviation * a.samples()))
+	if lgK > maxLgK {
+		return HLL{}, ErrTooFine
+	}
+	return HLL{lgK: uint8(max(lgK, 7))}, nil // with fewer, the error is far from normal
+}
+
+// Add counts a value.
+func (s *HLL) Add(d Digest) {
+	rank := uint8(bits.LeadingZeros64(d.hi|2) + 1)
+	if s.registers == nil {
+		s.mark(uint64(rank)<<(64-6) | d.lo%(1<<addressBits)<<32 | d.lo>>32)
+		return
+	}
+	s.raise(d.lo, rank)
+}
+
+func (s *HLL) raise(address uint64, rank uint8) {
+	r := &s.registers[address&uint64(len(s.registers)-1)]
+	*r = max(*r, rank)
+}
+
+func (s *HLL) mark(m uint64) {
+	if s.registers != nil {
+		s.raise(m>>32, uint8(m>>(64-6)))
+		return
+	}
+	if s.marks.add(m); s.marks.n >= s.markLimit() {
+		s.fold(s.lgK)
+	}
+}
+
+func (s *HLL) markLimit() int { return max(listMax, 1<<s.lgK/16) }
+
+// fold moves all that is held into 2^lgK registers, no more than there are.
+func (s *HLL) fold(lgK uint8) {
+	old := *s
+	*s = HLL{lgK: lgK, registers: make([]uint8, 1<<lgK)}
+	s.absorb(&old)
+}
+
+func (s *HLL) absorb(from *HLL) {
+	for m := range from.marks.all {
+		s.mark(m)
+	}
+	for part := range slices.Chunk(from.registers, 1<<s.lgK) {
+		for i := 0; i < len(part); i += 8 {
+			// Eight registers at once: a byte's top bit survives the subtraction where a >= b.
+			const tops = 0x8080808080808080
+			a, b := binary.LittleEndian.Uint64(s.registers[i:]), binary.LittleEndian.Uint64(part[i:])
+			keep := ((a | tops) - b) & tops >> 7 * 0xff
+			binary.LittleEndian.PutUint64(s.registers[i:], a&keep|b&^keep)
+		}
+	}
+}
+
+// Merge gives the union, at the lesser precision of the two.
+func (s *HLL) Merge(from *HLL) error {
+	switch lgK := min(s.lgK, from.lgK); {
+	case s.registers == nil && from.registers == nil && s.marks.n < max(listMax, 1<<lgK/16):
+		s.lgK, s.coarse = lgK, s.coarse || from.coarse
+		s.marks.reserve(from.marks.n)
+	case len(s.registers) != 1<<lgK:
+		s.fold(lgK)
+	}
+	s.absorb(from)
+	return nil
+}
+
+// Distinct estimates the number of distinct values.
+func (s *HLL) Distinct() Interval[float64] {
+	if s.registers == nil {
+		n, shared := float64(s.marks.n), 0.0
+		if s.coarse { // two values have one address and one rank once in 3 x 2^26 times
+			shared = n * n / (6 << addressBits)
+		}
+		return Interval[float64]{n + shared, n, math.Round(n + shared + z95*math.Sqrt(shared))}
+	}
+	// Ertl, "New cardinality estimation algorithms for HyperLogLog sketches", which
+	// needs no table of corrections. No real count reaches the greatest rank.
+	ranks, m := s.ranks(), float64(len(s.registers))
+	sum := 0.0
+	for rank := maxRank; rank > 0; rank-- {
+		sum = (sum + float64(ranks[rank])) / 2
+	}
+	empty := float64(ranks[0]) / m
+	if empty == 1 {
+		return Interval[float64]{}
+	}
+	sum += m * empty
+	for weight := m; empty > 0; weight *= 2 {
+		empty *= empty
+		sum += weight * empty
+	}
+	n, spread := m*m/(2*math.Ln2*(1+1.079/m)*sum), z95*hllDeviation/math.Sqrt(m)
+	return Interval[float64]{n, math.Floor(n / (1 + spread)), math.Ceil(n / (1 - spread))}
+}
+
+// ranks counts the registers of each rank.
+func (s *HLL) ranks() (ranks [maxRank + 1]int) {
+	for _, rank := range s.registers {
+		ranks[rank&maxRank]++
+	}
+	return ranks
+}
+
+// Bytes returns the memory held.
+func (s *HLL) Bytes() int { return sizeOf[HLL]() + 8*cap(s.marks.cells) + cap(s.registers) }
+
+// Encode writes the sketch, keeping the whole of each mark.
+func (s *HLL) Encode(e *batch.Encoder) {
+	s.marks.encode(e)
+	e.Bytes(s.registers)
+}
+
+// Decode reads what Encode wrote into an empty sketch.
+func (s *HLL) Decode(d *batch.Decoder) {
+	for range d.Count() {
+		m := d.Uint64()
+		if m>>(64-6) == 0 {
+			d.Fail()
+			return
+		}
+		s.mark(m)
+	}
+	switch registers := d.Bytes(); {
+	case len(registers) == 0:
+	case len(registers) != 1<<s.lgK || slices.Max(registers) > maxRank:
+		d.Fail()
+	default:
+		*s = HLL{lgK: s.lgK, registers: slices.Clone(registers)}
+	}
+}

@@ -1,0 +1,190 @@
+package sketch
+
+import (
+	"math"
+	"sort"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// Quantiles counts numbers in bins. A bin is the numbers whose sign, exponent and
+// leading digits agree, so its width is a bounded share of any number in it, as in
+// DDSketch. Unlike there, the bins start as single numbers and widen only when
+// there are too many, and finding one takes a shift and no logarithm. The sketch
+// is a function of the multiset of numbers alone.
+type Quantiles struct {
+	bins     counts
+	total    int64
+	min, max uint64 // as ordinals
+	room     int32  // the bins widen when there are more than this
+	shift    uint8  // the low bits of an ordinal that its bin leaves out
+	maxShift uint8
+}
+
+const (
+	mantissaBits = 52
+	quantileRoom = 1024
+)
+
+// NewQuantiles returns a sketch whose answers are within this share of their true
+// values, without fail.
+func NewQuantiles(relativeError float64) (Quantiles, error) {
+	digits := math.Ceil(-math.Log2(relativeError))
+	if digits > 20 {
+		return Quantiles{}, ErrTooFine
+	}
+	return Quantiles{room: quantileRoom, maxShift: mantissaBits - uint8(max(digits, 1))}, nil
+}
+
+// NewBins returns a sketch of finite numbers that keeps to about so many bins,
+// however wide they get.
+func NewBins(room int) Quantiles { return Quantiles{room: int32(room), maxShift: mantissaBits} }
+
+// ordinal numbers the DOUBLEs in order, with NaN last.
+func ordinal(x float64) uint64 {
+	b := floatBits(x)
+	return b ^ (uint64(int64(b)>>63) | 1<<63)
+}
+
+func fromOrdinal(n uint64) float64 { return math.Float64frombits(n ^ (uint64(int64(^n)>>63) | 1<<63)) }
+
+// Add counts a number.
+func (s *Quantiles) Add(x float64) {
+	n := ordinal(x)
+	s.cover(n, n)
+	s.total++
+	if s.bins.add(n>>(s.shift&63), 1); s.bins.n > int(s.room) && s.shift < s.maxShift {
+		s.fit()
+	}
+}
+
+func (s *Quantiles) cover(least, most uint64) {
+	if s.total == 0 {
+		s.min = least
+	}
+	s.min, s.max = min(s.min, least), max(s.max, most)
+}
+
+// fit widens the bins by fixed steps until they are few enough, or as wide as allowed.
+func (s *Quantiles) fit() {
+	for s.bins.n > int(s.room) && s.shift < s.maxShift {
+		step := uint8(2)
+		if s.shift < 32 {
+			step = 4
+		}
+		s.widen(min(s.shift+step, s.maxShift))
+	}
+}
+
+func (s *Quantiles) widen(shift uint8) {
+	old := *s
+	s.bins, s.shift = counts{}, shift
+	s.absorb(&old)
+}
+
+func (s *Quantiles) absorb(from *Quantiles) {
+	s.bins.reserve(from.bins.n)
+	for c := range from.bins.all {
+		s.bins.add(c.key>>(s.shift-from.shift), c.count)
+	}
+}
+
+// Merge adds the numbers of another sketch, at the greater error of the two.
+func (s *Quantiles) Merge(from *Quantiles) error {
+	if s.total+from.total < 0 {
+		return ErrOverflow
+	}
+	if from.total == 0 {
+		return nil
+	}
+	s.cover(from.min, from.max)
+	s.total, s.maxShift = s.total+from.total, max(s.maxShift, from.maxShift)
+	if from.shift > s.shift {
+		s.widen(from.shift)
+	}
+	s.absorb(from)
+	s.fit()
+	return nil
+}
+
+// Bytes returns the memory held.
+func (s *Quantiles) Bytes() int { return sizeOf[Quantiles]() + s.bins.bytes() }
+
+// Encode writes the sketch.
+func (s *Quantiles) Encode(e *batch.Encoder) {
+	e.Int(int64(s.maxShift))
+	e.Int(int64(s.shift))
+	if s.bins.encode(e); s.total > 0 {
+		e.Uint64(s.min)
+		e.Uint64(s.max)
+	}
+}
+
+// Decode reads what Encode wrote into an empty sketch.
+func (s *Quantiles) Decode(d *batch.Decoder) {
+	maxShift, shift := d.Int(), d.Int()
+	s.bins.decode(d)
+	total, ok := s.bins.positiveTotal()
+	if !ok || shift < 0 || shift > maxShift || maxShift > mantissaBits {
+		d.Fail()
+		return
+	}
+	if s.total, s.shift, s.maxShift = total, uint8(shift), uint8(maxShift); total == 0 {
+		return
+	}
+	s.min, s.max = d.Uint64(), d.Uint64()
+	if bins := s.bins.sorted(); s.min > s.max || bins[0].key != s.min>>shift || bins[len(bins)-1].key != s.max>>shift {
+		d.Fail()
+	}
+}
+
+// Distribution is the bins of a Quantiles in order, ready to be read.
+type Distribution []Bin
+
+// Bin is Count numbers from Low to High.
+type Bin struct {
+	Low, High float64
+	Count     int64
+	before    int64 // the numbers in the bins before it
+}
+
+// Distribution returns the bins.
+func (s *Quantiles) Distribution() Distribution {
+	d := make(Distribution, s.bins.n)
+	var before int64
+	for i, c := range s.bins.sorted() {
+		first := c.key << s.shift
+		low, high := fromOrdinal(max(first, s.min)), fromOrdinal(min(first|(1<<s.shift-1), s.max))
+		switch { // 0 and the infinities share their bins only with subnormal numbers and with NaNs
+		case low == 0 || math.IsInf(low, 1):
+			high = low
+		case math.IsInf(high, -1):
+			low = high
+		}
+		d[i] = Bin{low, high, c.count, before}
+		before += c.count
+	}
+	return d
+}
+
+func (d Distribution) total() int64 { return d[len(d)-1].before + d[len(d)-1].Count }
+
+// Quantile returns the least number with a share p of all at or below it. Within
+// a bin the numbers are taken to be evenly spread. There must be a bin.
+func (d Distribution) Quantile(p float64) Interval[float64] {
+	// The nudge keeps 0.07 of 100 at 7, where rounding in p would make it 8.
+	return d.at(min(max(Whole(math.Ceil(p*float64(d.total())*(1-0x1p-51))), 1), d.total()))
+}
+
+// at returns the number of a rank, from 1.
+func (d Distribution) at(rank int64) Interval[float64] {
+	b := d[sort.Search(len(d), func(i int) bool { return d[i].before >= rank })-1]
+	switch {
+	case rank == 1 || !(b.Low < b.High):
+		return exactly(b.Low)
+	case rank == d.total():
+		return exactly(b.High)
+	}
+	share := (float64(rank-b.before) - 0.5) / float64(b.Count)
+	return Interval[float64]{min(b.Low+float64(share*(b.High-b.Low)), b.High), b.Low, b.High}
+}
