@@ -58,15 +58,3 @@ func (b *bench) duckdb(query string, files ...string) command {
 	script += "COPY (\n" + query + "\n) TO '/dev/stdout' (FORMAT csv, HEADER, USE_TMP_FILE false);"
 	return program("duckdb", "-init", os.DevNull, "-bail", "-c", script)
 }
-
-// duel checks that two commands agree, and then times them.
-func (b *bench) duel(ours, theirs command) (rows int64, us, them usage, err error) {
-	if rows, err = agree(ours, theirs); err != nil {
-		return 0, us, them, err
-	}
-	took, err := b.race(each(ours, theirs)...)
-	if err != nil {
-		return 0, us, them, err
-	}
-	return rows, took[0], took[1], nil
-}

@@ -23,11 +23,17 @@ func filesSuite(b *bench) error {
 					return nil, err
 				}
 				dir, file := filepath.Split(path)
-				ours := b.riffle(strings.ReplaceAll(query("files/"+name), "bid.jsonl", file))
-				rows, us, them, err := b.duel(ours.in(dir), b.duckdb(query("files/"+name+".duckdb"), file).in(dir))
+				ours := b.riffle(strings.ReplaceAll(query("files/"+name), "bid.jsonl", file)).in(dir)
+				theirs := b.duckdb(query("files/"+name+".duckdb"), file).in(dir)
+				rows, err := agree(ours, theirs)
 				if err != nil {
 					return nil, err
 				}
+				took, err := b.race(each(ours, theirs)...)
+				if err != nil {
+					return nil, err
+				}
+				us, them := took[0], took[1]
 				lead := ratio(them.time, us.time)
 				return []string{fmt.Sprint(rows), ms(us.time), ms(them.time), times(lead), b.atLeast(lead, 2),
 					mb(us.peak), mb(them.peak), b.memoryWithin(us.peak, them.peak)}, nil

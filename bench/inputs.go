@@ -34,8 +34,10 @@ func (b *bench) cached(name string, write func(io.Writer) error) (string, error)
 
 // generated returns a scratch file with the result of a query, in the format of the name's extension.
 func (b *bench) generated(name, query string) (string, error) {
-	return b.cached(name, b.riffle(query, "--format", strings.TrimPrefix(filepath.Ext(name), ".")).writeTo)
+	return b.cached(name, b.riffle(query, "--format", formatOf(name)).writeTo)
 }
+
+func formatOf(name string) string { return strings.TrimPrefix(filepath.Ext(name), ".") }
 
 // dataSet returns the unpacked content of name.gz in the folder of real data.
 func (b *bench) dataSet(name string) ([]byte, error) {

@@ -89,7 +89,7 @@ func (s itemsets) oneShotTable() {
 			if err != nil {
 				return nil, err
 			}
-			cells, lead := s.compare(c.want.itemsets, took[0], took[2:], c.target)
+			cells, lead := s.compare(c.want.rows, took[0], took[2:], c.target)
 			leads = append(leads, lead)
 			return append(cells, ms(took[1].time)), nil
 		})
@@ -112,11 +112,8 @@ func (s itemsets) checkOneShot(c oneShot) ([]command, error) {
 	}
 	plain := fmt.Sprintf("SELECT frequent_itemsets(items, min_count => %d) FROM %s", c.minCount, literal(path))
 	entrants := []command{s.riffle("SELECT itemset, count FROM (" + plain + ")"), s.riffle(plain)}
-	got, err := tallies(entrants[0], true, false)
-	if err != nil {
+	if err := expect(entrants[0], c.want); err != nil {
 		return nil, err
-	} else if got[""] != c.want {
-		return nil, fmt.Errorf("riffle found %+v, and not %+v", got[""], c.want)
 	}
 	for _, peer := range s.peers {
 		if err := peer.check(path, c.minCount, c.want); err != nil {

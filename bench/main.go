@@ -33,6 +33,8 @@ func suites() []suite {
 	return []suite{
 		{"itemsets", itemsetsSuite},
 		{"files", filesSuite},
+		{"scaling", scalingSuite},
+		{"nexmark", nexmarkSuite},
 	}
 }
 
@@ -157,7 +159,7 @@ func (b *bench) prepare() (string, error) {
 
 // riffle returns the command that runs a query and prints CSV.
 func (b *bench) riffle(query string, flags ...string) command {
-	return program(b.binary, slices.Concat([]string{"run", "--threads", strconv.Itoa(b.threads)}, flags, []string{query})...)
+	return program(b.binary, slices.Concat([]string{"run", "--threads", strconv.Itoa(b.threads)}, flags, []string{"--", query})...)
 }
 
 // scaled returns n times the scale, and at least 1.

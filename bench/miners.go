@@ -1,10 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"regexp"
@@ -55,51 +52,12 @@ func (b *bench) miners() ([]miner, string, error) {
 	return modules, "pyfim under Python " + python + ", which is slower than Borgelt's own programs", nil
 }
 
-// A tally stands for a set of itemsets: how many there are, and the sum of their counts.
-type tally struct{ itemsets, checksum int64 }
-
-// tallies reads lines that end in a comma and a count, after a header if there is one. With keyed, there is a tally for
-// each first field; otherwise there is one, under "".
-func tallies(c command, header, keyed bool) (map[string]tally, error) {
-	return parse(c, func(r io.Reader) (map[string]tally, error) {
-		scanner := bufio.NewScanner(r)
-		scanner.Buffer(make([]byte, 1<<20), 1<<20)
-		if header {
-			scanner.Scan()
-		}
-		all := map[string]tally{}
-		var key string
-		var sum tally
-		for scanner.Scan() {
-			line := scanner.Bytes()
-			if keyed {
-				if first, _, _ := bytes.Cut(line, []byte(",")); string(first) != key {
-					all[key], key = sum, string(first)
-					sum = all[key]
-				}
-			}
-			count, err := strconv.Atoi(string(line[bytes.LastIndexByte(line, ',')+1:]))
-			if err != nil {
-				return nil, fmt.Errorf("the line %q does not end in a count", line)
-			}
-			sum.itemsets++
-			sum.checksum += int64(count)
-		}
-		all[key] = sum
-		return all, scanner.Err()
-	})
-}
-
 // check runs the miner on a file, and compares what it finds with want. Some of Borgelt's programs leave
 // out the itemsets that are in every row, which is allowed.
 func (m miner) check(path string, minCount int, want tally) error {
-	all, err := tallies(m.mine(path, minCount), false, false)
-	if err != nil {
+	got, err := total(m.mine(path, minCount), false)
+	if err != nil || got == want {
 		return err
-	}
-	got := all[""]
-	if got == want {
-		return nil
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -107,7 +65,7 @@ func (m miner) check(path string, minCount int, want tally) error {
 	}
 	rows := lines(text)
 	omitted := int64(1)<<itemsInEveryRow(rows) - 1
-	if (tally{got.itemsets + omitted, got.checksum + omitted*int64(len(rows))}) != want {
+	if (tally{got.rows + omitted, got.sum + omitted*int64(len(rows))}) != want {
 		return fmt.Errorf("%s found %+v in %s, and not %+v", m.name, got, path, want)
 	}
 	return nil

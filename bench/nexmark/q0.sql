@@ -1,0 +1,2 @@
+-- Copy the bids.
+SELECT auction, bidder, price, dateTime, extra FROM 'bid.jsonl';

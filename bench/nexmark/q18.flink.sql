@@ -1,0 +1,3 @@
+SELECT auction, bidder, price, channel, url, `dateTime`, extra
+FROM (SELECT *, row_number() OVER (PARTITION BY bidder, auction ORDER BY `dateTime` DESC) AS place FROM bid)
+WHERE place = 1;

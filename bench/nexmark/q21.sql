@@ -1,0 +1,14 @@
+-- The bids whose channel has an id, by its name or in its URL.
+SELECT *
+FROM (
+  SELECT auction, bidder, price, channel,
+    CASE lower(channel)
+      WHEN 'apple' THEN '0'
+      WHEN 'google' THEN '1'
+      WHEN 'facebook' THEN '2'
+      WHEN 'baidu' THEN '3'
+      ELSE regexp_extract(url, '(&|^)channel_id=([^&]*)', 2)
+    END AS channel_id
+  FROM 'bid.jsonl'
+)
+WHERE channel_id <> '';
