@@ -37,6 +37,7 @@ const (
 // tuneCollector spares small runs from garbage collection, and keeps large ones near
 // their state and within budget, which may be 0. GOGC and GOMEMLIMIT take precedence.
 func tuneCollector(budget int64) {
+	useHugePages()
 	if budget > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(budget+budget/8, 2*quietHeap)) // buffers are not counted as state
 	}
