@@ -20,6 +20,7 @@ type encodedColumn struct {
 	// The storage of the lane, where that is not the vector's.
 	spans, items []batch.Span
 	data         []byte
+	plain        []byte // text that was found to need no escapes
 
 	recent  *recentTexts // of values that are costly to write
 	numbers numberTexts
@@ -205,7 +206,7 @@ func (c *encodedColumn) prepareTextLists(l *lane, v *batch.Vector, n int) {
 	}
 	l.spans, l.items = v.Spans[:n], elem.Spans
 	c.share(l, elem.Data, n)
-	if len(elem.Nulls) == 0 && len(elem.Data) <= bytesPerRow*n && plainPrefix(elem.Data, '"', special) == len(elem.Data) {
+	if len(elem.Nulls) == 0 && c.isPlain(elem.Data, special, n) {
 		return
 	}
 	c.spans = append(c.spans[:0], l.spans...)
@@ -217,6 +218,19 @@ func (c *encodedColumn) prepareTextLists(l *lane, v *batch.Vector, n int) {
 		}
 	}
 	l.spans = c.spans
+}
+
+// isPlain reports whether data is worth a look and needs no escapes. A dictionary
+// comes again with each batch, and comparing it is quicker than checking it.
+func (c *encodedColumn) isPlain(data []byte, special byte, n int) bool {
+	if string(data) == string(c.plain) {
+		return true
+	}
+	if len(data) > bytesPerRow*n || plainPrefix(data, '"', special) < len(data) {
+		return false
+	}
+	c.plain = append(c.plain[:0], data...)
+	return true
 }
 
 // prepareIntLists makes a dictionary of the numbers' texts.

@@ -26,18 +26,36 @@ again:                     \
 	CMPQ    DX, BX         \
 	JLT     again
 
-// LEAD writes what is owed, then the DX bytes of Y0. It leaves the flags alone.
-#define LEAD \
-	MOVQ    R12, (DI) \
-	VMOVDQU Y0, (R10) \
+// LEAD writes what is owed, then the lane's text of DX bytes, in one store if it can.
+#define LEAD(text, wide, done) \
+	LEAQ    (R15)(DX*1), R11      \
+	CMPL    R11, $8               \
+	JHI     wide                  \
+	SHLL    $3, R15               \
+	SHLXQ   R15, text(R8), R11    \
+	ORQ     R11, R12              \
+	MOVQ    R12, (DI)             \
+	JMP     done                  \
+wide:                             \
+	MOVQ    R12, (DI)             \
+	VMOVDQU text(R8), Y0          \
+	VMOVDQU Y0, (R10)             \
+done:                             \
 	LEAQ    (R10)(DX*1), DI
+
+// Read from byte 8-n, this makes VPSHUFB move bytes up by n.
+DATA shift<>+0(SB)/8, $0x8080808080808080
+DATA shift<>+8(SB)/8, $0x0706050403020100
+DATA shift<>+16(SB)/8, $0x0f0e0d0c0b0a0908
+GLOBL shift<>(SB), RODATA|NOPTR, $24
 
 // DI is the output, R10 where the cell began, and R13 a limit far enough from the
 // end of dst for a lead, a tail, a line's end and the excess of a wide store. R8 is
 // the lane, R9 the row, and SI the lane's data.
 //
-// Between cells, the R15 bytes of R12 are still owed at DI. Some processors make
-// a load wait for the address of every earlier store, and that one is known last.
+// Speed is bound by stores that straddle a 32-byte boundary, which take some
+// processors five cycles, so stores are few and no wider than they need be. To
+// that end the R15 bytes of R12 are still owed at DI between cells.
 //
 // func stitchAVX2(s *stitcher, dst []byte) int
 TEXT ·stitchAVX2(SB), NOSPLIT, $8-40
@@ -60,6 +78,7 @@ TEXT ·stitchAVX2(SB), NOSPLIT, $8-40
 	VMOVD        AX, X7
 	VPBROADCASTB X7, Y7
 	VPXOR        Y5, Y7, Y7
+	XORL         R12, R12
 	XORL         R15, R15
 
 cell:
@@ -77,23 +96,24 @@ value:
 	MOVQ    (AX)(R9*8), AX
 	MOVQ    lane_data(R8), SI
 	MOVBQZX (lane_lead+31)(R8), DX
-	MOVBQZX (lane_tail+31)(R8), R15
-	VMOVDQU lane_lead(R8), Y0
 	SPLIT
 	CMPQ    BX, lane_least(R8)
 	JLT     settle
+	LEAD(lane_lead, wideLead, led)
+	MOVBQZX (lane_tail+31)(R8), R15
 	CMPQ    CX, $const_laneChecked
 	JGT     list
-	LEAD
 	JEQ     checked
-
-copied:
-	FITS(BX)
-	COPY(copyBody)
+	CMPL    BX, $16
+	JHI     longBody
+	VMOVDQU (SI)(AX*1), X0
+	VMOVDQU X0, (DI)
 
 tail:
-	MOVQ lane_tail(R8), R12
 	ADDQ BX, DI
+
+listTail:
+	MOVQ lane_tail(R8), R12
 
 next:
 	ADDQ    $lane__size, R8
@@ -133,11 +153,15 @@ nullable:
 	CMPB    (AX)(R9*1), $0
 	JEQ     value
 	MOVBQZX (lane_null+31)(R8), DX
-	VMOVDQU lane_null(R8), Y0
-	LEAD
+	LEAD(lane_null, wideNull, nullWritten)
 	XORL    R12, R12
 	XORL    R15, R15
 	JMP     next
+
+longBody:
+	FITS(BX)
+	COPY(copyBody)
+	JMP tail
 
 checked:
 	FITS(BX)
@@ -168,49 +192,62 @@ lastBlock:
 	JZ    tail
 	JMP   stop
 
-// An item takes up to 16 bytes and a separator's 8, unless it is long. CX counts
-// up to 0 at the last item, which R11 points to.
+// An item goes in one store with the separator before it, unless they pass 16 bytes.
+// CX counts up to 0 at the end of the items, R11. R12 is the separator's length.
 list:
 	MOVQ    lane_items(R8), R11
 	ADDQ    BX, AX
-	LEAQ    -8(R11)(AX*8), R11
-	LEAQ    (BX)(BX*2), CX
-	LEAQ    (R10)(CX*8), CX
-	CMPQ    CX, R13
-	JGT     settle
-	MOVL    $1, CX
-	SUBQ    BX, CX
-	MOVQ    (R11)(CX*8), AX
-	MOVBQZX (lane_between+31)(R8), BX
+	LEAQ    (R11)(AX*8), R11
+	MOVQ    BX, CX
+	SHLQ    $4, BX
+	FITS(BX)
+	NEGQ    CX
+	MOVBQZX (lane_between+31)(R8), R12
 	VMOVQ   lane_between(R8), X1
-	LEAD
-	MOVQ    BX, R12
+	LEAQ    shift<>+8(SB), AX
+	SUBQ    R12, AX
+	VMOVDQU (AX), X2
+	MOVQ    (R11)(CX*8), AX
+	SPLIT
+	CMPL    BX, $16
+	JHI     longText
+	VMOVDQU (SI)(AX*1), X0
+	INCQ    CX
 	JZ      lastItem
 	PCALIGN $32
 
+store:
+	MOVQ    (R11)(CX*8), AX // ahead of the store
+	VMOVDQU X0, (DI)
+	ADDQ    BX, DI
+
 item:
 	SPLIT
+	ADDL    R12, BX
 	CMPL    BX, $16
 	JHI     longItem
 	VMOVDQU (SI)(AX*1), X0
-	MOVQ    8(R11)(CX*8), AX // ahead of the stores
-	VMOVDQU X0, (DI)
-
-between:
-	VMOVQ X1, (DI)(BX*1)
-	ADDQ  R12, BX
-	ADDQ  BX, DI
-	INCQ  CX
-	JNZ   item
+	VPSHUFB X2, X0, X0
+	VPOR    X1, X0, X0
+	INCQ    CX
+	JNZ     store
 
 lastItem:
-	SPLIT
-	JMP copied
+	VMOVDQU X0, (DI)
+	JMP     tail
 
 longItem:
-	IMUL3Q $-24, CX, DX
+	VMOVQ X1, (DI)
+	ADDQ  R12, DI
+	SUBL  R12, BX
+
+longText:
+	IMUL3Q $-16, CX, DX
 	ADDQ   BX, DX
 	FITS(DX)
 	COPY(copyItem)
-	MOVQ   8(R11)(CX*8), AX
-	JMP    between
+	ADDQ   BX, DI
+	INCQ   CX
+	JZ     listTail
+	MOVQ   (R11)(CX*8), AX
+	JMP    item
