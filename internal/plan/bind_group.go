@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
@@ -25,7 +26,7 @@ func (c context) groupBy(s *sql.Select) error {
 	g := &c.block.grouping
 	g.given, g.sets = s.GroupAll || len(s.GroupBy) > 0, [][]int{nil}
 	for _, out := range c.block.outputs {
-		if !s.GroupAll || out.summarised || out.syntax != nil && hasAggregate(out.syntax) {
+		if !s.GroupAll || c.followsGroups(out) {
 			continue
 		}
 		e, err := c.output(out)
@@ -52,11 +53,41 @@ func (c context) groupBy(s *sql.Select) error {
 	if len(g.sets) > 1 {
 		g.set = c.column("grouping set", batch.Int.Type())
 	}
+	for _, out := range c.block.outputs { // an item that is a key is that very one
+		if e := out.uses[place{c.steps, c.clause}]; e != nil && g.keyAt(e) >= 0 {
+			out.expr = g.keys[g.keyAt(e)]
+		}
+	}
 	return nil
 }
 
+// followsGroups reports whether a select item has an aggregate, a call with OVER or
+// the like, in itself or by way of an earlier item's alias.
+func (c context) followsGroups(out *output) bool {
+	out.late = out.summarised || out.syntax != nil && hasAggregate(out.syntax)
+	sql.Walk(out.syntax, func(e sql.Expr) bool {
+		switch e := e.(type) {
+		case *sql.Call:
+			out.late = out.late || e.Over != nil || e.Name == "unnest" || e.Name == "grouping" || e.Name == "grouping_id"
+		case *sql.Name:
+			name := e.Parts[0].Name
+			out.late = out.late || len(find(c.from.items, "", name)) == 0 && slices.ContainsFunc(c.block.outputs, func(other *output) bool {
+				return other.late && other.named && strings.EqualFold(other.name, name)
+			})
+		}
+		return true
+	})
+	return out.late
+}
+
+// keyAt returns where an expression is among the keys, or -1.
+func (g *grouping) keyAt(e *expr.Expr) int {
+	return slices.IndexFunc(g.keys, func(key *expr.Expr) bool { return expr.Equal(key, e) })
+}
+
+// key is keyAt, and adds the key if it is new.
 func (g *grouping) key(e *expr.Expr) int {
-	at := slices.IndexFunc(g.keys, func(key *expr.Expr) bool { return expr.Equal(key, e) })
+	at := g.keyAt(e)
 	if at < 0 {
 		at, g.keys = len(g.keys), append(g.keys, e)
 	}
@@ -137,7 +168,7 @@ func (c context) grouping(call *sql.Call) (*expr.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		key := slices.IndexFunc(g.keys, func(key *expr.Expr) bool { return expr.Equal(key, e) })
+		key := g.keyAt(e)
 		if key < 0 {
 			return nil, sql.Errorf(arg, "this is not a key of GROUP BY")
 		}
@@ -194,7 +225,7 @@ func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *e
 	out := newNode(g, in)
 	return out, func(e *expr.Expr) *expr.Expr {
 		return expr.Rewrite(e, func(e *expr.Expr) *expr.Expr {
-			if at := slices.IndexFunc(k.keys, func(key *expr.Expr) bool { return expr.Equal(key, e) }); at >= 0 && e.Op != expr.OpConst {
+			if at := k.keyAt(e); at >= 0 && (e.Op != expr.OpConst || e == k.keys[at]) {
 				return keys[at]
 			}
 			if e.Op == expr.OpColumn && in.Position(e) >= 0 && out.Position(e) < 0 && *fault == nil {
@@ -225,7 +256,7 @@ func (c context) groupBySession() {
 				expr.Walk(out.expr, func(e *expr.Expr) { found = found || expr.Equal(e, key) })
 				return found
 			})
-			if w.Gap == 0 || !used || slices.ContainsFunc(k.keys, func(e *expr.Expr) bool { return expr.Equal(e, key) }) {
+			if w.Gap == 0 || !used || k.keyAt(key) >= 0 {
 				continue
 			}
 			at := k.key(key)

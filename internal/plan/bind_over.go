@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -81,16 +82,13 @@ func (c context) allowAnalytic(at sql.Node) error {
 	if c.block != nil && c.steps == &c.block.beforeQualify {
 		return nil
 	}
-	place := c.clause
-	if c.block != nil && c.steps == &c.block.beforeHaving {
-		place = "HAVING"
-	} else if c.block != nil && c.steps == &c.block.beforeGroups && place != "GROUP BY" {
-		place = "the arguments of an aggregate"
+	where, hint := cmp.Or(c.clause, "HAVING"), "compute it in a subquery"
+	if where == "WHERE" || where == "HAVING" {
+		hint = "filter on it with QUALIFY"
+	} else if c.block != nil && c.steps == &c.block.beforeGroups && where != "GROUP BY" {
+		where = "the arguments of an aggregate"
 	}
-	if place == "WHERE" || place == "HAVING" {
-		return sql.Errorf(at, "a call with OVER is not allowed in %s", place).Hintf("filter on it with QUALIFY")
-	}
-	return sql.Errorf(at, "a call with OVER is not allowed in %s", place).Hintf("compute it in a subquery")
+	return sql.Errorf(at, "a call with OVER is not allowed in %s", where).Hintf("%s", hint)
 }
 
 // analyticArgs binds a call's function and arguments.

@@ -3,6 +3,7 @@ package plan
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
@@ -11,6 +12,9 @@ import (
 
 // query binds a query. outer is the context around it, if it is in an expression.
 func (b *binder) query(q *sql.Query, outer *context) (r *relation, err error) {
+	if name, ok := repeated(q.With, func(c *sql.CTE) sql.Ident { return c.Name }); ok {
+		return nil, sql.Errorf(name, "there are two WITH queries named %s", name.Name)
+	}
 	defer b.with(q.With)()
 	if s, ok := q.Body.(*sql.Select); ok {
 		r, err = b.selectBlock(s, q.OrderBy, outer)
@@ -33,6 +37,19 @@ func (b *binder) query(q *sql.Query, outer *context) (r *relation, err error) {
 	}
 	r.node = newNode(l, r.node)
 	return r, nil
+}
+
+// repeated returns the first name that an earlier element has too, in any letter case.
+func repeated[T any](elements []T, nameOf func(T) sql.Ident) (sql.Ident, bool) {
+	seen := map[string]bool{}
+	for _, e := range elements {
+		name := nameOf(e)
+		if seen[strings.ToLower(name.Name)] {
+			return name, true
+		}
+		seen[strings.ToLower(name.Name)] = true
+	}
+	return sql.Ident{}, false
 }
 
 // with brings named queries into scope, until the function that it returns is called.

@@ -1,10 +1,8 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sql"
 )
@@ -26,43 +24,6 @@ type block struct {
 	mentions map[Col]sql.Node        // where each column is named, for messages
 }
 
-// output is one column of the select list.
-type output struct {
-	name       string
-	named      bool     // other expressions may use the name
-	syntax     sql.Expr // nil if it came from * or from a function that gives rows
-	expr       *expr.Expr
-	summarised bool // by a function that gives rows
-	binding    bool // so its name means something else for now
-}
-
-// output binds a select item as it is used at this place.
-func (c context) output(out *output) (*expr.Expr, error) {
-	if out.summarised && c.clause != "" {
-		return nil, sql.Errorf(c.block.syntax, "%s comes from an aggregate, so it is not allowed in %s", out.name, c.clause).
-			Hintf("use HAVING, or an outer query")
-	}
-	if out.syntax == nil || out.expr != nil && c.clause == "" {
-		return out.expr, nil
-	}
-	out.binding, c.aliasFirst = true, false
-	defer func() { out.binding = false }()
-	return c.expr(out.syntax)
-}
-
-// nameOf returns the name that an expression has without an alias, if it has one.
-func nameOf(syntax sql.Expr, bound *expr.Expr) (string, bool) {
-	n, ok := syntax.(*sql.Name)
-	if !ok {
-		return "", false
-	}
-	name := n.Parts[len(n.Parts)-1].Name
-	if own := find([]item{{name: bound.Name}}, "", name); len(own) > 0 && bound.Op != expr.OpCall {
-		return bound.Name, true
-	}
-	return name, true
-}
-
 // selectBlock binds a SELECT with the ORDER BY of its query.
 func (b *binder) selectBlock(s *sql.Select, orderBy []*sql.Order, outer *context) (*relation, error) {
 	from, err := b.from(s.From, outer)
@@ -72,10 +33,19 @@ func (b *binder) selectBlock(s *sql.Select, orderBy []*sql.Order, outer *context
 	return b.selectFrom(s, from, orderBy, outer)
 }
 
+// blockWork is what a block counts for against maxWork.
+const blockWork = 250
+
 func (b *binder) selectFrom(s *sql.Select, from *relation, orderBy []*sql.Order, outer *context) (*relation, error) {
 	k := &block{syntax: s, bound: map[sql.Expr]*expr.Expr{}, mentions: map[Col]sql.Node{}}
 	c := context{binder: b, from: from, outer: outer, block: k, steps: &k.beforeQualify}
-	if err := cmp.Or(checkWindows(s.Windows), c.listOutputs()); err != nil {
+	if b.work += blockWork; b.work > maxWork {
+		return nil, sql.Errorf(s, "the query is too large once its views and WITH queries are written out")
+	}
+	if name, ok := repeated(s.Windows, func(w *sql.NamedOver) sql.Ident { return w.Name }); ok {
+		return nil, sql.Errorf(name, "there are two WINDOWs named %s", name.Name)
+	}
+	if err := c.listOutputs(); err != nil {
 		return nil, err
 	}
 	node, err := c.where(from.node, s.Where)
@@ -95,6 +65,9 @@ func (b *binder) selectFrom(s *sql.Select, from *relation, orderBy []*sql.Order,
 	qualify, err := c.condition(s.Qualify)
 	if err != nil {
 		return nil, err
+	}
+	if k.unnested(qualify) {
+		return nil, sql.Errorf(s.Qualify, "QUALIFY cannot read unnest").Hintf("unnest in FROM, or in a subquery")
 	}
 	order, err := c.ordering(orderBy)
 	if err != nil {
@@ -130,7 +103,7 @@ func (c context) at(clause string, steps *[]step) context {
 	return c
 }
 
-// havingCondition binds HAVING, where an alias goes before a column that is not grouped.
+// havingCondition binds HAVING, where an alias goes before a column that is not a key of GROUP BY.
 func (c context) havingCondition(e sql.Expr) (*expr.Expr, error) {
 	c.aliasFirst = true
 	return c.condition(e)
@@ -158,73 +131,6 @@ func (p *pipeline) run(steps []step) {
 
 func (p *pipeline) filter(cond *expr.Expr) { p.node = filter(p.node, p.fit(cond)) }
 
-// listOutputs lists the select items, with * and functions that give rows expanded.
-func (c context) listOutputs() error {
-	k := c.block
-	for _, it := range k.syntax.Items {
-		if star, ok := it.Expr.(*sql.Star); ok {
-			items, err := c.star(star)
-			if err != nil {
-				return err
-			}
-			if k.syntax.From == nil {
-				return sql.Errorf(star, "* needs a FROM clause")
-			}
-			for _, it := range items {
-				k.outputs = append(k.outputs, &output{name: it.name, expr: it.expr})
-			}
-			continue
-		}
-		out := &output{name: it.Alias.Name, named: it.Alias.Name != "", syntax: it.Expr}
-		if !out.named {
-			out.name = it.Text
-		}
-		k.outputs = append(k.outputs, out)
-		if err := c.expand(out, it); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// expand replaces the last output by its columns, if it is a function that gives rows.
-func (c context) expand(out *output, it *sql.SelectItem) error {
-	call, ok := it.Expr.(*sql.Call)
-	if !ok || call.Over != nil || agg.Lookup(call.Name) == nil {
-		return nil
-	}
-	out.binding = true
-	s, err := c.register(call, agg.Lookup(call.Name))
-	if out.binding = false; err != nil {
-		return err
-	}
-	if !s.Expands() {
-		out.expr = s.Results[0]
-		return nil
-	}
-	if out.named {
-		return sql.Errorf(it.Alias, "%s gives the columns %s, so it takes no alias", call.Name, list(s.Results)).Hintf("rename them in an outer query")
-	}
-	k := c.block
-	k.outputs = k.outputs[:len(k.outputs)-1]
-	for _, col := range s.Results {
-		k.outputs = append(k.outputs, &output{name: col.Name, named: true, expr: col, summarised: true})
-	}
-	return nil
-}
-
-func (c context) bindOutputs() (err error) {
-	for _, out := range c.block.outputs {
-		if out.expr, err = c.output(out); err != nil {
-			return err
-		}
-		if name, ok := nameOf(out.syntax, out.expr); ok && !out.named {
-			out.name = name
-		}
-	}
-	return nil
-}
-
 // boundOrder is a list of sort keys that are not columns yet.
 type boundOrder struct {
 	exprs  []*expr.Expr
@@ -246,6 +152,9 @@ func (c context) ordering(keys []*sql.Order) (order boundOrder, err error) {
 			}
 			continue
 		}
+		if l, ok := key.Expr.(*sql.Literal); ok && l.Kind != sql.Integer {
+			return order, sql.Errorf(l, "a constant orders nothing").Hintf("a column's name goes in double quotes, or in none")
+		}
 		e := c.block.outputNamed(key.Expr)
 		if e == nil {
 			if e, err = c.keyExpr(key.Expr); err != nil {
@@ -255,26 +164,6 @@ func (c context) ordering(keys []*sql.Order) (order boundOrder, err error) {
 		order.exprs, order.syntax = append(order.exprs, e), append(order.syntax, key)
 	}
 	return order, nil
-}
-
-// outputNamed returns the select item that a bare name means, or nil.
-func (k *block) outputNamed(e sql.Expr) *expr.Expr {
-	n, ok := e.(*sql.Name)
-	if !ok || len(n.Parts) > 1 {
-		return nil
-	}
-	if found := find(k.items(), "", n.Parts[0].Name); len(found) > 0 {
-		return found[0].expr
-	}
-	return nil
-}
-
-func (k *block) items() []item {
-	items := make([]item, len(k.outputs))
-	for i, out := range k.outputs {
-		items[i] = item{name: out.name, expr: out.expr}
-	}
-	return items
 }
 
 // finish adds the select list, DISTINCT and ORDER BY.
@@ -307,12 +196,9 @@ func (c context) finish(p *pipeline, order, distinctOn boundOrder) (*relation, e
 	switch {
 	case len(s.DistinctOn) > 0:
 		node = c.firstOfEach(node, columnsOf(cols[n+len(order.exprs):]...), by)
+	case s.Distinct && len(by.without(cols[:n]).Keys) > 0: // each row goes where the first of its equals would
+		node = c.firstOfEach(node, columnsOf(cols[:n]...), by)
 	case s.Distinct:
-		for i, key := range cols[n : n+len(order.exprs)] {
-			if key != nil && !slices.Contains(cols[:n], key) {
-				return nil, sql.Errorf(order.syntax[i], "with DISTINCT, a key of ORDER BY must be a select item")
-			}
-		}
 		node = distinct(node, columnsOf(cols[:n]...))
 	}
 	if len(by.Keys) > 0 {

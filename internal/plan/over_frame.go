@@ -42,19 +42,6 @@ func (k *block) specification(o *sql.Over, n int) (*sql.Over, error) {
 		Hintf("name one with WINDOW %s AS (...), before QUALIFY and ORDER BY", sql.QuoteName(o.Base.Name)).Suggest(o.Base.Name, names)
 }
 
-// checkWindows fails if the WINDOW clause gives a name twice.
-func checkWindows(windows []*sql.NamedOver) error {
-	seen := map[string]bool{}
-	for _, w := range windows {
-		name := strings.ToLower(w.Name.Name)
-		if seen[name] {
-			return sql.Errorf(w.Name, "there are two WINDOWs named %s", w.Name.Name)
-		}
-		seen[name] = true
-	}
-	return nil
-}
-
 // frame binds a frame, which may be nil, of rows in the given order.
 func (c context) frame(s *sql.Frame, by Ordering) (f Frame, err error) {
 	if s == nil {
