@@ -31,6 +31,8 @@ type Domain struct {
 
 	horizon   int64 // no refresh up to here can be made again
 	revisions map[int64]int64
+	ledger    *ledger   // or nil
+	making    refreshID // the refresh under way
 }
 
 // maxIdle is how many refreshes may be printed in a row across a gap in time.
@@ -57,8 +59,9 @@ func (d *Domain) newest() int64 {
 // due returns the first refresh to make and the greatest time at which one is
 // due. There is none if the first is Never or is the greater.
 func (d *Domain) due() (next, limit int64) {
-	first, limit := window.Never, window.Never
+	first, limit, live := window.Never, window.Never, false
 	for _, w := range d.windows {
+		live = live || w.in.Flow.Live
 		if first = min(first, w.input.First); !w.input.Last {
 			limit = min(limit, w.input.Clock)
 		}
@@ -68,8 +71,8 @@ func (d *Domain) due() (next, limit int64) {
 		return d.Schedule.Next(d.at), limit
 	case first == window.Never:
 		return window.Never, window.Dawn
-	case limit == window.Never:
-		limit = min(d.Schedule.Next(d.newest()), d.Schedule.To)
+	case limit == window.Never || !live:
+		limit = min(limit, d.Schedule.Next(d.newest()), d.Schedule.To)
 	}
 	if d.at == window.Dawn {
 		return d.Schedule.Next(first), limit
@@ -123,6 +126,7 @@ func (d *Domain) refreshAll(next, last int64) error {
 	if d.coalesces() {
 		d.changed = d.changed || d.at == window.Dawn || d.nextChange() <= last
 		d.slide(last)
+		d.at = last
 		return nil
 	}
 	for ; next <= last; next = d.Schedule.Next(next) {
@@ -138,6 +142,7 @@ func (d *Domain) refreshAll(next, last int64) error {
 			return d.strayError()
 		}
 		d.slide(next)
+		d.at = next
 		if err := d.refresh(next); err != nil {
 			return err
 		}
@@ -174,7 +179,6 @@ func (d *Domain) slide(end int64) {
 	for _, w := range d.windows {
 		w.slide(end)
 	}
-	d.at = end
 }
 
 // refresh sends what the windows hold, as the refresh at end.
@@ -182,7 +186,7 @@ func (d *Domain) refresh(end int64) error {
 	for _, w := range d.windows {
 		w.setBounds(end)
 	}
-	d.Revision, d.changed = d.revisions[end], false
+	d.making, d.Revision, d.changed = refreshID{end: end}, d.revisions[end], false
 	before := d.Activity
 	err := d.end(Step{Refresh: true, Clock: end})
 	d.silent = d.Activity == before
@@ -209,19 +213,19 @@ func (d *Domain) revise() error {
 		return nil
 	}
 	slices.SortFunc(late, func(a, b window.Pane) int { return cmp.Compare(a.Enter, b.Enter) })
-	at, next := d.at, window.Dawn
+	next := window.Dawn
 	if d.Revise == plan.ReviseAll {
 		for _, w := range d.windows {
 			w.rewind(late[0].Enter)
 		}
 	} else {
-		next = at
+		next = d.at
 	}
 	for _, p := range late {
 		if p.Leave == window.Never { // or one row from long ago would fill the years between
 			p.Enter = max(p.Enter, d.first)
 		}
-		for next = max(next, p.Enter); next < p.Leave && next <= at; next = d.Schedule.Next(next) {
+		for next = max(next, p.Enter); next < p.Leave && next <= d.at; next = d.Schedule.Next(next) {
 			d.revisions[next]++
 			d.slide(next)
 			if d.coalesces() {
@@ -231,9 +235,20 @@ func (d *Domain) revise() error {
 			}
 		}
 	}
-	d.slide(at)
+	d.slide(d.at)
 	d.silent = false
 	return nil
+}
+
+// room returns the bytes that each window, and the ledger, may keep for revisions.
+func (d *Domain) room() int {
+	switch {
+	case d.env.Memory.Pressed():
+		return 0
+	case d.ledger != nil:
+		return d.env.ReviseMemory / (len(d.Windows) + 1)
+	}
+	return d.env.ReviseMemory / len(d.Windows)
 }
 
 // trim frees closed panes, and tells the windows which rows are now too late.
@@ -241,6 +256,9 @@ func (d *Domain) trim() {
 	old := d.horizon
 	for _, w := range d.windows {
 		d.horizon = max(d.horizon, w.trim())
+	}
+	if d.ledger != nil {
+		d.horizon = max(d.horizon, d.ledger.trim(d.room(), d.at))
 	}
 	if d.Revise != plan.ReviseAll {
 		maps.DeleteFunc(d.revisions, func(end, _ int64) bool { return end < d.at })

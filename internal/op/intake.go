@@ -1,6 +1,7 @@
 package op
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -14,26 +15,30 @@ import (
 // are too late, has the others assigned to panes, and hands them to the content.
 type intake struct {
 	*plan.Window
-	env     *Env
+	domain  *Domain
 	in      *plan.Node
 	content content
 	// assign returns the panes of the rows, all of which have a time from floor on.
 	assign func(b *batch.Batch, times []int64) []run
 	// floor is the time before which rows can no longer be counted.
-	floor   int64
-	untimed bool // a row had no time, and there is no setting it aside
+	floor int64
+	// untimed is set when a row had no time, and there is no setting it aside.
+	// number is its row number from 1, if the window counts rows.
+	untimed bool
+	number  int64
 }
 
 func (t *intake) Lane() Lane {
-	return &intakeLane{intake: t, content: t.content.lane(), at: t.in.Position(t.At), kept: batch.New(plan.Types(t.in.Cols))}
+	return &intakeLane{intake: t, content: t.content.lane(), at: t.in.Position(t.At), timeAt: t.in.Position(t.Time()),
+		kept: batch.New(plan.Types(t.in.Cols))}
 }
 
 type intakeLane struct {
 	*intake
-	content contentLane
-	at      int
-	b, kept *batch.Batch
-	rows    []int32
+	content    contentLane
+	at, timeAt int
+	b, kept    *batch.Batch
+	rows       []int32
 }
 
 func (l *intakeLane) Prepare(b *batch.Batch) error {
@@ -44,10 +49,11 @@ func (l *intakeLane) Prepare(b *batch.Batch) error {
 
 func (l *intakeLane) Commit() error {
 	b := l.b
-	if times := b.Cols[l.at]; len(times.Nulls) > 0 || l.in.Flow.Live {
+	if l.timeAt >= 0 && (len(b.Cols[l.timeAt].Nulls) > 0 || l.in.Flow.Live) {
+		times := b.Cols[l.timeAt]
 		l.rows = l.rows[:0]
-		for row, t := range times.Ints {
-			if times.IsNull(row) || t < l.floor {
+		for row, at := range b.Cols[l.at].Ints {
+			if times.IsNull(row) || at < l.floor {
 				l.setAside(b, row, times)
 			} else {
 				l.rows = append(l.rows, int32(row))
@@ -67,6 +73,9 @@ func (l *intakeLane) Commit() error {
 
 func (t *intake) setAside(b *batch.Batch, row int, times *batch.Vector) {
 	if t.Record == nil {
+		if !t.untimed && t.domain.ByRows {
+			t.number = b.Cols[t.in.Position(t.At)].Ints[row] + 1
+		}
 		t.untimed = true
 		return
 	}
@@ -76,7 +85,7 @@ func (t *intake) setAside(b *batch.Batch, row int, times *batch.Vector) {
 			t.Source, t.timeText(times.Ints[row]))
 	}
 	record := format.AppendText(nil, b.Cols[t.in.Position(t.Record)], row, t.Shape.Schedule.Every.Zone)
-	t.env.Reject(connect.Reject{Reason: errors.New(reason), Record: record})
+	t.domain.env.Reject(connect.Reject{Reason: errors.New(reason), Record: record})
 }
 
 // check fails if the step had a row with no time that could not be set aside.
@@ -84,8 +93,8 @@ func (t *intake) check(step Step) error {
 	if !t.untimed {
 		return nil
 	}
-	return fmt.Errorf("%s: row %d has no time for the window %s; leave such rows out with WHERE, or set them aside with on_error => 'skip'",
-		t.Source, step.Untimed, t.Text)
+	return fmt.Errorf("%s: row %d has no time for the window %s; leave such rows out in a subquery, or set them aside with on_error => 'skip'",
+		t.Source, cmp.Or(t.number, step.Untimed), t.Text)
 }
 
 func (t *intake) timeText(at int64) string {

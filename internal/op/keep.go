@@ -41,7 +41,7 @@ type keptList struct {
 
 func newKeeper(env *Env, n *plan.Node, w *plan.Window, next Operator) Operator {
 	in, types := n.In[0], plan.Types(n.In[0].Cols)
-	k := &keeper{Window: w, out: newSender(env, types, next), keyAt: in.Positions(w.Per), timeAt: in.Position(w.Keep.Time),
+	k := &keeper{Window: w, out: newSender(env, types, next), keyAt: in.Positions(w.Per), timeAt: in.Position(w.Time()),
 		pool: newPool(types), keys: batch.NewKeys(plan.Types(w.Per)), newest: window.Dawn / 2, first: window.Never}
 	env.Memory.Open(w.String(), "keep fewer rows, or use fewer keys", func() int {
 		return k.pool.bytes() + k.keys.Bytes() + 16*cap(k.lists) + 14*cap(k.next) + 16*k.byTime.len()
@@ -73,10 +73,6 @@ func (k *keeper) time(row int32) int64 { return k.pool.Cols[k.timeAt].Ints[row] 
 
 func (k *keeper) addBySpan() {
 	for _, row := range k.ids {
-		if k.pool.Cols[k.timeAt].IsNull(int(row)) {
-			k.evict(row)
-			continue
-		}
 		k.newest = max(k.newest, k.time(row))
 		k.byTime.push(k.time(row), row)
 	}

@@ -22,6 +22,8 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 		one = newSign(n, p, next)
 	case *plan.Unnest:
 		one = newUnnest(env, n, p, next)
+	case *plan.Join:
+		return newJoin(env, n, domain, next)
 	case *plan.Union:
 		return newUnion(env, n, next)
 	case *plan.Sort:

@@ -43,10 +43,10 @@ type session struct {
 	cost     int // what it added to spent
 }
 
-func newSessions(env *Env, n *plan.Node, w *plan.Window, c content) Operator {
+func newSessions(d *Domain, n *plan.Node, w *plan.Window, c content) Operator {
 	s := &sessions{keyAt: n.In[0].Positions(w.Per), keys: batch.NewKeys(plan.Types(w.Per)), orders: make([]batch.Order, len(w.Per))}
-	s.intake = intake{Window: w, env: env, in: n.In[0], content: c, assign: s.assign, floor: window.Dawn}
-	env.Memory.Open(n.Op.String(), "use a shorter gap", func() int {
+	s.intake = intake{Window: w, domain: d, in: n.In[0], content: c, assign: s.assign, floor: window.Dawn}
+	d.env.Memory.Open(n.Op.String(), "use a shorter gap", func() int {
 		bytes, _ := c.size()
 		return bytes + s.keys.Bytes() + 24*cap(s.byKey) + (paneBytes+64)*s.stock.count
 	})
@@ -87,9 +87,11 @@ func (s *sessions) place(key int32, t int64) *session {
 		list = slices.Insert(list, i, &session{pane: s.stock.get(window.Pane{From: t, To: t}, t), key: key})
 	}
 	one := list[i]
+	s.withdraw(one)
 	one.From, one.To = min(one.From, t), max(one.To, t+s.Gap)
 	if i+1 < len(list) && list[i+1].From < one.To {
 		next := list[i+1]
+		s.withdraw(next)
 		s.content.fold(one.pane, next.pane)
 		one.To, one.revision, next.into = next.To, max(one.revision, next.revision), one
 		s.discard(next)
@@ -101,6 +103,13 @@ func (s *sessions) place(key int32, t int64) *session {
 		s.open.push(one.To, one)
 	}
 	return one
+}
+
+// withdraw takes back the result of a session that is about to change, if it has had one.
+func (s *sessions) withdraw(one *session) {
+	if l := s.domain.ledger; l != nil && !one.isOpen {
+		l.withdraw(refreshID{one.To, one.seq})
+	}
 }
 
 func (s *sessions) discard(one *session) {
@@ -150,6 +159,7 @@ func (s *sessions) ending(clock int64) []*session {
 
 func (s *sessions) refresh(one *session) error {
 	s.Bounds.Start, s.Bounds.End, s.Domain.Revision = one.From, one.To, one.revision
+	s.domain.making = refreshID{one.To, one.seq}
 	s.content.enter(one.pane)
 	err := s.content.end(Step{Refresh: true, Clock: one.To}, []*pane{one.pane})
 	s.content.leave(one.pane)
@@ -158,7 +168,7 @@ func (s *sessions) refresh(one *session) error {
 	one.kept++
 	s.spent += one.cost
 	s.closed.push(one)
-	return cmp.Or(err, s.env.Context.Err())
+	return cmp.Or(err, s.domain.env.Context.Err())
 }
 
 // trim forgets the sessions that closed first, beyond the memory for revisions.
@@ -166,8 +176,11 @@ func (s *sessions) trim(clock int64) {
 	room := 0
 	if s.Domain.Revise == plan.ReviseNone {
 		s.floor = clock
-	} else if !s.env.Memory.Pressed() {
-		room = s.env.ReviseMemory / max(s.cellBytes(), paneBytes/2)
+	} else {
+		room = s.domain.room() / max(s.cellBytes(), paneBytes/2)
+	}
+	if l := s.domain.ledger; l != nil {
+		s.floor = max(s.floor, l.trim(s.domain.room(), window.Never))
 	}
 	s.unneeded = s.unneeded[:0]
 	for s.spent > room {

@@ -10,8 +10,7 @@ import (
 // kept for a while so that a late row can revise them. A Domain drives it.
 type paned struct {
 	intake
-	domain *Domain
-	input  Step // the latest
+	input Step // the latest
 
 	stock   paneStock
 	byStart map[int64]*pane
@@ -28,8 +27,8 @@ type paned struct {
 }
 
 func newPaned(d *Domain, n *plan.Node, w *plan.Window, c content) *paned {
-	p := &paned{domain: d, byStart: map[int64]*pane{}, leaveBy: window.Never, before: window.Dawn}
-	p.intake = intake{Window: w, env: d.env, in: n.In[0], content: c, assign: p.assign, floor: window.Dawn}
+	p := &paned{byStart: map[int64]*pane{}, leaveBy: window.Never, before: window.Dawn}
+	p.intake = intake{Window: w, domain: d, in: n.In[0], content: c, assign: p.assign, floor: window.Dawn}
 	p.input = Step{Clock: window.Dawn, First: window.Never, Newest: window.Dawn}
 	d.windows = append(d.windows, p)
 	d.env.Memory.Open(n.Op.String(), groupAdvice, func() int {
@@ -152,10 +151,7 @@ func (w *paned) trim() int64 {
 	if w.spent == 0 {
 		return horizon
 	}
-	room := w.env.ReviseMemory / max(w.cellBytes(), paneBytes/3)
-	if w.env.Memory.Pressed() {
-		room = 0
-	}
+	room := w.domain.room() / max(w.cellBytes(), paneBytes/3)
 	for w.spent > room && w.past.len() > 0 {
 		p := w.past.pop()
 		w.spent, horizon = w.spent-w.cost(p), w.Shape.Schedule.Floor(p.Leave-1)
@@ -191,7 +187,7 @@ func (w *paned) nextChange() int64 {
 // setBounds sets window_start and window_end for the refresh scheduled at end.
 func (w *paned) setBounds(end int64) {
 	d := w.domain
-	if w.Keep != nil && w.Keep.Time != nil {
+	if w.Keep != nil && w.Time() != nil {
 		return // they follow from the rows kept
 	}
 	w.Bounds.Start, w.Bounds.End = w.Shape.Start(end), min(end, w.Shape.Until)

@@ -49,10 +49,13 @@ func (b *binder) window(s *sql.Window, in *relation, table string) (*relation, e
 		node = b.numberRows(w, node, byTime)
 	} else {
 		byTime.Window, w.At, node = w, w.time, newNode(byTime, node)
+		if len(in.windows) > 0 && w.takesRetractions() {
+			in.windows[0].Domain.allowRevisions(node)
+		}
 	}
 	boundType := w.At.Type
 	if w.Keep != nil && w.time != nil {
-		w.Keep.Time, boundType = w.time, w.time.Type
+		boundType = w.time.Type
 	}
 	w.bounds = [2]*expr.Expr{expr.Var("window_start", boundType, &w.Bounds.Start), expr.Var("window_end", boundType, &w.Bounds.End)}
 	out.node = newNode(w, node)
@@ -89,7 +92,8 @@ func (b *binder) numberRows(w *Window, node *Node, byTime *Stamp) *Node {
 	node = newNode(&Compute{Defs: []Def{{byTime.Time, byTime.Expr}}}, node)
 	if w.Keep == nil { // SINCE or FROM a time
 		at := func(t int64) *expr.Expr { return expr.Const(byTime.Time.Type, t) }
-		node = filter(node, b.call("and", b.call(">=", w.time, at(w.Shape.Since)), b.call("<", w.time, at(w.Shape.Until))))
+		within := b.call("and", b.call(">=", w.time, at(w.Shape.Since)), b.call("<", w.time, at(w.Shape.Until)))
+		node = filter(node, b.call("coalesce", within, boolean(true))) // a row with no time goes on, to be reported
 		w.Shape.Since, w.Shape.Until = 0, window.Never
 	}
 	return node

@@ -49,6 +49,14 @@ func (d *Domain) Origin() int64 {
 
 func (d *Domain) revision() *expr.Expr { return expr.Var("revision", batch.Int.Type(), &d.Revision) }
 
+// allowRevisions lets late rows revise the refreshes of a subquery, whose rows are
+// those of n, since the window that reads them can take its old results back.
+func (d *Domain) allowRevisions(n *Node) {
+	if !d.ByRows && !d.Continuous && anyScan(n, func(s *Scan) bool { return s.Live }) {
+		d.Revise = ReviseAll
+	}
+}
+
 // every returns the EVERY of the first window that has one, or nil.
 func (d *Domain) every() *sql.Length {
 	for _, w := range d.Windows {

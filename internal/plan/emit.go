@@ -74,21 +74,36 @@ func (e *emission) arrange(b *binder, root *Node, cols []Col) (_ *Node, redraw b
 		return nil, false, err
 	}
 	root = prune(root, cols)
-	markTimely(root)
 	switch {
 	case flow.Mode == Appends && e.emit == "" && !e.scheduled:
-		return root, false, nil
 	case whole:
 		adapt(&root, Snapshots)
-		return root, e.emit == "" && !e.scheduled && e.pace == Lively, nil
-	case flow.Mode != Appends:
+		redraw = e.emit == "" && !e.scheduled && e.pace == Lively
+	default:
+		root, e.changes = e.asChanges(b, root), e.emit == ""
+	}
+	markTimely(root)
+	root.Walk(func(n *Node) {
+		if a, ok := n.Op.(*Adapt); ok && n.Flow.Domain != nil && n.In[0].Flow.Mode == Snapshots {
+			a.Timely = len(markTimely(n.In[0])) > 0
+		}
+	})
+	return root, redraw, nil
+}
+
+// asChanges adds what sends the net changes of each refresh, or those of one sign.
+func (e *emission) asChanges(b *binder, root *Node) *Node {
+	flow := root.Flow
+	if d := flow.Domain; flow.Mode == Snapshots && e.scheduled && d != nil && d.Revise == ReviseLatest && d.Windows[0].Gap == 0 {
+		d.Revise, root = ReviseAll, above(root, &Ledger{}, flow)
+	}
+	if flow.Mode != Appends {
 		flow.Mode = Changes
 		root = above(root, &Adapt{}, flow)
 	}
-	e.changes = e.emit == ""
-	sign := map[sql.Emit]int64{sql.EmitInserts: 1, sql.EmitDeletes: -1}[e.emit]
 	flow.Mode = Appends
-	return above(root, &Emit{Sign: sign, diff: b.column("diff", batch.Int.Type())}, flow), false, nil
+	sign := map[sql.Emit]int64{sql.EmitInserts: 1, sql.EmitDeletes: -1}[e.emit]
+	return above(root, &Emit{Sign: sign, diff: b.column("diff", batch.Int.Type())}, flow)
 }
 
 func isSigned(n *Node) bool {

@@ -124,6 +124,9 @@ func (arranged) arrange(_ arranger, n *Node) (Flow, error) { return n.Flow, nil 
 type Adapt struct {
 	through
 	arranged
+	// Timely is set where it finds the changes between snapshots that depend on
+	// the window's bounds, so that a refresh with no new rows may still have some.
+	Timely bool
 }
 
 // String implements Op.

@@ -35,7 +35,7 @@ type Window struct {
 
 	syntax   *sql.Window
 	bounds   [2]*expr.Expr
-	time     Col          // nil if the window has no use for it
+	time     Col
 	perExprs []*expr.Expr // what Per is computed from
 }
 
@@ -43,9 +43,11 @@ type Window struct {
 // else those whose Time is in the Span that ends with the newest.
 type Keep struct {
 	Rows int64
-	Time Col
 	Span window.Shape
 }
+
+// Time returns each row's time, or nil if the window has no use for it.
+func (w *Window) Time() Col { return w.time }
 
 // Disjoint reports whether no row is ever in two refreshes.
 func (w *Window) Disjoint() bool { return w.Keep == nil && (w.Gap > 0 || w.Shape.Disjoint()) }
@@ -54,13 +56,10 @@ func (w *Window) Disjoint() bool { return w.Keep == nil && (w.Gap > 0 || w.Shape
 func (w *Window) String() string { return "Window " + w.Text }
 
 // reads returns the columns that the window itself needs; some may be nil.
-func (w *Window) reads() []Col {
-	cols := slices.Concat([]Col{w.At, w.Record}, w.Per)
-	if w.Keep != nil {
-		cols = append(cols, w.Keep.Time)
-	}
-	return cols
-}
+func (w *Window) reads() []Col { return slices.Concat([]Col{w.At, w.time, w.Record}, w.Per) }
+
+// takesRetractions reports whether the window can read signed rows.
+func (w *Window) takesRetractions() bool { return w.Keep == nil && w.Gap == 0 }
 
 func (w *Window) needs(in []*Node, want []Col) [][]Col {
 	return [][]Col{among(in[0].Cols, want, w.reads())}
@@ -75,7 +74,7 @@ func (w *Window) arrange(a arranger, n *Node) (Flow, error) {
 	if err != nil {
 		return in, err
 	}
-	if in.Mode == Changes && (w.Keep != nil || w.Gap > 0) {
+	if in.Mode == Changes && !w.takesRetractions() {
 		return in, sql.Errorf(w.syntax, "a session, per-key or mixed window over rows that can be retracted is not supported")
 	}
 	d := w.Domain
@@ -146,8 +145,11 @@ func (s *Stamp) arrange(a arranger, n *Node) (Flow, error) {
 		return in, err
 	}
 	if in.Domain != nil && (!in.Domain.Continuous || in.Mode == Snapshots) {
-		adapt(&n.In[0], Snapshots)
-		in.Mode = Appends
+		flow := adapt(&n.In[0], Snapshots)
+		if in.Mode = Appends; in.Domain.Revise == ReviseAll {
+			in.Mode, flow.Mode = Changes, Changes
+			n.In[0] = above(n.In[0], &Ledger{Cumulative: true}, flow)
+		}
 	}
 	if s.Clock == EndClock {
 		if in.Live {

@@ -89,17 +89,23 @@ const Ahead = 5 * batch.Minute
 // LiveClock tells how far the time of a live source has come. An instant has
 // passed when event time is Lateness beyond it, and that long has gone by on the
 // wall clock since event time reached it. Later rows may still be earlier: they
-// are late.
+// are late. While no rows come, event time runs on with the wall clock.
 type LiveClock struct {
 	Lateness int64
 
 	started bool
 	newest  int64
 	clock   int64
+	called  int64    // the wall time of the last call
+	unfed   int64    // how long calls have brought no rows
 	reached []sample // of event time, over the last Lateness of wall time
 }
 
 type sample struct{ wall, event int64 }
+
+// longestStep is the most of the time between two calls that counts as spent without
+// rows. After a longer pause it is the query that was held up, and rows may be waiting.
+const longestStep = batch.Second / 10
 
 // Advance returns the clock at wall time now. newest is the greatest time among
 // the rows since the last call that are not too far Ahead, or Dawn; quiet is how
@@ -111,8 +117,12 @@ func (c *LiveClock) Advance(newest, now, quiet int64, hurry bool) int64 {
 		}
 		c.started, c.newest, c.clock = true, newest, Dawn
 	}
-	c.newest = max(c.newest, newest)
-	event := c.newest + quiet
+	// A source whose rows are all filtered out before they get here is as good as quiet.
+	if c.unfed += min(now-c.called, longestStep); newest != Dawn {
+		c.unfed = 0
+	}
+	c.newest, c.called = max(c.newest, newest), now
+	event := c.newest + max(quiet, c.unfed)
 	c.reached = append(c.reached, sample{now, event})
 	for len(c.reached) > 1 && c.reached[1].wall <= now-c.Lateness {
 		c.reached = c.reached[1:]
