@@ -160,11 +160,22 @@ func (v *Vector) own() {
 	}
 }
 
-// tidy compacts once the storage has outgrown what was live at the last
-// compaction by enough to pay for another.
+// used returns how much storage the values would take by themselves.
+func (v *Vector) used() int {
+	n := 0
+	for _, s := range v.Spans {
+		n += s.Len()
+	}
+	return n
+}
+
+// tidy looks for garbage once the storage has outgrown what was live at the last
+// look by enough to pay for another.
 func (v *Vector) tidy() {
 	if v.stored() > 2*v.compacted+len(v.Spans)+1024 {
-		v.compact()
+		if v.compacted = v.used(); v.compacted < v.stored()*3/4 {
+			v.compact()
+		}
 	}
 	for _, f := range v.Fields {
 		f.tidy()
@@ -177,6 +188,8 @@ func (v *Vector) compact() {
 	v.Data, v.view = nil, false
 	if elem != nil {
 		v.Elem = NewVector(elem.Type)
+	} else if n := v.used(); n > 0 {
+		v.Data = allocate[byte](0, n+n/2)
 	}
 	for i, s := range v.Spans {
 		v.Spans[i] = v.store(data, elem, s)

@@ -77,6 +77,9 @@ func (k *Keys) Insert(ids []int32, cols []*Vector, hashes []uint64) []int32 {
 	ids = Sized(ids, len(hashes))
 	k.added, k.addedRows = k.added[:0], k.addedRows[:0]
 	for row, h := range hashes {
+		if row%warmRows == 0 {
+			k.warm(hashes[row:])
+		}
 		tag := tagOf(h)
 		if ids[row] = k.match(tag); ids[row] < 0 {
 			ids[row] = k.add(tag, row)
@@ -99,6 +102,9 @@ func (k *Keys) Insert(ids []int32, cols []*Vector, hashes []uint64) []int32 {
 func (k *Keys) Find(ids []int32, cols []*Vector, hashes []uint64) []int32 {
 	ids = Sized(ids, len(hashes))
 	for row, h := range hashes {
+		if row%warmRows == 0 {
+			k.warm(hashes[row:])
+		}
 		ids[row] = k.match(tagOf(h))
 	}
 	for _, row := range k.mismatches(nil, ids, cols) {
@@ -127,6 +133,34 @@ func (k *Keys) Delete(ids []int32) {
 	for _, c := range k.Cols {
 		c.Zero(ids)
 	}
+}
+
+const warmRows = 64
+
+// warm reads the homes of the next rows of a table too large for the cache. With
+// no branch between them the reads wait for memory together, not one by one.
+//
+//go:noinline
+func (k *Keys) warm(hashes []uint64) (sum uint64) {
+	if len(k.table) >= 1<<16 {
+		for _, h := range hashes[:min(len(hashes), warmRows)] {
+			sum += k.table[tagOf(h)>>k.shift]
+		}
+	}
+	return sum
+}
+
+// warmTexts does the same for the texts of these keys.
+//
+//go:noinline
+func warmTexts(key *Vector, ids []int32) (sum byte) {
+	if last := len(key.Data) - 1; last >= 1<<19 {
+		for _, id := range ids {
+			s := key.Spans[max(id, 0)]
+			sum += key.Data[min(s.Off(), last)] + key.Data[min(s.End(), last)]
+		}
+	}
+	return sum
 }
 
 // match returns the first id with this tag, or -1.
@@ -165,6 +199,7 @@ func (k *Keys) mismatches(rows, ids []int32, cols []*Vector) []int32 {
 				}
 			}
 		case plain && layout == InData:
+			warmTexts(key, ids)
 			for row, id := range ids {
 				if id >= 0 && string(key.Text(int(id))) != string(c.Text(row)) {
 					rows = append(rows, int32(row))
@@ -218,7 +253,7 @@ func (k *Keys) place(e uint64) {
 
 func (k *Keys) resize(size int) {
 	old := k.table
-	k.table, k.shift = make([]uint64, size), uint(32-bits.TrailingZeros(uint(size)))
+	k.table, k.shift = allocate[uint64](size, size), uint(32-bits.TrailingZeros(uint(size)))
 	for _, e := range old {
 		if e != 0 {
 			k.place(e)

@@ -1,7 +1,5 @@
 package batch
 
-import "slices"
-
 // Span locates one text in a vector's Data, or one array in its Elem.
 type Span uint64
 
@@ -38,7 +36,7 @@ type Vector struct {
 	Fields []*Vector
 
 	view      bool // Data or Elem belongs to another
-	compacted int  // the size of Data or Elem when it last held no garbage
+	compacted int  // the size of Data or Elem that was last found to be live
 }
 
 // NewVector returns an empty vector of type t.
@@ -183,41 +181,4 @@ func BytesOf(vs []*Vector) int {
 		n += v.Bytes()
 	}
 	return n
-}
-
-// Sized returns a slice of length n with arbitrary contents, reusing s if it can.
-func Sized[T any](s []T, n int) []T {
-	if n <= cap(s) {
-		return s[:n]
-	}
-	return make([]T, n, max(n, 2*cap(s)))
-}
-
-// Extend returns s with zero values added until its length is at least n.
-func Extend[T any](s []T, n int) []T {
-	old := len(s)
-	if n <= old {
-		return s
-	}
-	s = Reserve(s, n-old)[:n]
-	clear(s[old:])
-	return s
-}
-
-// Reserve returns s with room for n more. It doubles, where append would grow
-// a large slice by a quarter and so copy it five times as often.
-func Reserve[T any](s []T, n int) []T {
-	if n <= cap(s)-len(s) {
-		return s
-	}
-	return slices.Grow(s, max(n, len(s)))
-}
-
-// Iota returns from, from+1, ..., to-1, reusing s if it can.
-func Iota(s []int32, from, to int) []int32 {
-	s = Sized(s, to-from)
-	for i := range s {
-		s[i] = int32(from + i)
-	}
-	return s
 }
