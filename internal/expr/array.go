@@ -263,15 +263,17 @@ func ofVectors(f func(dot, a, b, apart float64) float64) overload {
 	}).failing())
 }
 
-func series(inclusive bool) []overload {
-	// count returns how many values there are, if each step has the given length.
-	count := func(start, stop, step int64) int64 {
-		if step == 0 || start != stop && start < stop != (step > 0) {
-			return 0
-		}
-		distance, stride := uint64(max(start, stop)-min(start, stop)), uint64(max(step, -step))
-		return int64(min(distance/stride, 1<<62)) + bit(inclusive || distance%stride != 0)
+// SeriesLength returns how many values range gives or, if inclusive, generate_series.
+func SeriesLength(start, stop, step int64, inclusive bool) int64 {
+	if step == 0 || start != stop && start < stop != (step > 0) {
+		return 0
 	}
+	distance, stride := uint64(max(start, stop)-min(start, stop)), uint64(max(step, -step))
+	return int64(min(distance/stride, 1<<62)) + bit(inclusive || distance%stride != 0)
+}
+
+func series(inclusive bool) []overload {
+	count := func(start, stop, step int64) int64 { return SeriesLength(start, stop, step, inclusive) }
 	numbers := arrays(func(c *call) {
 		start, stop, step := c.int(0), c.intOr(1, 0), c.intOr(2, 1)
 		if len(c.args) == 1 {

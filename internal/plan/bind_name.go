@@ -53,10 +53,27 @@ func (c context) head(n *sql.Name) (*expr.Expr, []sql.Ident, error) {
 			return e, n.Parts[1:], err
 		}
 	}
-	if c.outer != nil {
-		return c.outer.head(n)
+	if c.outer == nil {
+		return nil, nil, nil
 	}
-	return nil, nil, nil
+	e, rest, err := c.outer.head(n)
+	if e != nil && c.block != nil && c.clause != "WHERE" && isAnalytic(c.block.syntax) {
+		return nil, nil, sql.Errorf(n, "a subquery that uses a column of the outer query with OVER or DISTINCT ON is not supported")
+	}
+	return e, rest, err
+}
+
+// isAnalytic reports whether a SELECT has OVER or DISTINCT ON.
+func isAnalytic(s *sql.Select) bool {
+	found := s.Qualify != nil || len(s.DistinctOn) > 0
+	for _, it := range s.Items {
+		sql.Walk(it.Expr, func(e sql.Expr) bool {
+			call, ok := e.(*sql.Call)
+			found = found || ok && call.Over != nil
+			return !found
+		})
+	}
+	return found
 }
 
 // alias binds the select item with this name, or returns nil.
@@ -189,5 +206,11 @@ func (c context) star(s *sql.Star) ([]item, error) {
 
 // itemsOf returns the items of one table that t.* shows.
 func (r *relation) itemsOf(table string) []item {
-	return slices.DeleteFunc(r.visible(), func(it item) bool { return !strings.EqualFold(it.table, table) })
+	items := slices.DeleteFunc(slices.Clone(r.items), func(it item) bool {
+		return it.hidden && !it.merged || !strings.EqualFold(it.table, table)
+	})
+	for i := range items {
+		items[i].hidden = false
+	}
+	return items
 }

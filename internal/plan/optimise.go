@@ -8,7 +8,7 @@ import (
 
 // optimise rewrites a bound tree. exact says that a refresh at which the result
 // does not change can be seen all the same.
-func optimise(n *Node, exact bool) *Node { return raiseWindows(n, exact) }
+func (b *binder) optimise(n *Node, exact bool) *Node { return raiseWindows(b.push(n, nil), exact) }
 
 // raiseWindows moves each window above the row-wise operations that read it, so
 // that they run once for a row, and so that an aggregate may find the window

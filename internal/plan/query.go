@@ -96,7 +96,7 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 		items, planned.Revision = append(items, item{name: "revision", expr: d.revision()}), true
 	}
 	root, cols := b.computeItems(r.node, items)
-	root = optimise(root, e.exact || readsBoundsBelow(root))
+	root = b.optimise(root, e.exact || readsBoundsBelow(root))
 	if root, planned.Redraw, err = e.arrange(b, root, cols); err != nil {
 		return nil, err
 	}

@@ -34,6 +34,8 @@ type item struct {
 	expr        *expr.Expr
 	// hidden items are left out of *, and give way to others of the same name.
 	hidden bool
+	// merged items were hidden by USING, and still count in t.*.
+	merged bool
 }
 
 type namedWindow struct {

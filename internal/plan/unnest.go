@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sql"
 )
@@ -82,25 +83,107 @@ func (c context) unnest(call *sql.Call) (*expr.Expr, error) {
 	return c.block.unnests.bind(c, call)
 }
 
+// lateral returns a source as a call of unnest, if it may use the columns of the
+// sources before it, and otherwise nil.
+func lateral(s sql.Source) *sql.Table {
+	t, ok := s.(*sql.Table)
+	switch {
+	case !ok || t.Call == nil:
+		return nil
+	case isUnnest(t):
+		return t
+	case !isSeries(t.Call) || !hasNames(t.Call):
+		return nil
+	}
+	array := *t
+	array.Call = &sql.Call{Span: t.Call.Span, Name: "unnest", Args: []sql.Expr{t.Call}}
+	if len(t.Columns) == 0 && t.Alias.Name == "" {
+		array.Columns = []sql.Ident{{Name: t.Call.Name}}
+	}
+	return &array
+}
+
+func isSeries(call *sql.Call) bool { return call.Name == "range" || call.Name == "generate_series" }
+
+func hasNames(e sql.Expr) (found bool) {
+	sql.Walk(e, func(e sql.Expr) bool {
+		_, named := e.(*sql.Name)
+		found = found || named
+		return !found
+	})
+	return found
+}
+
+// joinUnnest binds a join of each row to the elements of its own array.
+func (b *binder) joinUnnest(s *sql.Join, t *sql.Table, left *relation, outer *context) (*relation, error) {
+	r, err := b.unnestFrom(t, left, outer)
+	if err != nil || s.Kind == sql.CrossJoin {
+		return r, err
+	}
+	if s.On != nil && !s.AsOf {
+		all := r.node
+		if r.node, err = (context{binder: b, from: r, outer: outer}).filtered(all, "ON", s.On); err != nil || s.Kind == sql.InnerJoin {
+			return r, err
+		}
+		if u, ok := all.Op.(*Unnest); ok && s.Kind == sql.LeftJoin && r.node == all {
+			// Beside an array of one element, an empty one is made up with a NULL.
+			in, one := b.compute(all.In[0], expr.Const(batch.ArrayOf(batch.Int.Type()), []any{int64(1)}))
+			u.Arrays, u.Elements = append(u.Arrays, one...), append(u.Elements, b.column("one", batch.Int.Type()))
+			r.node = newNode(u, in)
+			return r, nil
+		}
+	}
+	return nil, sql.Errorf(s, "this kind of join to unnest is not supported").
+		Hintf("use a comma, JOIN ... ON, or LEFT JOIN ... ON true; or put unnest in a subquery")
+}
+
 // unnestFrom binds unnest in FROM, whose array may use the columns of left.
 func (b *binder) unnestFrom(t *sql.Table, left *relation, outer *context) (*relation, error) {
-	u := &unnests{binder: b}
-	col, err := u.bind(context{binder: b, from: left, outer: outer, clause: "FROM"}, t.Call)
-	if err != nil {
-		return nil, err
-	}
 	if t.Window != nil {
 		return nil, sql.Errorf(t.Window, "a window goes after the source of the array, or after a subquery")
 	}
+	r := *left
+	var col Col
+	if series := b.series(t.Call); series != nil && len(left.node.Cols) == 0 && isOneRow(left.node) {
+		r.node = b.scan(series).node
+		col = r.node.Cols[0]
+	} else {
+		u := &unnests{binder: b}
+		var err error
+		if col, err = u.bind(context{binder: b, from: left, outer: outer, clause: "FROM"}, t.Call); err != nil {
+			return nil, err
+		}
+		r.node, _ = u.add(left.node, func(e *expr.Expr) *expr.Expr { return e }) // it cannot fail
+	}
 	own := &relation{items: []item{{name: "unnest", expr: col}}}
 	if t.Alias.Name != "" && len(t.Columns) == 0 { // the alias also names the one column
-		own.items = append([]item{{name: t.Alias.Name, expr: col}}, item{name: "unnest", expr: col, hidden: true})
+		own.items = []item{{name: t.Alias.Name, expr: col}, {name: "unnest", expr: col, hidden: true}}
 	}
-	if err := own.rename(t.Alias.Name, t.Columns); err != nil {
-		return nil, err
-	}
-	r := *left
+	err := own.rename(t.Alias.Name, t.Columns)
 	r.items = slices.Concat(left.items, own.items)
-	r.node, err = u.add(left.node, func(e *expr.Expr) *expr.Expr { return e })
 	return &r, err
+}
+
+// series returns the elements of an unnest call as a source that needs no memory,
+// if they are a constant range of whole numbers, and otherwise nil.
+func (b *binder) series(unnest *sql.Call) *connect.Series {
+	if len(unnest.Args) != 1 {
+		return nil
+	}
+	call, ok := unnest.Args[0].(*sql.Call)
+	if !ok || !isSeries(call) || len(call.Args) == 0 || len(call.Args) > 3 || len(call.Named) > 0 {
+		return nil
+	}
+	args := [3]int64{0, 0, 1} // start, stop and step
+	for i, arg := range call.Args {
+		e, err := b.constant(arg, call.Name)
+		if err != nil || e.Type.Kind != batch.Int || e.Value == nil {
+			return nil
+		}
+		args[i] = e.Value.(int64)
+	}
+	if len(call.Args) == 1 {
+		args[0], args[1] = 0, args[0]
+	}
+	return &connect.Series{Name: call.Name, Start: args[0], Step: args[2], Count: expr.SeriesLength(args[0], args[1], args[2], call.Name != "range")}
 }

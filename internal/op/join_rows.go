@@ -1,0 +1,171 @@
+package op
+
+import (
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/plan"
+)
+
+// joinRows holds the rows of one input of a join, each under a small id, in one
+// chain for each key in the order of their arrival.
+type joinRows struct {
+	*pool
+	// distinct, for an input with retractions, owns the rows in the pool's stead.
+	// Equal rows then share an id, and count says how many there are.
+	distinct *batch.Keys
+	count    []int64
+
+	keys   *batch.Keys
+	chains []chain // by key
+	links  []link  // by row
+
+	kept         batch.Batch
+	ids, keyIDs  []int32
+	hashes       []uint64
+	emptiedChain []int32
+}
+
+// A chain or a link holds the id of a row plus one, so that zero is none.
+type chain struct{ first, last int32 }
+
+type link struct{ next, prev, key int32 }
+
+func newJoinRows(in *plan.Node, side plan.JoinSide) *joinRows {
+	types := plan.Types(in.Cols[:side.Kept])
+	r := &joinRows{pool: newPool(types), keys: batch.NewKeys(plan.Types(side.Keys))}
+	if in.Flow.Mode == plan.Changes {
+		r.distinct = batch.NewKeys(types)
+		r.Cols = r.distinct.Cols
+	}
+	return r
+}
+
+func (r *joinRows) bytes() int {
+	n := r.keys.Bytes() + 8*cap(r.chains) + 12*cap(r.links) + 8*cap(r.count)
+	if r.distinct != nil {
+		return n + r.distinct.Bytes()
+	}
+	return n + r.pool.bytes()
+}
+
+// copies returns the multiplicity of a row.
+func (r *joinRows) copies(id int32) int64 {
+	if r.distinct == nil {
+		return 1
+	}
+	return r.count[id]
+}
+
+// add stores a batch, and returns the id of each of its rows, valid until the next add.
+func (r *joinRows) add(k *keyed) []int32 {
+	b := k.b
+	r.kept = batch.Batch{Len: b.Len, Cols: b.Cols[:len(r.Cols)]}
+	if r.distinct == nil {
+		r.ids = r.pool.add(r.ids, &r.kept)
+	} else {
+		r.hashes = batch.Hash(r.hashes, r.kept.Cols, b.Len)
+		r.ids = r.distinct.Insert(r.ids, r.kept.Cols, r.hashes)
+		r.Len = r.distinct.Cap()
+		r.count = batch.Extend(r.count, r.Len)
+		for row, id := range r.ids {
+			r.count[id] += b.DiffAt(row)
+		}
+	}
+	r.keyIDs = r.keys.Insert(r.keyIDs, k.cols, k.hashes)
+	r.chains, r.links = batch.Extend(r.chains, r.keys.Cap()), batch.Extend(r.links, r.Len)
+	for row, id := range r.ids {
+		key := r.keyIDs[row]
+		c := &r.chains[key]
+		if r.links[id].next != 0 || c.last == id+1 { // it is there already
+			continue
+		}
+		if r.links[id] = (link{prev: c.last, key: key}); c.last == 0 {
+			c.first = id + 1
+		} else {
+			r.links[c.last-1].next = id + 1
+		}
+		c.last = id + 1
+	}
+	return r.ids
+}
+
+// remove frees distinct rows, and the keys that have no more.
+func (r *joinRows) remove(ids []int32) {
+	r.emptiedChain = r.emptiedChain[:0]
+	for _, id := range ids {
+		l := r.links[id]
+		c := &r.chains[l.key]
+		if r.links[id].next = 0; l.prev == 0 {
+			c.first = l.next
+		} else {
+			r.links[l.prev-1].next = l.next
+		}
+		if l.next == 0 {
+			c.last = l.prev
+		} else {
+			r.links[l.next-1].prev = l.prev
+		}
+		if c.first == 0 {
+			r.emptiedChain = append(r.emptiedChain, l.key)
+		}
+	}
+	if r.keys.Delete(r.emptiedChain); r.distinct != nil {
+		r.distinct.Delete(ids)
+	} else {
+		r.pool.remove(ids)
+	}
+}
+
+// reset frees all the rows of an input with no retractions.
+func (r *joinRows) reset() {
+	r.Reset()
+	r.keys.Reset()
+	r.free, r.chains, r.links = r.free[:0], r.chains[:0], r.links[:0]
+}
+
+// keyed is a batch of one input of a join, with the hash of each row's key.
+type keyed struct {
+	b      *batch.Batch
+	at     []int
+	cols   []*batch.Vector
+	hashes []uint64
+}
+
+func newKeyed(n *plan.Node, side int) keyed {
+	return keyed{at: n.In[side].Positions(n.Op.(*plan.Join).Sides[side].Keys)}
+}
+
+func (k *keyed) set(b *batch.Batch) {
+	k.b, k.cols = b, columns(k.cols, b, k.at)
+	k.hashes = batch.Hash(k.hashes, k.cols, b.Len)
+}
+
+// find returns the id in keys of each row's key, or -1, reusing ids.
+func (k *keyed) find(ids []int32, keys *batch.Keys, nullsMatch []bool) []int32 {
+	ids = keys.Find(ids, k.cols, k.hashes)
+	for i, col := range k.cols {
+		for row, null := range col.Nulls {
+			if null && !nullsMatch[i] {
+				ids[row] = -1
+			}
+		}
+	}
+	return ids
+}
+
+// keyedLane hashes the keys of a batch in Prepare, and hands it to apply in Commit.
+type keyedLane struct {
+	keyed
+	apply func(*keyed) error
+}
+
+func (l *keyedLane) Prepare(b *batch.Batch) error {
+	l.set(b)
+	return nil
+}
+
+func (l *keyedLane) Commit() error {
+	if l.b.Len == 0 {
+		return nil
+	}
+	return l.apply(&l.keyed)
+}

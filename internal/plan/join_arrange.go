@@ -1,0 +1,188 @@
+package plan
+
+import (
+	gocontext "context"
+	"math"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+func (j *Join) arrange(a arranger, n *Node) (Flow, error) {
+	timely := readsBoundsBelow(n)
+	switch streams := !isTable(n.In[0]) && !isTable(n.In[1]); {
+	case readsBounds(j.Cond) || streams && hasWindow(n) && (timely || j.AsOf != nil):
+		a.prefer = Snapshots
+	case streams && !hasWindow(n):
+		a.prefer = Changes
+	}
+	flow, err := a.pair(n, j.at)
+	if err != nil {
+		return flow, err
+	}
+	l, r := n.In[0].Flow, n.In[1].Flow
+	switch {
+	case j.canUseClocks(n):
+		j.useClocks(a, n)
+		return flow, nil
+	case flow.Domain != nil && j.needsSnapshots(n, timely):
+		adapt(&n.In[0], Snapshots)
+		adapt(&n.In[1], Snapshots)
+		flow.Mode = Snapshots
+		return flow, nil
+	case !r.Once && j.AsOf != nil:
+		return flow, sql.Errorf(j.at, "an ASOF join to a stream needs inputs that only grow, compared by a TIMESTAMP or a DATE").
+			Hintf("give both sides a window, or convert epoch numbers with to_timestamp")
+	case flow.Once && j.AsOf == nil && l.Mode == Appends && r.Mode == Appends && betterKept(n.In[0], n.In[1]):
+		j.swap(n)
+		l, r = r, l
+	}
+	if r.Once && (j.Sides[1].Fate == Dropped || l.Once && l.Mode == Appends) {
+		adapt(&n.In[1], Snapshots)
+		flow.Mode = l.Mode
+		a.warnGrowth(n, r.Live)
+		return flow, nil
+	}
+	j.Method, flow.Mode = Symmetric, max(adapt(&n.In[0], Changes).Mode, adapt(&n.In[1], Changes).Mode)
+	if !flow.Once && slices.ContainsFunc(j.Sides[:], func(s JoinSide) bool { return s.Fate.Shows(false) }) {
+		flow.Mode = Changes
+	}
+	a.warnGrowth(n, flow.Domain == nil && r.Live)
+	return flow, nil
+}
+
+// needsSnapshots reports whether a join of windows is to be made anew at each refresh.
+func (j *Join) needsSnapshots(n *Node, timely bool) bool {
+	l, r := n.In[0].Flow, n.In[1].Flow
+	switch {
+	case readsBounds(j.Cond):
+		return true
+	case r.Once:
+		return l.Mode == Snapshots
+	}
+	return timely || j.AsOf != nil || l.Mode == Snapshots && r.Mode == Snapshots
+}
+
+// smallFile is the size in bytes below which keeping all of a file costs less than
+// following its clock.
+const smallFile = 1 << 20
+
+// canUseClocks reports whether the join can forget rows as time passes, and gains by it.
+func (j *Join) canUseClocks(n *Node) bool {
+	timed := j.bounds[0] != nil && j.bounds[1] != nil
+	if j.AsOf != nil {
+		kind := j.Sides[0].Time.Type.Kind
+		timed = kind == batch.Timestamp || kind == batch.Date
+	}
+	if !timed || slices.ContainsFunc(n.In, func(in *Node) bool { return in.Flow.Mode != Appends || in.Flow.Domain != nil }) {
+		return false
+	}
+	return n.In[1].Flow.Live || !slices.ContainsFunc(n.In, func(in *Node) bool {
+		return !in.Flow.Once || in.Flow.Live || scanBelow(in) == nil || sizeOf(in) < smallFile
+	})
+}
+
+func (j *Join) useClocks(a arranger, n *Node) {
+	if j.Method, j.Zone = Symmetric, a.Env.Zone; j.AsOf != nil {
+		j.Method = Sweep
+	}
+	for side, in := range n.In {
+		s := &j.Sides[side]
+		stamp := &Stamp{Time: a.column("time", batch.Timestamp.Type()), Lateness: j.lateness}
+		var until, record *expr.Expr
+		if j.AsOf != nil {
+			stamp.Expr = a.timestamp(s.Time)
+		} else {
+			stamp.Expr, until = j.bounds[side].time, j.bounds[1-side].until
+		}
+		if in.Flow.Live {
+			stamp.Clock, record = LiveClock, recordIn(in)
+		} else if scanBelow(in) != nil {
+			stamp.Clock = FileClock
+		}
+		in.Walk(func(n *Node) {
+			if scan, ok := n.Op.(*Scan); ok && s.Source == "" {
+				s.Source = scan.Name
+			}
+		})
+		node, cols := a.compute(stampBelowFilters(in, stamp), until, record)
+		node.Flow = in.Flow
+		n.In[side], s.Time, s.Until, s.Record = node, stamp.Time, cols[0], cols[1]
+	}
+}
+
+// stampBelowFilters adds a Stamp to an arranged plan, as low as is safe, so that
+// rows move the clock even if they are filtered out.
+func stampBelowFilters(n *Node, s *Stamp) *Node {
+	e, sinks := s.Expr, false
+	switch op := n.Op.(type) {
+	case *Compute:
+		if def := op.Expr(e); !expr.CanFail(def) {
+			e = def
+		}
+		sinks = n.In[0].provides(e)
+	case *Filter:
+		sinks = !expr.CanFail(e)
+	}
+	if !sinks {
+		return above(n, s, n.Flow)
+	}
+	s.Expr = e
+	return above(stampBelowFilters(n.In[0], s), n.Op, n.Flow)
+}
+
+// recordIn returns what shows a row of n whole.
+func recordIn(n *Node) *expr.Expr {
+	if scan := scanBelow(n); scan != nil && n.provides(scan.column(Record)) {
+		return scan.column(Record)
+	}
+	return expr.Row(nil, n.Cols)
+}
+
+// betterKept reports whether storing all of left costs clearly less than storing all of right.
+func betterKept(left, right *Node) bool {
+	if left.Flow.Live || right.Flow.Live {
+		return !left.Flow.Live
+	}
+	stamped := false // the clock goes with the rows that probe
+	left.Walk(func(n *Node) {
+		if s, ok := n.Op.(*Stamp); ok && s.Window != nil {
+			stamped = true
+		}
+	})
+	size := sizeOf(right)
+	return !stamped && size > smallFile && sizeOf(left) < size/1.5
+}
+
+// sizeOf guesses the bytes of a table, and gives infinity if it cannot.
+func sizeOf(n *Node) (size float64) {
+	for _, in := range n.In {
+		size += sizeOf(in)
+	}
+	switch op := n.Op.(type) {
+	case *Scan:
+		scan, err := op.Source.Scan(gocontext.Background(), nil)
+		if err != nil { // it will be reported when the source is read
+			return math.Inf(1)
+		}
+		defer scan.Close() //nolint:errcheck // nothing was read
+		if _, total := scan.Progress(); total > 0 {
+			return float64(total)
+		}
+		return math.Inf(1)
+	case *Filter:
+		return size / 2
+	case *Aggregate:
+		if len(op.Keys) == 0 {
+			return 0
+		}
+		return size / 10
+	case *Limit:
+		if op.Count != NoLimit {
+			return min(size, 100*float64(op.Count))
+		}
+	}
+	return size
+}
