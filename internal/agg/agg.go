@@ -49,6 +49,9 @@ type Call struct {
 	Order    []batch.Order
 	// Signed says that rows may be retracted, so the State must be a Retracter.
 	Signed bool
+	// Sliding says that whatever is merged into a slot will leave it again, so a
+	// State may keep more than it otherwise would in order to be a Subtracter.
+	Sliding bool
 }
 
 // Param is a constant argument that is not NULL.
@@ -76,6 +79,8 @@ type Aggregate struct {
 
 	// Approximate results carry an error, so merging in another order may change them.
 	Approximate bool
+	// Interval results are a ROW of a value and its bounds; see WithBounds.
+	Interval bool
 	// Ordered results depend on the order of the rows.
 	Ordered bool
 	// Unbounded state grows with the rows or the distinct values of a slot.
@@ -121,6 +126,14 @@ type Scalar interface {
 	// Result resets out and fills it with the value of each slot; it may make out
 	// a view of the state, valid until that next changes.
 	Result(out *batch.Vector, slots []int32) error
+}
+
+// Bounder is a Scalar whose result is an estimate. The result of any other Scalar
+// is its own bound.
+type Bounder interface {
+	Scalar
+	// Bounds is Result that also gives the ends of each value's 95% interval.
+	Bounds(value, lower, upper *batch.Vector, slots []int32) error
 }
 
 // Table is a State whose result is rows.

@@ -54,7 +54,7 @@ func TestAgreesWithDuckDB(t *testing.T) {
 		for _, c := range f.Examples() {
 			a := resolve(t, f.Name, c)
 			// DuckDB breaks a tie for the mode by arrival.
-			if a.Columns != nil || f.Name == "mode" || len(a.Args) == 0 || !slices.Contains(simple, a.Args[0].Kind) {
+			if a.Columns != nil || a.Approximate || f.Name == "frequency_moment" || f.Name == "mode" || len(a.Args) == 0 || !slices.Contains(simple, a.Args[0].Kind) {
 				continue
 			}
 			for _, n := range []int{0, 1, 2, 3, 8, 25} {

@@ -13,14 +13,20 @@ import (
 
 func frequentItems() *Function {
 	return &Function{
-		Name: "frequent_items", Usage: "frequent_items(x, support => s | top => k, weight => w)",
+		Name: "frequent_items", Usage: "frequent_items(x, support => s | top => k, weight => w, error => e, method => m)",
 		Doc:  "The values that make up a share s of the rows, or the k most frequent, as rows of `item, count, lower, upper`.",
 		Args: 1, Params: []string{"support", "top", "error", "delta", "method"}, Columns: []string{"weight"},
 		Bind: bindFrequentItems,
 		Examples: func() []Call {
 			top, support := Param{Type: batch.Int.Type(), Value: int64(3)}, Param{Type: batch.Float.Type(), Value: 0.1}
 			pair := batch.RowOf(batch.Field{Name: "a", Type: batch.Bool.Type()}, batch.Field{Name: "b", Type: batch.Text.Type()})
+			sliding := callOn(batch.Int).weighedBy(batch.Int).with("top", top).withText("method", "count_min")
+			sliding.Sliding = true
 			return []Call{
+				sliding,
+				Call{Args: []batch.Type{batch.ArrayOf(batch.Text.Type())}}.with("top", top).withNumber("error", 0.1),
+				callOn(batch.Int).withNumber("support", 0.2).withNumber("error", 0.15).withText("method", "lossy"),
+				callOn(batch.Int).withNumber("support", 0.2).withNumber("error", 0.19).withText("method", "count_sketch"),
 				callOn(batch.Text).with("top", top),
 				Call{Args: []batch.Type{pair}}.with("support", support),
 				Call{Args: []batch.Type{batch.ArrayOf(batch.Int.Type())}}.with("support", support),
@@ -40,12 +46,10 @@ type itemQuery struct {
 }
 
 func bindFrequentItems(c Call) (*Aggregate, error) {
-	if err := exactOnly(c); err != nil {
-		return nil, err
-	}
 	support, supportErr := c.Fraction("support")
 	top, topErr := c.PositiveInt("top", 0)
-	if err := cmp.Or(supportErr, topErr); err != nil {
+	args, weightErr := acceptWeight(c.Args, batch.Int, batch.Decimal)
+	if err := cmp.Or(supportErr, topErr, weightErr); err != nil {
 		return nil, err
 	}
 	if support == nil && top == 0 {
@@ -53,39 +57,18 @@ func bindFrequentItems(c Call) (*Aggregate, error) {
 	}
 	q := itemQuery{item: c.Args[0], count: batch.Int.Type(), support: support, top: cmp.Or(top, math.MaxInt),
 		weighted: len(c.Args) > 1, arrays: c.Args[0].Kind == batch.Array}
-	args := slices.Clone(c.Args)
 	if q.arrays {
 		q.item = *q.item.Elem
 	}
 	if q.weighted {
-		var err error
-		if q.count, err = accept("weight", args[1], batch.Int, batch.Decimal); err != nil {
-			return nil, &ParamError{"weight", err.Error()}
-		}
-		args[1] = q.count
+		q.count = args[1]
 	}
-	return &Aggregate{Args: args, Unbounded: true,
+	a := &Aggregate{Args: args, Unbounded: true,
 		Columns: []batch.Field{{Name: "item", Type: q.item}, {Name: "count", Type: q.count}, {Name: "lower", Type: q.count}, {Name: "upper", Type: q.count}},
 		New: func() State {
 			return &itemCounts{itemQuery: q, items: newBag([]batch.Type{q.item}, 1), total: counter{width: 1}}
-		}}, nil
-}
-
-// exactOnly refuses the parameters that ask for a sketch.
-func exactOnly(c Call) error {
-	method, err := c.OneOf("method", "exact", "space_saving", "count_min", "count_sketch", "lossy", "probabilistic_lossy")
-	if err != nil {
-		return err
-	}
-	if method != "exact" {
-		return &ParamError{"method", "method '" + method + "' is not supported; leave it out for exact counts"}
-	}
-	for _, name := range []string{"error", "delta"} {
-		if _, given := c.Params[name]; given {
-			return &ParamError{name, "frequent_items with " + name + " is not supported; leave it out for exact counts"}
-		}
-	}
-	return nil
+		}}
+	return a, q.approximate(c, a)
 }
 
 // itemCounts is exact frequent_items.

@@ -37,9 +37,8 @@ func TestFrequentItems(t *testing.T) {
 		{items(texts()), "error: frequent_items needs support or top"},
 		{items(texts()).with("top", ints(0)), "error: top must be a whole number of at least 1, not 0"},
 		{items(texts()).with("support", ints(5)), "error: support must be a number above 0 and at most 1, not 5"},
-		{top(texts()).with("method", texts("lossy")), "error: method 'lossy' is not supported"},
-		{top(texts()).with("method", texts("best")), "error: method must be 'exact', 'space_saving',"},
-		{top(texts()).with("error", floats(0.01)), "error: frequent_items with error is not supported"},
+		{top(texts()).with("method", texts("lossy")), "[]"},
+		{top(texts()).with("method", texts("best")), "error: method must be 'space_saving', 'lossy',"},
 	})
 }
 

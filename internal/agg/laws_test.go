@@ -87,7 +87,7 @@ func useBytes(a *Aggregate, data []byte) error {
 func TestCorruptBytesFailWithoutPanic(t *testing.T) {
 	eachSubject(t, func(s *subject) {
 		state := grown(s.Aggregate, 1)
-		s.add(state, 0, s.random.Rows(s.Args, 4))
+		s.add(state, 0, s.draw(4))
 		good := encoded(state, 0)
 		for range 12 {
 			at := s.random.IntN(len(good))
@@ -196,7 +196,7 @@ func TestClearedSlotsAreAsNew(t *testing.T) {
 func TestRecyclingKeepsMemoryFlat(t *testing.T) {
 	eachSubject(t, func(s *subject) {
 		state, _ := s.filled(1, 2)
-		args, slots := batchtest.Columns(s.Args, s.random.Rows(s.Args, 30)), repeat(nil, 1, 30)
+		args, slots := batchtest.Columns(s.Args, s.draw(30)), repeat(nil, 1, 30)
 		var peaks [2]int
 		for round := range 200 {
 			must(s, state.Add(slots, args))
@@ -269,7 +269,7 @@ func TestBytesAreNearTheRealOnes(t *testing.T) {
 			return
 		}
 		seen[kind] = true
-		few, args := batchtest.Columns(s.Args, s.random.Rows(s.Args, 64)), batch.NewVectors(s.Args)
+		few, args := batchtest.Columns(s.Args, s.draw(64)), batch.NewVectors(s.Args)
 		rows := make([]int32, groups)
 		for i := range rows {
 			rows[i] = int32(i % 64)
@@ -324,7 +324,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	for i, a := range all {
 		state := grown(a, 1)
-		must(f, state.Add(make([]int32, 3), batchtest.Columns(a.Args, batchtest.New(1).Rows(a.Args, 3))))
+		must(f, state.Add(make([]int32, 3), batchtest.Columns(a.Args, drawRows(a, batchtest.New(1), 3))))
 		f.Add(uint(i), encoded(state, 0))
 	}
 	f.Fuzz(func(_ *testing.T, i uint, data []byte) { _ = useBytes(all[i%uint(len(all))], data) })

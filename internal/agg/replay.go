@@ -60,40 +60,24 @@ func (r replay) newState(types []batch.Type, signed bool) State {
 
 // over returns s as a Scalar or a Table, with its other abilities.
 func (r *replay) over(s State) State {
-	table := r.inner.Columns != nil
+	if r.inner.Columns == nil {
+		return withResult(s, r)
+	}
 	switch s := s.(type) {
 	case invertible:
-		if table {
-			return struct {
-				invertible
-				rower
-			}{s, r}
-		}
 		return struct {
 			invertible
-			resulter
+			rower
 		}{s, r}
 	case Retracter:
-		if table {
-			return struct {
-				Retracter
-				rower
-			}{s, r}
-		}
 		return struct {
 			Retracter
-			resulter
-		}{s, r}
-	}
-	if table {
-		return struct {
-			State
 			rower
 		}{s, r}
 	}
 	return struct {
 		State
-		resulter
+		rower
 	}{s, r}
 }
 

@@ -15,7 +15,7 @@ func Resolve(f *Function, c Call) (*Aggregate, error) {
 	if c.Distinct && n == 0 {
 		return nil, fmt.Errorf("DISTINCT needs an argument, as in %s(DISTINCT x)", f.Name)
 	}
-	plain := Call{Args: c.Args[:n:n], Named: c.Named, Params: c.Params, Signed: c.Signed}
+	plain := Call{Args: c.Args[:n:n], Named: c.Named, Params: c.Params, Signed: c.Signed, Sliding: c.Sliding}
 	bound, err := f.Bind(plain)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/batch/batchtest"
+	"github.com/riffledb/riffle/internal/sketch"
 )
 
 // subject is one example of one function, with some of DISTINCT, ORDER BY and retraction.
@@ -112,7 +113,22 @@ func alike(a, b any) bool {
 // rows returns up to n random rows, which now and then hold no NULL.
 func (s *subject) rows(n int) [][]any {
 	s.random.Nulls = s.random.IntN(3) > 0
-	return s.random.Rows(s.Args, s.random.IntN(n+1))
+	return s.draw(s.random.IntN(n+1))
+}
+
+func (s *subject) draw(n int) [][]any { return drawRows(s.Aggregate, s.random, n) }
+
+// drawRows returns n random rows. A function from BYTEA to BYTEA is given sketches.
+func drawRows(a *Aggregate, random *batchtest.Source, n int) [][]any {
+	rows := random.Rows(a.Args, n)
+	for _, row := range rows {
+		if a.Type.Kind == batch.Bytes && a.Args[0].Kind == batch.Bytes && row[0] != nil {
+			q, _ := sketch.NewQuantiles(0.01)
+			q.Add(float64(len(row[0].(string))))
+			row[0] = string(q.AppendTo(nil))
+		}
+	}
+	return rows
 }
 
 func (s *subject) add(state State, slot int32, rows [][]any) {

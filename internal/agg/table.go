@@ -11,6 +11,8 @@ func Functions() []*Function {
 		median(), quantileCont(), quantileDisc(), mode(),
 		varSamp(), varPop(), stddevSamp(), stddevPop(), covarSamp(), covarPop(), corr(),
 		regrSlope(), regrIntercept(), regrR2(), regrCount(), regrAvgX(), regrAvgY(),
+		approxCountDistinct(), approxQuantile(), frequencyMoment(), histogram(), sample(), wavelet(),
+		distinctSketch(), frequencySketch(), quantileSketch(), merge(),
 		frequentItems(),
 		frequentItemsets(),
 	}

@@ -51,6 +51,7 @@ func families() []family {
 		{"Arrays", arrayFunctions},
 		{"JSON", jsonFunctions},
 		{"Network addresses", inetFunctions},
+		{"Sketches", sketchFunctions},
 		{"Other", otherFunctions},
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sql"
+	"github.com/riffledb/riffle/internal/window"
 )
 
 // boundSummary is a Summary whose inputs are not columns yet.
@@ -32,8 +33,33 @@ func (c context) aggregate(call *sql.Call, f *agg.Function) (*expr.Expr, error) 
 	return s.Results[0], nil
 }
 
-// register adds a call to the block's aggregates, unless an equal one is there.
-func (c context) register(call *sql.Call, f *agg.Function) (*Summary, error) {
+// answer is what stands in a query for a call of an aggregate: one value, or the
+// columns of the rows that it gives.
+type answer struct {
+	Results []*expr.Expr
+	rows    bool
+}
+
+func (a answer) Expands() bool { return a.rows }
+
+// register binds a call that has the name of an aggregate.
+func (c context) register(call *sql.Call, f *agg.Function) (answer, error) {
+	if c.readsSketch(call) {
+		e, err := c.function(call, call.Name, call.Args)
+		return answer{Results: []*expr.Expr{e}}, err
+	}
+	s, err := c.enlist(call, agg.WithBounds(f))
+	switch {
+	case err != nil:
+		return answer{}, err
+	case s.Interval:
+		return answer{Results: []*expr.Expr{expr.EstimateOf(s.Results[0])}}, nil
+	}
+	return answer{s.Results, s.Expands()}, nil
+}
+
+// enlist adds a call to the block's aggregates, unless an equal one is there.
+func (c context) enlist(call *sql.Call, f *agg.Function) (*Summary, error) {
 	if c.clause != "" {
 		err := sql.Errorf(call, "an aggregate is not allowed in %s", c.clause)
 		if c.clause == "WHERE" {
@@ -67,11 +93,16 @@ func (r *relation) eventTime() Col {
 	return r.windows[0].time
 }
 
+// slides reports whether the relation's rows all come through one sliding window.
+func (r *relation) slides() bool {
+	return len(r.windows) == 1 && r.windows[0].Shape.Kind == window.Sliding && !r.windows[0].Disjoint()
+}
+
 // summary binds the arguments of an aggregate call. byTime, unless nil, orders
 // the rows for first and last.
 func (c context) summary(call *sql.Call, f *agg.Function, byTime Col) (*boundSummary, error) {
 	s := &boundSummary{Summary: &Summary{Text: sql.Format(call), function: f, at: call}}
-	s.call = agg.Call{Distinct: call.Distinct, Params: map[string]agg.Param{}}
+	s.call = agg.Call{Distinct: call.Distinct, Sliding: c.from.slides(), Params: map[string]agg.Param{}}
 	columns, orderBy, err := c.splitArgs(call, f, &s.call)
 	if err != nil {
 		return nil, err

@@ -175,6 +175,8 @@ func (c context) callExpr(call *sql.Call) (*expr.Expr, error) {
 		return c.once(call, func() (*expr.Expr, error) { return c.analytic(call) })
 	case f != nil:
 		return c.aggregate(call, f)
+	case call.Name == "lower_bound" || call.Name == "upper_bound":
+		return c.bound(call)
 	case call.Name == "grouping" || call.Name == "grouping_id":
 		return c.grouping(call)
 	case call.Name == "unnest":

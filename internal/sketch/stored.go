@@ -139,7 +139,7 @@ func Describe(s Stored) string {
 	return "a wavelet"
 }
 
-// Union merges stored sketches of one kind.
+// Union merges sketches of one kind, as Parse gives them.
 type Union struct {
 	// Sketch is nil until one is added.
 	Sketch Stored

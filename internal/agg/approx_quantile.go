@@ -1,0 +1,129 @@
+package agg
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sketch"
+)
+
+func approxQuantile() *Function {
+	return &Function{
+		Name: "approx_quantile", Usage: "approx_quantile(x, p, error => e)",
+		Doc:  "`quantile_disc` of numbers, to within a share e of its value; for an array of fractions, an array.",
+		Args: 1, Params: []string{"p", "error", "delta"},
+		Bind: func(c Call) (*Aggregate, error) {
+			t, typeErr := accept("approx_quantile", c.Args[0], batch.Float, batch.Int, batch.Decimal)
+			exact, list, fractionErr := c.Quantiles("p")
+			empty, err := sized(c, newQuantiles)
+			fractions := make([]float64, len(exact))
+			for i, p := range exact {
+				fractions[i] = asFloat(p)
+			}
+			a := &Aggregate{Args: []batch.Type{t}, Type: t, Approximate: true,
+				New: func() State { return quantileEstimates{newBinned(empty), fractions} }}
+			if list {
+				a.Type = batch.ArrayOf(t)
+			}
+			return a, cmp.Or(typeErr, fractionErr, err)
+		},
+		Examples: func() []Call {
+			both := Param{Type: batch.ArrayOf(batch.Float.Type()), Value: []any{0.25, 1.0}}
+			return []Call{callOn(batch.Int).with("p", both), callOn(batch.Float).withNumber("p", 0.5)}
+		},
+	}
+}
+
+func quantileSketch() *Function {
+	return &Function{
+		Name: "quantile_sketch", Usage: "quantile_sketch(x, error => e)",
+		Doc:  "A sketch of the distribution of numbers, for `quantile`.",
+		Args: 1, Params: []string{"error", "delta"},
+		Bind: func(c Call) (*Aggregate, error) {
+			args, typeErr := doubles("quantile_sketch", c.Args)
+			empty, err := sized(c, newQuantiles)
+			return &Aggregate{Args: args, Type: batch.Bytes.Type(), Approximate: true,
+				New: func() State { return storedQuantiles{newBinned(empty)} }}, cmp.Or(typeErr, err)
+		},
+		Examples: examplesOn(batch.Float),
+	}
+}
+
+// newQuantiles ignores delta, since the sketch never misses.
+func newQuantiles(a sketch.Accuracy) (sketch.Quantiles, error) { return sketch.NewQuantiles(a.Error) }
+
+// binned counts numbers in bins. It takes a DECIMAL without its scale.
+type binned struct {
+	sketches[sketch.Quantiles, *sketch.Quantiles]
+}
+
+func newBinned(empty sketch.Quantiles) *binned {
+	s := new(binned)
+	s.empty = empty
+	return s
+}
+
+func (s *binned) Add(slots []int32, args []*batch.Vector) error {
+	s.begin(slots...)
+	defer s.end()
+	v := args[0]
+	for i, x := range v.Ints {
+		if !v.IsNull(i) {
+			s.at[slots[i]].Add(float64(x))
+		}
+	}
+	for i, x := range v.Floats {
+		if !v.IsNull(i) {
+			s.at[slots[i]].Add(x)
+		}
+	}
+	return s.err
+}
+
+type storedQuantiles struct{ *binned }
+
+func (s storedQuantiles) Result(out *batch.Vector, slots []int32) error {
+	return cmp.Or(s.err, fillStored(out, slots, func(slot int32) sketch.Stored { return s.read(slot) }))
+}
+
+type quantileEstimates struct {
+	*binned
+	fractions []float64
+}
+
+func (s quantileEstimates) Result(out *batch.Vector, slots []int32) error {
+	return withoutBounds(s, out, slots)
+}
+
+func (s quantileEstimates) Bounds(value, lower, upper *batch.Vector, slots []int32) error {
+	results, n := [...]*batch.Vector{value, lower, upper}, len(s.fractions)
+	numbers := results
+	for k, v := range results {
+		if v.Reset(len(slots)); v.Elem != nil {
+			numbers[k] = v.Elem
+			v.Elem.Grow(len(slots) * n)
+			for i := range slots {
+				v.Spans[i] = batch.SpanOf(i*n, n)
+			}
+		}
+	}
+	for i, slot := range slots {
+		d := s.read(slot).Distribution()
+		if len(d) == 0 {
+			for _, v := range results {
+				v.SetNull(i)
+			}
+			continue
+		}
+		for j, p := range s.fractions {
+			q := d.Quantile(p)
+			if numbers[0].Type.Kind != batch.Float && max(-q.Lower, q.Upper) >= 1<<53 { // it was rounded to a DOUBLE
+				q.Lower, q.Upper = math.Nextafter(q.Lower, math.Inf(-1)), math.Nextafter(q.Upper, math.Inf(1))
+			}
+			expr.SetInterval(numbers[0], numbers[1], numbers[2], i*n+j, q)
+		}
+	}
+	return s.err
+}

@@ -1,0 +1,197 @@
+package agg
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/sketch"
+)
+
+// sketchOf is the pointer to a type of package sketch.
+type sketchOf[T any] interface {
+	*T
+	Merge(from *T) error
+	Encode(e *batch.Encoder)
+	Decode(d *batch.Decoder)
+	Bytes() int
+}
+
+// sketches is all of a State but Add, for a slot that is one sketch. As with
+// cells, each function writes its own Add, between begin and end.
+type sketches[T any, P sketchOf[T]] struct {
+	empty T
+	at    []*T  // nil while a slot is empty
+	held  int   // the bytes of the sketches that are not changing
+	err   error // of a merge, which waits for the next call that can fail
+
+	changing   []int32
+	isChanging []bool
+}
+
+func (s *sketches[T, P]) Grow(n int) {
+	s.at, s.isChanging = batch.Extend(s.at, n), batch.Extend(s.isChanging, n)
+}
+
+// begin gives each of the slots a sketch, which may then change until end is called.
+func (s *sketches[T, P]) begin(slots ...int32) {
+	for _, slot := range slots {
+		if s.isChanging[slot] {
+			continue
+		}
+		if s.isChanging[slot], s.changing = true, append(s.changing, slot); s.at[slot] == nil {
+			s.at[slot] = new(s.empty)
+		} else {
+			s.held -= P(s.at[slot]).Bytes()
+		}
+	}
+}
+
+func (s *sketches[T, P]) end() {
+	for _, slot := range s.changing {
+		s.isChanging[slot], s.held = false, s.held+P(s.at[slot]).Bytes()
+	}
+	s.changing = s.changing[:0]
+}
+
+// read returns the sketch of a slot, which must not be changed.
+func (s *sketches[T, P]) read(slot int32) *T { return cmp.Or(s.at[slot], &s.empty) }
+
+func (s *sketches[T, P]) Merge(to, from []int32) {
+	s.combine(to, from, func(to, from *T) error { return P(to).Merge(from) })
+}
+
+func (s *sketches[T, P]) combine(to, from []int32, with func(to, from *T) error) {
+	for i, slot := range to {
+		if other := s.at[from[i]]; other != nil {
+			s.begin(slot)
+			s.err = cmp.Or(s.err, with(s.at[slot], other))
+		}
+	}
+	s.end()
+}
+
+func (s *sketches[T, P]) Clear(slots []int32) {
+	for _, slot := range slots {
+		if s.at[slot] != nil {
+			s.held, s.at[slot] = s.held-P(s.at[slot]).Bytes(), nil
+		}
+	}
+}
+
+func (s *sketches[T, P]) Encode(e *batch.Encoder, slot int32) { P(s.read(slot)).Encode(e) }
+
+func (s *sketches[T, P]) Decode(d *batch.Decoder, slot int32) {
+	s.begin(slot)
+	P(s.at[slot]).Decode(d)
+	s.end()
+}
+
+func (s *sketches[T, P]) Bytes() int {
+	return s.held + bytesOf(s.at) + bytesOf(s.changing) + bytesOf(s.isChanging)
+}
+
+// hashing is sketches that take their values as hashes.
+type hashing[T any, P sketchOf[T]] struct {
+	sketches[T, P]
+	hasher sketch.Hasher
+}
+
+func (s *hashing[T, P]) Bytes() int { return s.sketches.Bytes() + s.hasher.Bytes() }
+
+// fillStored resets out to the bytes of each slot's sketch, or NULL where that is nil.
+func fillStored(out *batch.Vector, slots []int32, stored func(slot int32) sketch.Stored) error {
+	out.Reset(len(slots))
+	for i, slot := range slots {
+		at := len(out.Data)
+		if s := stored(slot); s != nil {
+			out.Data = s.AppendTo(out.Data)
+		} else {
+			out.SetNull(i)
+		}
+		if len(out.Data)-at > batch.MaxSpan {
+			return sketch.ErrTooFine
+		}
+		out.Spans[i] = batch.SpanOf(at, len(out.Data)-at)
+	}
+	return nil
+}
+
+// accuracy returns the parameters error and delta.
+func (c Call) accuracy() (sketch.Accuracy, error) {
+	a := sketch.DefaultAccuracy()
+	return a, cmp.Or(c.chance("error", &a.Error), c.chance("delta", &a.Delta))
+}
+
+// chance sets *x to a parameter above 0 and below 1, if it is given.
+func (c Call) chance(name string, x *float64) error {
+	p, given := c.Params[name]
+	if !given {
+		return nil
+	}
+	if exact := p.number(); exact != nil {
+		if *x = asFloat(exact); 0 < *x && *x < 1 {
+			return nil
+		}
+	}
+	return p.refuse(name, "a number above 0 and below 1, such as 0.01 for 1%")
+}
+
+func asFloat(x *big.Rat) float64 {
+	f, _ := x.Float64()
+	return f
+}
+
+// sized returns the empty sketch that has the accuracy which a call asks for.
+func sized[T any](c Call, empty func(sketch.Accuracy) (T, error)) (s T, err error) {
+	a, err := c.accuracy()
+	if err != nil {
+		return s, err
+	}
+	if s, err = empty(a); err != nil {
+		return s, &ParamError{"error", err.Error()}
+	}
+	return s, nil
+}
+
+// size returns a whole parameter from 1 to most, or fallback if it is not given.
+func (c Call) size(name string, fallback, most int) (int, error) {
+	n, err := c.PositiveInt(name, fallback)
+	if err != nil || n > most {
+		return 0, c.Params[name].refuse(name, fmt.Sprintf("a whole number from 1 to %d", most))
+	}
+	return n, nil
+}
+
+// acceptWeight is accept for the argument named weight, which is the second, if there is one.
+func acceptWeight(args []batch.Type, kinds ...batch.Kind) ([]batch.Type, error) {
+	if len(args) < 2 {
+		return args, nil
+	}
+	weight, err := accept("weight", args[1], kinds...)
+	if err != nil {
+		return nil, &ParamError{"weight", err.Error()}
+	}
+	return []batch.Type{args[0], weight}, nil
+}
+
+// errNotFinite is the error of a function that has no place for a value.
+func errNotFinite(name string, x float64) error {
+	return fmt.Errorf("%s takes finite numbers, but was given %v; leave such rows out with FILTER (WHERE isfinite(x))", name, x)
+}
+
+// withNumber and withText return c with one more parameter.
+func (c Call) withNumber(name string, x float64) Call {
+	return c.with(name, Param{Type: batch.Float.Type(), Value: x})
+}
+
+func (c Call) withText(name, text string) Call {
+	return c.with(name, Param{Type: batch.Text.Type(), Value: text})
+}
+
+// weighedBy returns c with a weight of this kind.
+func (c Call) weighedBy(k batch.Kind) Call {
+	c.Args, c.Named = []batch.Type{c.Args[0], k.Type()}, []string{"weight"}
+	return c
+}

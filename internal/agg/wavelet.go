@@ -1,0 +1,55 @@
+package agg
+
+import (
+	"cmp"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/sketch"
+)
+
+func wavelet() *Function {
+	return &Function{
+		Name: "wavelet", Usage: "wavelet(x, terms => n)",
+		Doc:  "A series of numbers as its mean and its n largest Haar terms, for `wavelet_at`, `wavelet_sum` and `wavelet_terms`.",
+		Args: 1, Params: []string{"terms"},
+		Bind: func(c Call) (*Aggregate, error) {
+			args, typeErr := doubles("wavelet", c.Args)
+			terms, err := c.size("terms", 64, 1_000_000)
+			return &Aggregate{Args: args, Type: batch.Bytes.Type(), Approximate: true, Ordered: true,
+				New: func() State {
+					s := &wavelets{terms: terms}
+					s.empty = sketch.NewHaar(terms)
+					return s
+				}}, cmp.Or(typeErr, err)
+		},
+		Examples: func() []Call { return []Call{callOn(batch.Float).withNumber("terms", 4)} },
+	}
+}
+
+type wavelets struct {
+	sketches[sketch.Haar, *sketch.Haar]
+	terms int
+}
+
+func (s *wavelets) Add(slots []int32, args []*batch.Vector) error {
+	if err := checkFinite("wavelet", args[0]); err != nil {
+		return err
+	}
+	s.begin(slots...)
+	defer s.end()
+	for i, x := range args[0].Floats {
+		if !args[0].IsNull(i) {
+			s.at[slots[i]].Add(x, 1)
+		}
+	}
+	return s.err
+}
+
+func (s *wavelets) Result(out *batch.Vector, slots []int32) error {
+	return cmp.Or(s.err, fillStored(out, slots, func(slot int32) sketch.Stored {
+		if s.read(slot).Len() == 0 {
+			return nil
+		}
+		return s.at[slot].Wavelet(s.terms)
+	}))
+}

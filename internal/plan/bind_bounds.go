@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+// bound binds lower_bound or upper_bound. Package expr takes all but an estimate
+// as its own bound, so what is only derived from an estimate is refused here.
+func (c context) bound(call *sql.Call) (*expr.Expr, error) {
+	if len(call.Args) != 1 || len(call.Named)+len(call.OrderBy) > 0 || call.Distinct || call.Filter != nil {
+		return nil, sql.Errorf(call, "%s takes one argument, as in %[1]s(approx_count_distinct(x))", call.Name)
+	}
+	x, err := c.expr(call.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	e, err := expr.Bind(c.Env, call.Name, x)
+	if err == nil && !expr.IsEstimate(x) && c.approximations().reach(x) {
+		return nil, sql.Errorf(call.Args[0], "this is computed from an approximate number, so its bounds are not known").
+			Hintf("put %s directly round the approximate call, in the same SELECT and with no OVER, and compute from that", call.Name)
+	}
+	return e, bindError(call, call.Args, err)
+}
+
+// approximations is a set of columns whose values are not exact.
+type approximations map[Col]bool
+
+// reach reports whether e depends on one of the columns or on an estimate.
+func (a approximations) reach(e *expr.Expr) bool {
+	found := false
+	expr.Walk(e, func(e *expr.Expr) { found = found || a[e] || expr.IsEstimate(e) })
+	return found
+}
+
+// approximations returns those among the columns that may be named here.
+func (c context) approximations() approximations {
+	a := approximations{}
+	if c.from.node != nil {
+		a.follow(c.from.node, map[*Node]bool{})
+	}
+	if c.block != nil {
+		for _, s := range c.block.summaries {
+			a.summarise(s.Summary, s.args, s.Results...)
+		}
+		for _, over := range c.block.overs {
+			a.analyse(over.Over)
+		}
+	}
+	return a
+}
+
+func (a approximations) follow(n *Node, seen map[*Node]bool) {
+	if seen[n] {
+		return
+	}
+	seen[n] = true
+	for _, in := range n.In {
+		a.follow(in, seen)
+	}
+	switch op := n.Op.(type) {
+	case *Compute:
+		for _, d := range op.Defs {
+			a[d.Col] = a.reach(d.Expr)
+		}
+	case *Union:
+		for i, col := range op.Cols {
+			a[col] = a[op.Inputs[0][i]] || a[op.Inputs[1][i]]
+		}
+	case *Aggregate:
+		for _, s := range op.Calls {
+			a.summarise(s, s.Inputs, s.Results...)
+		}
+	case *Over:
+		a.analyse(op)
+	}
+}
+
+func (a approximations) summarise(s *Summary, args []*expr.Expr, results ...Col) {
+	for _, col := range results {
+		a[col] = s.Approximate || slices.ContainsFunc(args, a.reach)
+	}
+}
+
+func (a approximations) analyse(over *Over) {
+	for _, part := range over.Parts {
+		for _, call := range part.Calls {
+			if a[call.Result] = a[call.Value]; call.Summary != nil {
+				a.summarise(call.Summary, call.Summary.Inputs, call.Result)
+			}
+		}
+	}
+}
+
+// readsSketch reports whether a call is the function quantile(sketch, p), and not
+// the aggregate of that name. It binds the first argument in a copy of the block
+// to learn its type.
+func (c context) readsSketch(call *sql.Call) bool {
+	if call.Name != "quantile" || len(call.Args) != 2 || len(call.Named)+len(call.OrderBy) > 0 || call.Distinct || call.Filter != nil {
+		return false
+	}
+	if c.block != nil {
+		k := *c.block
+		k.summaries, k.overs, k.bound, k.unnests = slices.Clip(k.summaries), nil, maps.Clone(k.bound), nil
+		c.block, c.steps = &k, new([]step)
+	}
+	x, err := c.expr(call.Args[0])
+	return err == nil && (x.Type.Kind == batch.Bytes || x.Type.Kind == batch.Text)
+}
