@@ -10,6 +10,11 @@ type Blocks struct {
 	rows   int
 	bytes  int // of all the blocks but the last
 	all    []int32
+
+	ints   slab[int64]
+	floats slab[float64]
+	spans  slab[Span]
+	data   slab[byte]
 }
 
 // A row's number is its block's times Size, plus its place there.
@@ -64,22 +69,27 @@ func (b *Blocks) Locate(row int32) ([]*Vector, int) {
 
 // Add copies the given rows of cols, and returns the number of the first. The
 // others have the numbers that follow.
-func (b *Blocks) Add(cols []*Vector, rows []int32) int32 {
-	if last := len(b.lens) - 1; last < 0 || b.lens[last] == Size {
-		b.open(NewVectors(b.types), 0)
+func (b *Blocks) Add(cols []*Vector, rows []int32) int32 { return b.add(cols, rows, true) }
+
+// add is Add. more says that other rows are likely to follow.
+func (b *Blocks) add(cols []*Vector, rows []int32, more bool) int32 {
+	first := 0
+	if last := len(b.lens) - 1; last >= 0 {
+		first = last*Size + b.lens[last]
 	}
-	first := (len(b.lens)-1)*Size + b.lens[len(b.lens)-1]
 	for len(rows) > 0 {
-		if b.lens[len(b.lens)-1] == Size {
+		if len(b.lens) == 0 || b.lens[len(b.lens)-1] == Size {
 			b.open(NewVectors(b.types), 0)
 		}
 		last := len(b.lens) - 1
 		n := min(len(rows), Size-b.lens[last])
 		for i, v := range b.blocks[last] {
-			if last > 0 && b.lens[last] == 0 {
-				v.reserveLike(b.blocks[last-1][i])
+			switch {
+			case more && last > 0 && b.lens[last] == 0:
+				b.reserve(v, Size, len(b.blocks[last-1][i].Data)*17/16)
+			case !more:
+				b.reserve(v, n, textBytes(cols[i], rows[:n]))
 			}
-			v.reserveText(cols[i], rows[:n])
 			v.Append(cols[i], rows[:n])
 		}
 		b.lens[last], b.rows, rows = b.lens[last]+n, b.rows+n, rows[n:]
@@ -91,6 +101,13 @@ func (b *Blocks) Add(cols []*Vector, rows []int32) int32 {
 func (b *Blocks) Append(src *Batch) {
 	b.all = Iota(b.all, 0, src.Len)
 	b.Add(src.Cols, b.all)
+}
+
+// Set makes b a copy of a batch, with no room to spare.
+func (b *Blocks) Set(src *Batch) {
+	b.Reset()
+	b.all = Iota(b.all, 0, src.Len)
+	b.add(src.Cols, b.all, false)
 }
 
 // Take moves all the rows of src to the end of b, copying none.
@@ -107,22 +124,45 @@ func (b *Blocks) open(block []*Vector, n int) {
 	b.blocks, b.lens, b.rows = append(b.blocks, block), append(b.lens, n), b.rows+n
 }
 
-// reserveLike gives an empty vector about the room that another has needed.
-func (v *Vector) reserveLike(like *Vector) {
-	v.Ints, v.Floats, v.Spans = Reserve(v.Ints, len(like.Ints)), Reserve(v.Floats, len(like.Floats)), Reserve(v.Spans, len(like.Spans))
-	v.Data = Reserve(v.Data, len(like.Data)+len(like.Data)/16)
+// reserve gives an empty vector room for some rows, and bytes of text.
+func (b *Blocks) reserve(v *Vector, rows, text int) {
+	switch v.Type.Kind.Layout() {
+	case InInts:
+		v.Ints = b.ints.cut(rows, 8)
+	case InFloats:
+		v.Floats = b.floats.cut(rows, 8)
+	case InData:
+		v.Spans, v.Data = b.spans.cut(rows, 8), b.data.cut(text, 1)
+	}
 }
 
-// reserveText makes room in v for the text of some rows of src.
-func (v *Vector) reserveText(src *Vector, rows []int32) {
-	if v.Type.Kind.Layout() != InData {
-		return
+// textBytes returns the length of the text in some rows.
+func textBytes(v *Vector, rows []int32) (n int) {
+	if v.Type.Kind.Layout() == InData {
+		for _, row := range rows {
+			n += v.Spans[row].Len()
+		}
 	}
-	n := 0
-	for _, row := range rows {
-		n += src.Spans[row].Len()
+	return n
+}
+
+// slab cuts many slices from few allocations, which grow with the demand until
+// they are large enough for huge pages.
+type slab[T any] struct {
+	rest  []T
+	given int // in bytes
+}
+
+const largestSlab = 32 << 20
+
+// cut returns an empty slice with room for n elements of the given size.
+func (s *slab[T]) cut(n, size int) []T {
+	if n > len(s.rest) {
+		s.rest = Sized[T](nil, max(n, min(s.given/2, largestSlab)/size))
 	}
-	v.Data = Reserve(v.Data, n)
+	piece := s.rest[:0:n]
+	s.rest, s.given = s.rest[n:], s.given+n*size
+	return piece
 }
 
 // Gather makes the leading columns of dst the given rows. They are valid until b next changes.
@@ -137,34 +177,60 @@ func (b *Blocks) Gather(dst *Batch, rows []int32) {
 	}
 }
 
-// gather copies column k. Each loop reads one thing, so that many reads are under way at once.
+// gather copies column k. Its loops are short, so that many reads are under way at once.
 func (b *Blocks) gather(v *Vector, k int, rows []int32) {
 	const mask = Size - 1
-	layout := v.Type.Kind.Layout()
-	if layout > InData {
+	blocks := b.blocks
+	switch v.Reset(len(rows)); v.Type.Kind.Layout() {
+	case InInts:
+		for i, row := range rows {
+			v.Ints[i] = blocks[row>>blockBits][k].Ints[row&mask]
+		}
+	case InFloats:
+		for i, row := range rows {
+			v.Floats[i] = blocks[row>>blockBits][k].Floats[row&mask]
+		}
+	case InData:
+		for i, row := range rows {
+			v.Spans[i] = blocks[row>>blockBits][k].Spans[row&mask]
+		}
+		b.gatherText(v, k, rows)
+	default:
 		v.Reset(0)
 		for _, row := range rows {
-			v.Append(b.blocks[row>>blockBits][k], []int32{row & mask})
+			v.Append(blocks[row>>blockBits][k], []int32{row & mask})
 		}
 		return
 	}
-	v.Reset(len(rows))
 	for i, row := range rows {
-		src := b.blocks[row>>blockBits][k]
-		switch layout {
-		case InInts:
-			v.Ints[i] = src.Ints[row&mask]
-		case InFloats:
-			v.Floats[i] = src.Floats[row&mask]
-		default:
-			v.Spans[i] = src.Spans[row&mask]
-		}
-		if src.IsNull(int(row & mask)) {
+		if blocks[row>>blockBits][k].IsNull(int(row & mask)) {
 			v.SetNull(i)
 		}
 	}
-	for i, s := range v.Spans {
-		v.Spans[i] = SpanOf(len(v.Data), s.Len())
-		v.Data = append(v.Data, b.blocks[rows[i]>>blockBits][k].Data[s.Off():s.End()]...)
+}
+
+// gatherText copies the text that v's spans locate in the blocks.
+func (b *Blocks) gatherText(v *Vector, k int, rows []int32) {
+	const group = 64
+	var texts [group][]byte
+	for from := 0; from < len(rows); from += group {
+		spans, size := v.Spans[from:min(from+group, len(rows))], 0
+		for i, s := range spans {
+			texts[i] = b.blocks[rows[from+i]>>blockBits][k].Data[s.Off():s.End()]
+			size += s.Len()
+		}
+		at := len(v.Data)
+		v.Data = Reserve(v.Data, size)[:at+size]
+		// Copying the ends of all the texts first has them fetched side by side.
+		end := at
+		for i, text := range texts[:len(spans)] {
+			if spans[i] = SpanOf(end, len(text)); len(text) > 0 {
+				v.Data[end], v.Data[end+len(text)-1] = text[0], text[len(text)-1]
+			}
+			end += len(text)
+		}
+		for _, text := range texts[:len(spans)] {
+			at += copy(v.Data[at:], text)
+		}
 	}
 }

@@ -8,12 +8,12 @@ import (
 // ranker computes the functions of a row's place in its series.
 type ranker struct {
 	*plan.Analytic
-	peers  ties
-	out    *batch.Vector
-	places []place // by key
+	peers     ties
+	out       *batch.Vector
+	standings []standing // by key
 }
 
-type place struct {
+type standing struct {
 	next  int // the first row with no answer
 	first int // the first of the latest rows that tie
 	dense int // how many such runs there have been
@@ -23,7 +23,7 @@ func (r *ranker) advance(s *series) (answered, needed int) {
 	if r.Kind > plan.DenseRank && !s.closed { // these need the number of rows
 		return 0, 0
 	}
-	p, end := byKey(&r.places, s.key), s.end()
+	p, end := byKey(&r.standings, s.key), s.end()
 	for at := p.next; at < end; at++ {
 		row := s.row(at)
 		if r.Kind != plan.Number && r.Kind != plan.Ntile && (at == 0 || !r.peers.tie(s.row(at-1), row)) {
@@ -73,6 +73,6 @@ func bucket(at, rows, n int64) int64 {
 	return (at-larger)/size + 1
 }
 
-func (r *ranker) forget(key int32) { *byKey(&r.places, key) = place{} }
+func (r *ranker) forget(key int32) { *byKey(&r.standings, key) = standing{} }
 func (*ranker) flush() error       { return nil }
-func (r *ranker) bytes() int       { return 24 * cap(r.places) }
+func (r *ranker) bytes() int       { return 24 * cap(r.standings) }

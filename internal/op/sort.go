@@ -65,7 +65,7 @@ type sortLane struct {
 func (l *sortLane) Prepare(b *batch.Batch) error {
 	project(&l.b, b, l.at)
 	if l.copied.Reset(); l.top == plan.NoLimit && b.Len >= batch.Size/4 {
-		l.copied.Append(&l.b)
+		l.copied.Set(&l.b)
 	}
 	return nil
 }

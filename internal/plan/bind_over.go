@@ -213,14 +213,19 @@ type boundOver struct {
 // enrol adds a call to the block, unless an equal one is there, and returns its column.
 func (c context) enrol(call *sql.Call, by Ordering, keys []*expr.Expr, a *Analytic) Col {
 	k, reads := c.block, slices.Concat(keys, values(a.inputs()))
+	follows := func(known int) bool {
+		return slices.ContainsFunc(columnsOf(reads...), func(col Col) bool { return col.ID > known && !k.summarises(col) })
+	}
 	at := slices.IndexFunc(k.overs, func(o *boundOver) bool {
-		return slices.Equal(o.Orders, by.Orders) && slices.EqualFunc(o.Keys, by.Keys, expr.Equal) &&
-			!slices.ContainsFunc(columnsOf(reads...), func(col Col) bool { return col.ID > o.known && !k.summarises(col) })
+		return slices.Equal(o.Orders, by.Orders) && slices.EqualFunc(o.Keys, by.Keys, expr.Equal) && !follows(o.known)
 	})
 	if at < 0 {
-		o := &boundOver{Over: &Over{Ordering: by}, known: c.columns, texts: map[*Analytic]string{}}
+		o, turn := &boundOver{Over: &Over{Ordering: by}, known: c.columns, texts: map[*Analytic]string{}}, len(*c.steps)
+		if len(by.Keys) == 0 && !follows(k.known) { // before other steps disturb the order of arrival
+			o.known, turn = k.known, 0
+		}
 		at, k.overs = len(k.overs), append(k.overs, o)
-		*c.steps = append(*c.steps, func(in *Node, fit func(*expr.Expr) *expr.Expr) (*Node, error) {
+		*c.steps = slices.Insert(*c.steps, turn, func(in *Node, fit func(*expr.Expr) *expr.Expr) (*Node, error) {
 			return c.over(call, o.Over, in, fit)
 		})
 	}

@@ -16,6 +16,7 @@ type block struct {
 	grouping
 	summaries []*boundSummary
 	overs     []*boundOver
+	known     int // the columns of FROM were all made by this one
 
 	beforeGroups, beforeHaving, beforeQualify []step
 	unnests                                   *unnests
@@ -37,7 +38,7 @@ func (b *binder) selectBlock(s *sql.Select, orderBy []*sql.Order, outer *context
 const blockWork = 250
 
 func (b *binder) selectFrom(s *sql.Select, from *relation, orderBy []*sql.Order, outer *context) (*relation, error) {
-	k := &block{syntax: s, bound: map[sql.Expr]*expr.Expr{}, mentions: map[Col]sql.Node{}}
+	k := &block{syntax: s, known: b.columns, bound: map[sql.Expr]*expr.Expr{}, mentions: map[Col]sql.Node{}}
 	c := context{binder: b, from: from, outer: outer, block: k, steps: &k.beforeQualify}
 	if b.work += blockWork; b.work > maxWork {
 		return nil, sql.Errorf(s, "the query is too large once its views and WITH queries are written out")

@@ -23,6 +23,7 @@ type Over struct {
 	// How the first key of the ordering stands to the stream, where it is a time:
 	stamp    *Stamp // gives the rows their clock
 	eventual bool   // a live source's rows can be expected in about this order
+	strict   bool   // this or a later Over takes the clock at its word
 	record   Col    // shows a row that has to be set aside
 	source   string
 }
@@ -187,6 +188,12 @@ func (p *Partition) Remembers() (span int64, limited bool) {
 		span = max(span, c.Frame.From.Reach, c.Frame.To.Reach)
 	}
 	return span, true
+}
+
+// trustsClock reports whether a row that came after the clock had passed it could get a wrong answer.
+func (p *Partition) trustsClock() bool {
+	_, forgets := p.Remembers()
+	return forgets || p.Waits() > 0
 }
 
 // String implements Op.

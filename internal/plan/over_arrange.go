@@ -10,16 +10,17 @@ import (
 // arrange puts in n's place the cheapest plan that gives the rows their order.
 func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 	in := &n.In[0]
-	live := anyScan(n, func(s *Scan) bool { return s.Live })
-	streams := !slices.ContainsFunc(o.Calls(), func(c *Analytic) bool { return !c.streams() })
-	arrived := len(o.Keys) == 0 || !o.Orders[0].Desc && isRowNumber(*in, o.Keys[0])
-	timed := o.stamp != nil && !arrived && streams && (live && o.eventual || !live && o.most == 0 && scanBelow(*in) != nil)
+	arrived, timed := o.arrived(*in), o.timed(*in)
+	direct, inner := directStream(*in)
+	o.strict = o.strict || slices.ContainsFunc(o.Parts, (*Partition).trustsClock)
 
 	// Rows leave a Reorder when the clock says, so that is where refreshes belong.
 	below, paced := a, false
-	if timed && scanBelow(*in) != nil && !isSigned(*in) {
-		(*in).Walk(func(n *Node) { paced = paced || a.pace != AtEnd && (live || n == a.driver) })
-		below.pace = AtEnd
+	if timed && direct {
+		n.Walk(func(n *Node) { paced = paced || a.pace != AtEnd && (isLive(n) || n == a.driver) })
+		if below.pace = AtEnd; inner != nil {
+			inner.strict, o.stamp = o.strict, nil
+		}
 	}
 	flow, err := below.node(in, Snapshots)
 	if err != nil {
@@ -27,7 +28,7 @@ func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 	}
 	var out *Node
 	switch appends := flow.Mode == Appends && flow.Domain == nil; {
-	case appends && streams && (arrived || timed):
+	case appends && o.streams() && (arrived || timed):
 		if o.Feed = Arrived; timed {
 			*in = o.reorder(*in)
 		}
@@ -44,8 +45,61 @@ func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 		adapt(in, Snapshots)
 		out = o.trim(a.binder, o.sorted(*in, arrived && flow.Mode == Appends))
 	}
-	*n = *out
+	*n, o.stamp, o.record = *out, nil, nil
 	return n.Flow, nil
+}
+
+func isLive(n *Node) bool { return anyScan(n, func(s *Scan) bool { return s.Live }) }
+
+func (o *Over) streams() bool {
+	return !slices.ContainsFunc(o.Calls(), func(c *Analytic) bool { return !c.streams() })
+}
+
+// prompt reports whether each row is answered without waiting for a later one.
+func (o *Over) prompt() bool {
+	return !slices.ContainsFunc(o.Calls(), func(c *Analytic) bool {
+		to := c.Frame.To
+		return c.Kind > DenseRank && (to.Kind == Unbounded || to.Rows > 0 || to.Ahead)
+	})
+}
+
+// arrived reports whether the ordering is that in which the rows of in come.
+func (o *Over) arrived(in *Node) bool {
+	return len(o.Keys) == 0 || !o.Orders[0].Desc && isRowNumber(in, o.Keys[0])
+}
+
+// timed reports whether the rows of in can be given their order by a clock, should they only be appended.
+func (o *Over) timed(in *Node) bool {
+	live := isLive(in)
+	if o.stamp == nil || !o.streams() || o.arrived(in) || live && !o.eventual || !live && o.most > 0 {
+		return false
+	}
+	if direct, inner := directStream(in); direct {
+		return inner == nil || inner.Keys[0] == o.Keys[0] && o.Keys[0].Type.Kind == batch.Timestamp
+	}
+	in.Walk(func(n *Node) { // it would hold rows back until they were late
+		_, over := n.Op.(*Over)
+		live = live && !over
+	})
+	return live
+}
+
+// directStream reports whether n gives the rows of one source without holding any
+// back, except that inner, unless nil, has put them in time order.
+func directStream(n *Node) (direct bool, inner *Over) {
+	for ; scanBelow(n) == nil; n = n.In[0] {
+		switch op := n.Op.(type) {
+		case *Compute, *Filter:
+		case *Over:
+			if !op.prompt() || !op.arrived(n.In[0]) {
+				direct, _ = directStream(n.In[0])
+				return direct && op.prompt() && op.timed(n.In[0]), op
+			}
+		default:
+			return false, nil
+		}
+	}
+	return !isSigned(n), nil
 }
 
 // isRowNumber reports whether col numbers the rows of n as they came, each once.
@@ -56,28 +110,30 @@ func isRowNumber(n *Node, col Col) bool {
 			at := slices.Index(op.Cols, col)
 			return at >= 0 && op.Fields[at] == RowNumber
 		case *Compute, *Filter:
-			n = n.In[0]
+		case *Over:
+			if len(op.Keys) > 0 || !op.prompt() {
+				return false
+			}
 		default:
 			return false
 		}
+		n = n.In[0]
 	}
 }
 
-// reorder returns the rows of a stream in the order of their times.
+// reorder returns the rows of a stream in the order of their times. With no
+// stamp, they have their clock already from an Over beneath.
 func (o *Over) reorder(in *Node) *Node {
-	o.Feed, o.Time = Timed, o.stamp.Time
-	r := &Reorder{Ordering: o.Ordering, Time: o.Time, Source: o.source}
-	if in.Flow.Live {
-		r.Record, r.Endless = o.record, anyScan(in, func(s *Scan) bool { return s.Endless })
-		r.Strict = slices.ContainsFunc(o.Parts, func(p *Partition) bool {
-			_, forgets := p.Remembers()
-			return forgets || p.Waits() > 0
-		})
+	r := &Reorder{Ordering: o.Ordering, Time: o.Keys[0], Source: o.source}
+	if o.stamp != nil {
+		if r.Time, o.stamp.Clock = o.stamp.Time, FileClock; in.Flow.Live {
+			o.stamp.Clock, r.Record, r.Strict = LiveClock, o.record, o.strict
+			r.Endless = anyScan(in, func(s *Scan) bool { return s.Endless })
+		}
+		in = above(in, o.stamp, in.Flow)
 	}
-	if o.stamp.Clock = FileClock; in.Flow.Live {
-		o.stamp.Clock = LiveClock
-	}
-	return above(above(in, o.stamp, in.Flow), r, in.Flow)
+	o.Feed, o.Time = Timed, r.Time
+	return above(in, r, in.Flow)
 }
 
 // sorted returns a plan that computes the calls anew at each refresh of in.

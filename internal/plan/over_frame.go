@@ -11,7 +11,7 @@ import (
 	"github.com/riffledb/riffle/internal/sql"
 )
 
-// farthest is more rows than any key has, and can be added to a position.
+// farthest is more rows than any key has, and can safely be added to a position or a time.
 const farthest = 1 << 60
 
 // specification returns what OVER says once the named one that it builds on,
@@ -134,9 +134,9 @@ func (c context) valueEdge(f *sql.Frame, s sql.Bound, by Ordering) (e FrameEdge,
 	if err != nil {
 		return e, false, sql.Errorf(s.Offset, "%v", err)
 	}
-	if e.Key, e.Limit = pair[0], pair[1]; kind == batch.Timestamp {
-		if e.Reach = min(period.Length(), longest) + 1; wavers {
-			e.Reach += min(period.Months, longest/batch.Day)*batch.Day + 2*batch.Hour
+	if e.Key, e.Limit = pair[0], pair[1]; kind == batch.Timestamp && period.Length() < farthest {
+		if e.Reach = period.Length() + 1; wavers {
+			e.Reach += period.Months*batch.Day + 2*batch.Hour
 		}
 	}
 	return e, wavers, nil
