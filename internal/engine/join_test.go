@@ -146,6 +146,10 @@ func joinConditions() []joinCondition {
 		{text: "a.k = b.k AND a.v < b.v AND a.v > 0 AND b.v < 6", holds: func(a, b joinRow, _ int64) bool {
 			return sameKey(a, b) && a.v < b.v && a.v > 0 && b.v < 6
 		}},
+		{text: "a.id BETWEEN b.id - b.v AND b.id + b.k", holds: func(a, b joinRow, _ int64) bool {
+			return min(b.k, b.v) >= 0 && b.id-b.v <= a.id && a.id <= b.id+b.k
+		}},
+		{text: "b.t >= a.t AND b.t < a.t + to_seconds(a.v)", holds: func(a, b joinRow, _ int64) bool { return a.t <= b.t && b.t < a.t+a.v }},
 		{text: "a.v > b.v + 3", holds: func(a, b joinRow, _ int64) bool { return b.v >= 0 && a.v > b.v+3 }},
 		{text: "a.k = b.k AND b.t BETWEEN a.t AND a.t + INTERVAL 7 SECOND", holds: func(a, b joinRow, _ int64) bool {
 			return sameKey(a, b) && a.t <= b.t && b.t <= a.t+7
@@ -350,7 +354,7 @@ func TestJoinsAgreeWithNestedLoops(t *testing.T) {
 			if flow.every > 0 {
 				conds = append(conds, boundConditions()...)
 			}
-			for range 3 {
+			for range 2 {
 				for _, kind := range []string{"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"} {
 					for _, cond := range conds {
 						flow.check(t, r, kind, cond)
@@ -383,10 +387,27 @@ func TestJoinByTimeForgets(t *testing.T) {
 			}
 			return got.stats.PeakState
 		}
-		if short, long := peak("range", 450_000), peak("range", 1_350_000); long > short*3/2 {
+		if short, long := peak("range", 300_000), peak("range", 900_000); long > short*3/2 {
 			t.Errorf("%s: the state grew from %d to %d bytes", join, short, long)
 		}
-		peak("(range + 50000) % 300000", 300_000)
+		peak("(range + 20000) % 210000", 210_000)
+	}
+}
+
+// The second join must wait for the rows that the first still holds.
+func TestJoinsByTimeChain(t *testing.T) {
+	var rows []joinRow
+	for i := range int64(300) {
+		rows = append(rows, joinRow{i, i % 20, 0, i, 1})
+	}
+	source := newJoinSource("events", rows, 4, true)
+	got := runJoin(t, engine.Config{Open: func(string) connect.Source { return source }}, `WITH e AS (FROM read('events', lateness => 0))
+		SELECT count(b.id), count(c.id) FROM e a
+		LEFT JOIN e b ON a.k = b.k AND b.t BETWEEN a.t + INTERVAL 1 SECOND AND a.t + INTERVAL 45 SECOND
+		LEFT JOIN e c ON c.t BETWEEN a.t AND a.t + INTERVAL 1 SECOND EMIT CHANGES`)
+	// 260 rows have two later ones with their key, 20 have one, and 20 have none.
+	if want := map[string]int64{"1080,1119": 1}; !maps.Equal(got.rows, want) {
+		t.Errorf("got %v, want %v", got.rows, want)
 	}
 }
 

@@ -84,8 +84,11 @@ func (c *joinCore) sendAlone(side int) error {
 	return c.alone.send(c.out, c.pairs, side, [2]*batch.Batch{&c.stored[0].Batch, &c.stored[1].Batch}, c.node.Flow.Mode == plan.Changes)
 }
 
-// column returns a column of a batch of one side.
+// column returns a column of a batch of one side, or nil for nil.
 func (c *joinCore) column(side int, b *batch.Batch, col plan.Col) *batch.Vector {
+	if col == nil {
+		return nil
+	}
 	return b.Cols[c.node.In[side].Position(col)]
 }
 

@@ -102,10 +102,9 @@ type matcher struct {
 	filter *expr.Filter // nil if equal keys are enough
 
 	b *batch.Batch
-	// candidates has for each row the next stored row to try, plus one. If single
-	// is set there is no other; otherwise the rest of its chain follows.
-	candidates []int32
-	single     bool
+	// candidates has for each row the next stored row to try, and stops the one
+	// at which to give up, as a narrowing returns them.
+	candidates, stops []int32
 	// row is the first that may have more matches.
 	row int
 	// rows and ids are the latest pairs, in the order of rows.
@@ -122,18 +121,16 @@ func newMatcher(n *plan.Node, side int, stored *joinRows) *matcher {
 	return m
 }
 
-// start begins a batch. choose, unless nil, returns the only candidate for a row
-// with a key, or -1.
-func (m *matcher) start(k *keyed, choose func(row int, key int32) int32) {
+// start begins a batch. narrow may be nil.
+func (m *matcher) start(k *keyed, narrow narrowing) {
 	m.b, m.row = k.b, 0
-	m.candidates = k.find(m.candidates, m.stored.keys, m.join.NullsMatch)
-	m.single = choose != nil || m.join.Method == plan.Probe && m.stored.keys.Len() == m.stored.Len
+	m.candidates, m.stops = k.find(m.candidates, m.stored.keys, m.join.NullsMatch), fill(m.stops, k.b.Len, 0)
 	for row, key := range m.candidates {
 		switch {
 		case key < 0:
 			m.candidates[row] = 0
-		case choose != nil:
-			m.candidates[row] = choose(row, key) + 1
+		case narrow != nil:
+			m.candidates[row], m.stops[row] = narrow(row, key)
 		default:
 			m.candidates[row] = m.stored.chains[key].first
 		}
@@ -147,17 +144,13 @@ func (m *matcher) next() error {
 	rows, ids := batch.Sized(m.rows, expandRows), batch.Sized(m.ids, expandRows)
 	n, row, links, count := 0, m.row, m.stored.links, m.stored.count
 	for row < len(m.candidates) && n < expandRows {
-		at := m.candidates[row]
-		if m.single && at != 0 {
-			rows[n], ids[n], at = int32(row), at-1, 0
-			n++
-		}
-		for ; at != 0 && n < expandRows; at = links[at-1].next {
+		at, stop := m.candidates[row], m.stops[row]
+		for ; at != stop && n < expandRows; at = links[at-1].next {
 			if rows[n], ids[n] = int32(row), at-1; count == nil || count[at-1] != 0 {
 				n++
 			}
 		}
-		if m.candidates[row] = at; at == 0 {
+		if m.candidates[row] = at; at == stop {
 			row++
 		}
 	}

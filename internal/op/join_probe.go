@@ -1,8 +1,6 @@
 package op
 
 import (
-	"slices"
-	"sort"
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -20,10 +18,8 @@ type probeJoin struct {
 	view     *batch.Batch
 	replay   Lane
 	matched  []bool // by right row, if it has a Fate
-
-	// For ASOF: the right rows that have a time, by key and then by time, and
-	// where those of each key start.
-	sorted, starts []int32
+	sorted   sortedRows
+	isSorted bool
 }
 
 func newProbeJoin(core *joinCore) *probeJoin {
@@ -34,7 +30,7 @@ func newProbeJoin(core *joinCore) *probeJoin {
 }
 
 func (j *probeJoin) bytes() int {
-	return j.held.Bytes() + cap(j.matched) + 4*(cap(j.sorted)+cap(j.starts))
+	return j.held.Bytes() + cap(j.matched) + j.sorted.bytes()
 }
 
 func (j *probeJoin) lane(side int) Lane {
@@ -110,8 +106,10 @@ func (j *probeJoin) probeHeld(forget bool) error {
 	if j.Sides[1].Fate != plan.Dropped {
 		j.matched = fill(j.matched, j.stored[1].Len, false)
 	}
-	if j.AsOf != nil {
-		j.sortByTime()
+	const long = 8 // rows for a key, from which a search is quicker than trying all
+	right, s := j.stored[1], j.Sides[1]
+	if j.isSorted = j.AsOf != nil || s.Until != nil && right.Len > long*right.keys.Len(); j.isSorted {
+		j.sorted.sort(right, j.column(1, &right.Batch, s.Time), j.column(1, &right.Batch, s.Until))
 	}
 	for from := 0; from < j.held.Len; from += batch.Size {
 		j.view.Slice(j.held, from, min(from+batch.Size, j.held.Len))
@@ -136,44 +134,15 @@ func (j *probeJoin) sendRight() error {
 	return j.sendAlone(1)
 }
 
-func (j *probeJoin) sortByTime() {
-	right := j.stored[1]
-	times := j.column(1, &right.Batch, j.Sides[1].Time)
-	j.sorted, j.starts = j.sorted[:0], append(j.starts[:0], 0)
-	for key, c := range right.chains {
-		for at := c.first; at != 0; at = right.links[at-1].next {
-			if !times.IsNull(int(at - 1)) {
-				j.sorted = append(j.sorted, at-1)
-			}
-		}
-		slices.SortFunc(j.sorted[j.starts[key]:], func(a, b int32) int {
-			if order := batch.Compare(times, int(a), times, int(b)); order != 0 {
-				return order
-			}
-			return int(a - b)
-		})
-		j.starts = append(j.starts, int32(len(j.sorted)))
+// narrowing returns how the matches of a batch of left rows are searched for, or nil.
+func (j *probeJoin) narrowing(b *batch.Batch) narrowing {
+	switch s := j.Sides[0]; {
+	case j.AsOf != nil:
+		return j.sorted.nearest(*j.AsOf, j.column(0, b, s.Time))
+	case j.isSorted:
+		return j.sorted.within(j.column(0, b, s.Time), j.column(0, b, s.Until))
 	}
-}
-
-// nearest returns the function that finds the match of each row of b in an ASOF join.
-func (j *probeJoin) nearest(b *batch.Batch) func(row int, key int32) int32 {
-	own, times := j.column(0, b, j.Sides[0].Time), j.column(1, &j.stored[1].Batch, j.Sides[1].Time)
-	least := 1 // how a right time compares from where the later rows start
-	if j.AsOf.Forward != j.AsOf.Strict {
-		least = 0
-	}
-	return func(row int, key int32) int32 {
-		ids := j.sorted[j.starts[key]:j.starts[key+1]]
-		at := sort.Search(len(ids), func(i int) bool { return batch.Compare(times, int(ids[i]), own, row) >= least })
-		if !j.AsOf.Forward {
-			at--
-		}
-		if at < 0 || at == len(ids) || own.IsNull(row) {
-			return -1
-		}
-		return ids[at]
-	}
+	return nil
 }
 
 func (j *probeJoin) probeLane() Lane {
@@ -204,17 +173,14 @@ type probing struct {
 }
 
 func (p *probing) start(b *batch.Batch) error {
-	var choose func(int, int32) int32
-	if p.owner.AsOf != nil {
-		choose = p.owner.nearest(b)
-	}
 	p.keyed.set(b)
-	p.matcher.start(&p.keyed, choose)
+	p.matcher.start(&p.keyed, p.owner.narrowing(b))
 	p.matcher.ids, p.lastMatched = p.matcher.ids[:0], -1
 	return nil
 }
 
-// noteMatches marks the right rows of the latest pairs. There are any only in Commit.
+// noteMatches marks the right rows of the latest pairs. Prepare calls it only
+// before there are any.
 func (p *probing) noteMatches() {
 	if p.owner.Sides[1].Fate != plan.Dropped {
 		for _, id := range p.matcher.ids {

@@ -25,7 +25,10 @@ type joinRows struct {
 }
 
 // A chain or a link holds the id of a row plus one, so that zero is none.
-type chain struct{ first, last int32 }
+type chain struct {
+	first, last int32
+	cursor      int32 // see timedRows
+}
 
 type link struct{ next, prev, key int32 }
 
@@ -40,7 +43,7 @@ func newJoinRows(in *plan.Node, side plan.JoinSide) *joinRows {
 }
 
 func (r *joinRows) bytes() int {
-	n := r.keys.Bytes() + 8*cap(r.chains) + 12*cap(r.links) + 8*cap(r.count)
+	n := r.keys.Bytes() + 12*(cap(r.chains)+cap(r.links)) + 8*cap(r.count)
 	if r.distinct != nil {
 		return n + r.distinct.Bytes()
 	}
@@ -103,6 +106,9 @@ func (r *joinRows) remove(ids []int32) {
 			c.last = l.prev
 		} else {
 			r.links[l.next-1].prev = l.prev
+		}
+		if c.cursor == id+1 {
+			c.cursor = l.next
 		}
 		if c.first == 0 {
 			r.emptiedChain = append(r.emptiedChain, l.key)

@@ -21,6 +21,7 @@ type symmetricJoin struct {
 
 	counts []int64 // by row of the batch: its matches
 	gone   []int32
+	clock  int64 // no later pair has a Time before it
 }
 
 type symmetricSide struct {
@@ -28,6 +29,7 @@ type symmetricSide struct {
 	tallies  []tally // by row, if the side has a Fate
 	touched  idSet   // the rows whose tallies have changed
 	expiries agenda[int32]
+	timed    timedRows
 }
 
 type tally struct {
@@ -37,7 +39,7 @@ type tally struct {
 }
 
 func newSymmetricJoin(core *joinCore) *symmetricJoin {
-	j := &symmetricJoin{joinCore: core}
+	j := &symmetricJoin{joinCore: core, clock: window.Dawn}
 	for side := range j.sides {
 		j.sides[side].matcher = newMatcher(j.node, side, j.stored[1-side])
 	}
@@ -47,7 +49,7 @@ func newSymmetricJoin(core *joinCore) *symmetricJoin {
 func (j *symmetricJoin) bytes() (n int) {
 	for side := range j.sides {
 		s := &j.sides[side]
-		n += 29*cap(s.tallies) + 16*(cap(s.expiries.sorted.items)+cap(s.expiries.heap))
+		n += 29*cap(s.tallies) + 16*(cap(s.timed.spans)+cap(s.expiries.sorted.items)+cap(s.expiries.heap))
 	}
 	return n
 }
@@ -58,7 +60,11 @@ func (j *symmetricJoin) add(side int, k *keyed) error {
 	j.setAsideLate(side, k)
 	m := j.sides[side].matcher
 	j.counts = fill(j.counts, k.b.Len, 0)
-	for m.start(k, nil); !m.done(); {
+	var narrow narrowing
+	if s := j.Sides[side]; s.Until != nil {
+		narrow = j.sides[1-side].timed.within(m.stored, j.column(side, k.b, s.Time), j.column(side, k.b, s.Until))
+	}
+	for m.start(k, narrow); !m.done(); {
 		if err := cmp.Or(m.next(), j.env.Context.Err()); err != nil {
 			return err
 		}
@@ -115,6 +121,7 @@ func (j *symmetricJoin) store(side int, k *keyed) {
 		}
 	case until != nil:
 		times := j.column(side, k.b, until)
+		s.timed.add(ids, stored.Len, j.column(side, k.b, j.Sides[side].Time), times)
 		for row, id := range ids {
 			if times.IsNull(row) {
 				s.expiries.push(window.Dawn, id)
@@ -147,6 +154,12 @@ func (j *symmetricJoin) end(side int, step Step) (err error) {
 		step.Refresh = step.Refresh || len(j.alone.rows) > 0 && j.Sides[side].Until != nil && !j.node.Flow.Once
 		err = j.sendAlone(side)
 		j.stored[side].remove(j.gone)
+	}
+	if j.Sides[0].Until != nil { // stored rows may still be given
+		if step.Clock > window.Dawn/2 {
+			j.clock = max(j.clock, step.Clock-max(j.sides[0].timed.longest, j.sides[1].timed.longest))
+		}
+		step.Clock = j.clock
 	}
 	return j.outcome(j.out.End(step, err))
 }

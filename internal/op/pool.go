@@ -21,6 +21,10 @@ func (p *pool) add(ids []int32, b *batch.Batch) []int32 {
 	}
 	p.all = batch.Iota(p.all, 0, b.Len)
 	for i, c := range p.Cols {
+		if c.Len()+b.Len == p.Len { // nothing is overwritten, so there is nothing to reclaim
+			c.Append(b.Cols[i], p.all)
+			continue
+		}
 		c.Grow(p.Len)
 		c.Put(ids, b.Cols[i], p.all)
 	}

@@ -111,13 +111,11 @@ type correlated struct {
 	value *expr.Expr
 	// lateness is that of the subquery's source.
 	lateness int64
-	// first, unless nil, says that only the first row in this order counts.
-	first *sortedBy
-}
-
-type sortedBy struct {
-	keys   []*expr.Expr
-	orders []batch.Order
+	// others are further expressions over those rows. If firstOnly is set they are
+	// sort keys, and only the first row in their order counts.
+	others    []*expr.Expr
+	orders    []batch.Order
+	firstOnly bool
 }
 
 func (c context) inner(s *sql.Subquery) (*correlated, error) {
@@ -169,19 +167,16 @@ func (q *correlated) scalar() (*expr.Expr, error) {
 	// The value is computed from the one row afterwards, since it may read the outer row too.
 	cols := among(q.node.Cols, []*expr.Expr{q.value})
 	count := q.countWhere(nil)
-	g, rows := &Aggregate{Calls: []*Summary{count}}, q.first
-	if rows == nil {
-		rows = &sortedBy{}
-	}
-	if slices.ContainsFunc(rows.keys, func(key *expr.Expr) bool { return !fits(q.node, key) }) {
+	g := &Aggregate{Calls: []*Summary{count}}
+	if slices.ContainsFunc(q.others, func(key *expr.Expr) bool { return !fits(q.node, key) }) {
 		return nil, q.refuse("in ORDER BY")
 	}
 	var keys []Col
-	q.node, keys = q.compute(q.node, rows.keys...)
+	q.node, keys = q.compute(q.node, q.others...)
 	var picks []*expr.Expr
 	for _, col := range cols {
 		s := &Summary{Text: "first(" + col.Name + ")", function: agg.Lookup("first"), Inputs: slices.Concat([]Col{col}, keys)}
-		s.call = agg.Call{Args: Types(s.Inputs), Order: rows.orders}
+		s.call = agg.Call{Args: Types(s.Inputs), Order: q.orders}
 		var err error
 		if s.Aggregate, err = agg.Resolve(s.function, s.call); err != nil {
 			return nil, sql.Errorf(q.syntax, "%v", err)
@@ -194,7 +189,7 @@ func (q *correlated) scalar() (*expr.Expr, error) {
 		return nil, err
 	}
 	n := count.Results[0]
-	if q.first != nil {
+	if q.firstOnly {
 		return q.call("case", q.call(">", n, integer(0)), value, null), nil
 	}
 	fault := q.call("error", expr.String("a subquery used as a value gave more than one row: "+sql.Format(q.syntax.Query)+

@@ -40,7 +40,8 @@ type Join struct {
 type JoinSide struct {
 	Fate Fate
 	Keys []Col
-	// Time is what ASOF compares, and what the input's clock measures.
+	// Time is what ASOF compares or the other side's Until bounds, and what the
+	// input's clock measures. With no clock it may have any type.
 	Time Col
 	// Until, unless nil, is the latest Time of the other side that a row can match.
 	Until Col
@@ -49,6 +50,8 @@ type JoinSide struct {
 	Source string
 	// Kept is how many leading columns of the input have to be stored with a row.
 	Kept int
+
+	clocked *expr.Expr // a time that the clock of the join's own steps holds for
 }
 
 // Fate says when a join gives a row by itself, with NULL for the other side's columns.
@@ -166,8 +169,8 @@ func (j *Join) needs(in []*Node, want []Col) [][]Col {
 	for i := range need {
 		s := &j.Sides[i]
 		kept := among(in[i].Cols, want, []*expr.Expr{j.Cond})
-		if j.AsOf != nil {
-			kept = among(in[i].Cols, kept, []Col{s.Time})
+		if j.Method == Probe {
+			kept = among(in[i].Cols, kept, []Col{s.Time, s.Until})
 		}
 		if in[i].Flow.Mode == Changes { // a retraction finds its row by all of these
 			kept = among(in[i].Cols, kept, s.Keys)

@@ -24,12 +24,12 @@ func (j *Join) arrange(a arranger, n *Node) (Flow, error) {
 	}
 	l, r := n.In[0].Flow, n.In[1].Flow
 	switch {
-	case j.canUseClocks(n):
+	case j.canUseClocks(a.binder, n):
 		j.useClocks(a, n)
 		return flow, nil
 	case flow.Domain != nil && j.needsSnapshots(n, timely):
 		adapt(&n.In[0], Snapshots)
-		adapt(&n.In[1], Snapshots)
+		j.useProbe(a, n)
 		flow.Mode = Snapshots
 		return flow, nil
 	case !r.Once && j.AsOf != nil:
@@ -40,7 +40,7 @@ func (j *Join) arrange(a arranger, n *Node) (Flow, error) {
 		l, r = r, l
 	}
 	if r.Once && (j.Sides[1].Fate == Dropped || l.Once && l.Mode == Appends) {
-		adapt(&n.In[1], Snapshots)
+		j.useProbe(a, n)
 		flow.Mode = l.Mode
 		a.warnGrowth(n, r.Live)
 		return flow, nil
@@ -65,23 +65,74 @@ func (j *Join) needsSnapshots(n *Node, timely bool) bool {
 	return timely || j.AsOf != nil || l.Mode == Snapshots && r.Mode == Snapshots
 }
 
+func (j *Join) useProbe(a arranger, n *Node) {
+	if adapt(&n.In[1], Snapshots); j.bounds[0] == nil || j.bounds[1] == nil {
+		return
+	}
+	for side, in := range n.In {
+		node, cols := a.compute(in, j.bounds[side].time, j.bounds[1-side].until)
+		node.Flow = in.Flow
+		n.In[side], j.Sides[side].Time, j.Sides[side].Until = node, cols[0], cols[1]
+	}
+}
+
 // smallFile is the size in bytes below which keeping all of a file costs less than
 // following its clock.
 const smallFile = 1 << 20
 
 // canUseClocks reports whether the join can forget rows as time passes, and gains by it.
-func (j *Join) canUseClocks(n *Node) bool {
-	timed := j.bounds[0] != nil && j.bounds[1] != nil
-	if j.AsOf != nil {
-		kind := j.Sides[0].Time.Type.Kind
-		timed = kind == batch.Timestamp || kind == batch.Date
-	}
+func (j *Join) canUseClocks(b *binder, n *Node) bool {
+	timed := j.bounds[0].isTime() && j.bounds[1].isTime() || j.AsOf != nil && isTime(j.Sides[0].Time)
 	if !timed || slices.ContainsFunc(n.In, func(in *Node) bool { return in.Flow.Mode != Appends || in.Flow.Domain != nil }) {
 		return false
 	}
-	return n.In[1].Flow.Live || !slices.ContainsFunc(n.In, func(in *Node) bool {
-		return !in.Flow.Once || in.Flow.Live || scanBelow(in) == nil || sizeOf(in) < smallFile
-	})
+	if n.In[1].Flow.Live {
+		return true
+	}
+	for side, in := range n.In {
+		clock := clockOf(in, j.timeOf(b, side))
+		if !in.Flow.Once || in.Flow.Live || clock == EndClock || (side == 1 || j.AsOf == nil) && sizeOf(in) < smallFile {
+			return false
+		}
+	}
+	return true
+}
+
+// timeOf returns the time by which one side's clock runs.
+func (j *Join) timeOf(b *binder, side int) *expr.Expr {
+	if j.AsOf != nil {
+		return b.timestamp(j.Sides[side].Time)
+	}
+	return j.bounds[side].time
+}
+
+// clockOf returns the best clock for a time of an arranged node.
+func clockOf(n *Node, time *expr.Expr) ClockKind {
+	switch {
+	case clockedByJoin(n, time):
+		return InnerClock
+	case n.Flow.Live:
+		return LiveClock
+	case scanBelow(n) != nil:
+		return FileClock
+	}
+	return EndClock
+}
+
+// clockedByJoin reports whether the steps of n carry a clock for a time, which
+// they do if a join below follows that time.
+func clockedByJoin(n *Node, time *expr.Expr) bool {
+	switch op := n.Op.(type) {
+	case *Compute:
+		cols, exprs := op.split()
+		time = replace(time, cols, exprs)
+	case *Join:
+		if op.Method != Probe {
+			return expr.Equal(op.Sides[0].clocked, time) || expr.Equal(op.Sides[1].clocked, time)
+		}
+	}
+	op, ok := n.Op.(rowWise)
+	return ok && op.isRowWise(n) && clockedByJoin(n.In[0], time)
 }
 
 func (j *Join) useClocks(a arranger, n *Node) {
@@ -90,17 +141,17 @@ func (j *Join) useClocks(a arranger, n *Node) {
 	}
 	for side, in := range n.In {
 		s := &j.Sides[side]
-		stamp := &Stamp{Time: a.column("time", batch.Timestamp.Type()), Lateness: j.lateness}
+		stamp := &Stamp{Time: a.column("time", batch.Timestamp.Type()), Expr: j.timeOf(a.binder, side), Lateness: j.lateness}
+		stamp.Clock = clockOf(in, stamp.Expr)
 		var until, record *expr.Expr
-		if j.AsOf != nil {
-			stamp.Expr = a.timestamp(s.Time)
-		} else {
-			stamp.Expr, until = j.bounds[side].time, j.bounds[1-side].until
+		if j.AsOf == nil {
+			until = j.bounds[1-side].until
+		}
+		if j.AsOf == nil || side == 0 && !j.AsOf.Forward {
+			s.clocked = stamp.Expr
 		}
 		if in.Flow.Live {
-			stamp.Clock, record = LiveClock, recordIn(in)
-		} else if scanBelow(in) != nil {
-			stamp.Clock = FileClock
+			record = recordIn(in)
 		}
 		in.Walk(func(n *Node) {
 			if scan, ok := n.Op.(*Scan); ok && s.Source == "" {

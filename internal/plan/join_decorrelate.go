@@ -48,7 +48,7 @@ func (g *Aggregate) reads() []Col {
 
 func (q *correlated) refuse(where string) error {
 	return sql.Errorf(q.syntax, "a subquery that uses a column of the outer query %s is not supported", where).
-		Hintf("use it in the subquery's WHERE, or write a join")
+		Hintf("write the query as a join")
 }
 
 // decorrelate takes operations off the top of the subquery until what is left
@@ -64,15 +64,15 @@ func (q *correlated) decorrelate() error {
 		case *Filter:
 			q.node, q.conds = n.In[0], slices.Concat(expr.Conjuncts(op.Cond), q.conds)
 		case *Sort:
-			if q.node = n.In[0]; q.first != nil && q.first.keys == nil {
-				q.first = &sortedBy{op.Keys, op.Orders}
+			if q.node = n.In[0]; q.firstOnly && len(q.others) == 0 {
+				q.others, q.orders = op.Keys, op.Orders
 			}
 		case *Limit:
 			one := op.Count == 1 && q.syntax.Kind == sql.Scalar
-			if op.Offset > 0 || op.Count == 0 || len(q.conds) > 0 || q.first != nil || !one && q.syntax.Kind != sql.Exists {
+			if op.Offset > 0 || op.Count == 0 || len(q.conds) > 0 || q.firstOnly || !one && q.syntax.Kind != sql.Exists {
 				return q.refuse("and has a LIMIT other than LIMIT 1 on one value")
 			}
-			q.node, q.first = n.In[0], &sortedBy{}
+			q.node, q.firstOnly = n.In[0], true
 		case *Aggregate:
 			return q.throughAggregate(n, op)
 		case *Union:
@@ -111,21 +111,24 @@ func isOneRow(n *Node) bool {
 }
 
 func (q *correlated) substitute(cols []Col, by []*expr.Expr) {
-	q.value, q.conds = replace(q.value, cols, by), replaceAll(q.conds, cols, by)
-	if q.first != nil && q.first.keys != nil {
-		q.first.keys = replaceAll(q.first.keys, cols, by)
-	}
+	q.value, q.conds, q.others = replace(q.value, cols, by), replaceAll(q.conds, cols, by), replaceAll(q.others, cols, by)
 }
 
 func (q *correlated) throughAggregate(n *Node, g *Aggregate) error {
-	// The rows that are grouped are a subquery too, whose value is all that is read of them.
+	// The rows that are grouped are a subquery too.
 	reads := g.reads()
-	rows := &correlated{context: q.context, syntax: &sql.Subquery{Span: q.syntax.Span, Kind: sql.In}, node: n.In[0], lateness: q.lateness, first: &sortedBy{keys: append([]Col{}, reads...)}}
+	rows := &correlated{context: q.context, syntax: &sql.Subquery{Span: q.syntax.Span, Kind: sql.In},
+		node: n.In[0], lateness: q.lateness, others: reads}
 	if err := rows.decorrelate(); err != nil {
 		return err
 	}
+	if rows.node == nil { // DISTINCT of one row
+		q.substitute(reads, rows.others)
+		q.node, q.conds = nil, slices.Concat(rows.conds, q.conds)
+		return nil
+	}
 	c := &Compute{}
-	for i, e := range rows.first.keys {
+	for i, e := range rows.others {
 		if !fits(rows.node, e) {
 			return q.refuse("in an aggregate, GROUP BY or DISTINCT")
 		}
@@ -158,9 +161,13 @@ func (q *correlated) throughAggregate(n *Node, g *Aggregate) error {
 // groupByConds applies g to each set of the subquery's rows that one outer row
 // could meet. It can, and reports true, if only equalities tie the two together.
 func (q *correlated) groupByConds(g *Aggregate) bool {
-	var keys []*expr.Expr
+	var keys, filters, ties []*expr.Expr
 	for _, cond := range q.conds {
-		if len(among(q.node.Cols, []*expr.Expr{cond})) == 0 {
+		if fits(q.node, cond) && len(g.Keys) > 0 { // it can fail, but groups leave it no other place
+			filters = append(filters, cond)
+			continue
+		}
+		if ties = append(ties, cond); len(among(q.node.Cols, []*expr.Expr{cond})) == 0 {
 			continue
 		}
 		args, _ := equality(cond)
@@ -170,18 +177,9 @@ func (q *correlated) groupByConds(g *Aggregate) bool {
 		}
 		keys = append(keys, args[own])
 	}
-	node, cols := q.compute(q.node, keys...)
-	for i, cond := range q.conds {
-		q.conds[i] = expr.Rewrite(cond, func(e *expr.Expr) *expr.Expr {
-			if at := slices.Index(keys, e); at >= 0 {
-				return cols[at]
-			}
-			return nil
-		})
-	}
-	if g.Keys, g.Totals = columnsOf(slices.Concat(g.Keys, cols)...), nil; len(g.Keys) == 0 && len(g.Calls) == 0 {
-		g.Calls = []*Summary{q.countWhere(nil)}
-	}
+	node, cols := q.compute(filter(q.node, expr.And(filters...)), keys...)
+	q.conds = replaceAll(ties, keys, cols)
+	g.Keys, g.Totals = columnsOf(slices.Concat(g.Keys, cols)...), nil
 	q.node = newNode(g, node)
 	return true
 }

@@ -54,7 +54,7 @@ func (b *binder) findKeys(n *Node, j *Join, conds []*expr.Expr) {
 	var rest []*expr.Expr
 	for _, cond := range conds {
 		if j.AsOf == nil {
-			b.findBounds(n, j, cond)
+			b.findBounds(n, j, cond, rest)
 		}
 		args, nullsMatch := equality(cond)
 		if args == nil {
@@ -103,34 +103,36 @@ func (b *binder) guarded(n *Node, e *expr.Expr, before []*expr.Expr) *expr.Expr 
 	return b.call("case", expr.And(guards...), e, expr.Const(e.Type, nil))
 }
 
-// timeBound says that two rows match only if time, of one, is at most until, of the other.
+// timeBound says that two rows match only if time, of one, is at most until, of
+// the other. They are TIMESTAMPs if they can be.
 type timeBound struct{ time, until *expr.Expr }
 
-// findBounds notes what a condition says about the time of either side.
-func (b *binder) findBounds(n *Node, j *Join, cond *expr.Expr) {
-	note := func(lesser, greater *expr.Expr, slack int64) {
-		if kind := lesser.Type.Kind; kind != batch.Timestamp && kind != batch.Date || readsBounds(lesser, greater) {
-			return
+func (t *timeBound) isTime() bool { return t != nil && t.time.Type.Kind == batch.Timestamp }
+
+// findBounds notes how a condition bounds either side, given those before it.
+func (b *binder) findBounds(n *Node, j *Join, cond *expr.Expr, before []*expr.Expr) {
+	note := func(time, until *expr.Expr, slack int64) {
+		if isTime(time) {
+			var shift int64
+			time, shift = b.unshifted(time)
+			if time, until = b.timestamp(time), b.timestamp(until); slack != shift {
+				until = b.call("+", until, expr.Const(batch.Interval.Type(), batch.Period{Micros: slack - shift}))
+			}
 		}
-		lesser, shift := b.unshifted(lesser)
-		_, turned, ok := across(n.In, lesser, greater)
+		_, turned, ok := across(n.In, time, until)
 		side := 0
 		if turned {
 			side = 1
 		}
-		if !ok || j.bounds[side] != nil {
-			return
+		better := j.bounds[side] == nil || isTime(time) && !j.bounds[side].isTime()
+		if ok && better && time.Type.Kind != batch.JSON && !readsBounds(time, until) {
+			j.bounds[side] = &timeBound{b.guarded(n.In[side], time, before), b.guarded(n.In[1-side], until, before)}
 		}
-		until := b.timestamp(greater)
-		if slack != shift {
-			until = b.call("+", until, expr.Const(batch.Interval.Type(), batch.Period{Micros: slack - shift}))
-		}
-		j.bounds[side] = &timeBound{b.timestamp(lesser), until}
 	}
 	isElapsed := func(e *expr.Expr) bool { return isCall(e, "-") && e.Args[0].Type.Kind == batch.Timestamp }
 	args, _ := inequality(cond)
 	if args == nil {
-		if isCall(cond, "=") && anyScan(n, func(s *Scan) bool { return s.Live }) { // on files a key is quicker
+		if isCall(cond, "=") && isTime(cond.Args[0]) && anyScan(n, func(s *Scan) bool { return s.Live }) { // on files a key is quicker
 			note(cond.Args[0], cond.Args[1], 0)
 			note(cond.Args[1], cond.Args[0], 0)
 		}
@@ -159,6 +161,8 @@ func (b *binder) unshifted(e *expr.Expr) (base *expr.Expr, shift int64) {
 	}
 	return base, shift + p.Length()
 }
+
+func isTime(e *expr.Expr) bool { return e.Type.Kind == batch.Timestamp || e.Type.Kind == batch.Date }
 
 // timestamp converts a TIMESTAMP or a DATE.
 func (b *binder) timestamp(e *expr.Expr) *expr.Expr {

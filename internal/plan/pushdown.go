@@ -51,20 +51,20 @@ func movable(conds []*expr.Expr, sameRows bool, test func(*expr.Expr) bool) (mov
 	return moved, rest
 }
 
-// replace returns e with each of cols replaced by the expression at its position in by.
-func replace(e *expr.Expr, cols []Col, by []*expr.Expr) *expr.Expr {
+// replace returns e with each of parts replaced by the expression at its position in by.
+func replace(e *expr.Expr, parts, by []*expr.Expr) *expr.Expr {
 	return expr.Rewrite(e, func(e *expr.Expr) *expr.Expr {
-		if at := slices.Index(cols, e); at >= 0 {
+		if at := slices.Index(parts, e); at >= 0 {
 			return by[at]
 		}
 		return nil
 	})
 }
 
-func replaceAll(exprs []*expr.Expr, cols []Col, by []*expr.Expr) []*expr.Expr {
+func replaceAll(exprs, parts, by []*expr.Expr) []*expr.Expr {
 	out := make([]*expr.Expr, len(exprs))
 	for i, e := range exprs {
-		out[i] = replace(e, cols, by)
+		out[i] = replace(e, parts, by)
 	}
 	return out
 }

@@ -69,3 +69,12 @@ SELECT count(*) FROM range(40000) a WHERE range NOT IN (SELECT range FROM range(
 SELECT count(*), sum(b.range) FROM range(3) a LEFT JOIN range(50000) b ON a.range * 30000 > b.range
 SELECT * FROM (SELECT k, sum(v) n FROM a GROUP BY ROLLUP (k)) WHERE k IS NULL
 SELECT * FROM (SELECT k, sum(v) n FROM a GROUP BY k) WHERE k > 2 AND n > 3
+SELECT id, (SELECT DISTINCT count(*) FROM b WHERE b.k = a.k) FROM a
+SELECT id, (SELECT count(*) FROM b WHERE b.k = a.k AND b.v * 2 > 3), (SELECT sum(v) FROM b WHERE b.k = a.k AND b.v + 1 = 3) FROM a
+SELECT id FROM a WHERE v IN (SELECT count(*) FROM b WHERE b.k = a.k AND b.id * 2 > 3 GROUP BY b.v)
+SELECT id, EXISTS (SELECT 1 FROM b WHERE a.v > 3 HAVING true), (SELECT 7 FROM b WHERE b.id = a.v) FROM a
+SELECT a.id, b.id FROM a JOIN b ON a.id BETWEEN b.k AND b.v AND a.k IN (SELECT v FROM c)
+SELECT a.id, b.id FROM a LEFT JOIN b ON a.id::TEXT BETWEEN b.k::TEXT AND b.v::TEXT
+SELECT (SELECT max(v) FROM b WHERE b.k = a.k) AS m, count(*) FROM a GROUP BY ALL
+SELECT id, rank() OVER (ORDER BY (SELECT count(*) FROM b WHERE b.v = a.v)) FROM a
+SELECT a.id, b.id, c.id FROM a LEFT JOIN (b JOIN c ON b.id = c.v) ON a.k = c.k WHERE a.v < 3

@@ -1,0 +1,148 @@
+package op
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/window"
+)
+
+// narrowing returns the part of a key's chain that a row might match: from first
+// up to stop. Both are ids plus one, where zero is the end of the chain.
+type narrowing func(row int, key int32) (first, stop int32)
+
+// sortedRows puts the chains of a complete input in the order of its Time, so
+// that ASOF and BETWEEN are binary searches.
+type sortedRows struct {
+	times, untils *batch.Vector // untils is nil for ASOF
+	// ids has the rows that can match, by key and then by time, and starts says
+	// where those of each key are. furthest has at each place the row with the
+	// greatest Until of that key so far.
+	ids, starts, furthest []int32
+}
+
+func (s *sortedRows) bytes() int { return 4 * (cap(s.ids) + cap(s.starts) + cap(s.furthest)) }
+
+func (s *sortedRows) sort(r *joinRows, times, untils *batch.Vector) {
+	s.times, s.untils = times, untils
+	s.ids, s.starts, s.furthest = s.ids[:0], append(s.starts[:0], 0), s.furthest[:0]
+	for key, c := range r.chains {
+		for at := c.first; at != 0; at = r.links[at-1].next {
+			if id := int(at - 1); !times.IsNull(id) && (untils == nil || !untils.IsNull(id)) {
+				s.ids = append(s.ids, at-1)
+			}
+		}
+		ids := s.ids[s.starts[key]:]
+		slices.SortFunc(ids, func(a, b int32) int { return cmp.Or(batch.Compare(times, int(a), times, int(b)), int(a-b)) })
+		furthest := int32(0)
+		for i, id := range ids {
+			if r.links[id].next = place(ids, i+1); untils == nil {
+				continue
+			}
+			if i == 0 || batch.Compare(untils, int(id), untils, int(furthest)) > 0 {
+				furthest = id
+			}
+			s.furthest = append(s.furthest, furthest)
+		}
+		s.starts = append(s.starts, int32(len(s.ids)))
+	}
+}
+
+// place returns ids[i] as a chain holds it.
+func place(ids []int32, i int) int32 {
+	if i == len(ids) {
+		return 0
+	}
+	return ids[i] + 1
+}
+
+// search returns the first of ids whose value is above that of a row of to or,
+// unless strict, equal to it.
+func search(ids []int32, values, to *batch.Vector, row int, strict bool) int {
+	least := 0
+	if strict {
+		least = 1
+	}
+	return sort.Search(len(ids), func(i int) bool { return batch.Compare(values, int(ids[i]), to, row) >= least })
+}
+
+// nearest narrows rows with these times to their one match in an ASOF join.
+func (s *sortedRows) nearest(by plan.AsOf, times *batch.Vector) narrowing {
+	return func(row int, key int32) (first, stop int32) {
+		ids := s.ids[s.starts[key]:s.starts[key+1]]
+		at := search(ids, s.times, times, row, by.Forward == by.Strict)
+		if !by.Forward {
+			at--
+		}
+		if at < 0 || at == len(ids) || times.IsNull(row) {
+			return 0, 0
+		}
+		return place(ids, at), place(ids, at+1)
+	}
+}
+
+// within narrows rows to those that neither side's Until rules out.
+func (s *sortedRows) within(times, untils *batch.Vector) narrowing {
+	return func(row int, key int32) (first, stop int32) {
+		ids := s.ids[s.starts[key]:s.starts[key+1]]
+		from := search(s.furthest[s.starts[key]:s.starts[key+1]], s.untils, times, row, false)
+		to := from + search(ids[from:], s.times, untils, row, true)
+		if untils.IsNull(row) {
+			return 0, 0
+		}
+		return place(ids, from), place(ids, to)
+	}
+}
+
+// timedRows narrows the chains of an input that comes nearly in time order. It
+// knows by how much the order has ever been broken, which bounds how far to look,
+// and each search starts where the last one for that key did.
+type timedRows struct {
+	spans            []timeSpan // by row
+	newest, disorder timeSpan
+	longest          int64 // from a row's time to its until
+}
+
+type timeSpan struct{ time, until int64 }
+
+// add notes the times of rows that have just been stored.
+func (t *timedRows) add(ids []int32, stored int, times, untils *batch.Vector) {
+	if t.spans == nil {
+		t.newest = timeSpan{window.Dawn / 2, window.Dawn / 2}
+	}
+	t.spans = batch.Extend(t.spans, stored)
+	for row, id := range ids {
+		s := timeSpan{times.Ints[row], untils.Ints[row]}
+		if times.IsNull(row) || untils.IsNull(row) { // it matches nothing, so it may pass for one in order
+			s = t.newest
+		}
+		t.newest = timeSpan{max(t.newest.time, s.time), max(t.newest.until, s.until)}
+		t.disorder = timeSpan{max(t.disorder.time, t.newest.time-s.time), max(t.disorder.until, t.newest.until-s.until)}
+		t.spans[id], t.longest = s, max(t.longest, s.until-s.time)
+	}
+}
+
+// within is as for sortedRows.
+func (t *timedRows) within(r *joinRows, times, untils *batch.Vector) narrowing {
+	return func(row int, key int32) (first, stop int32) {
+		c, time, until := &r.chains[key], times.Ints[row], untils.Ints[row]
+		if times.IsNull(row) || untils.IsNull(row) {
+			return 0, 0
+		}
+		first = cmp.Or(c.cursor, c.first)
+		for before := r.links[first-1].prev; before != 0 && t.spans[before-1].until+t.disorder.until >= time; {
+			first, before = before, r.links[before-1].prev
+		}
+		for first != c.last && t.spans[first-1].until < time {
+			first = r.links[first-1].next
+		}
+		c.cursor, stop = first, first
+		for stop != 0 && t.spans[stop-1].time-t.disorder.time <= until {
+			stop = r.links[stop-1].next
+		}
+		return first, stop
+	}
+}
