@@ -119,11 +119,19 @@ func (s quantileEstimates) Bounds(value, lower, upper *batch.Vector, slots []int
 		}
 		for j, p := range s.fractions {
 			q := d.Quantile(p)
-			if numbers[0].Type.Kind != batch.Float && max(-q.Lower, q.Upper) >= 1<<53 { // it was rounded to a DOUBLE
-				q.Lower, q.Upper = math.Nextafter(q.Lower, math.Inf(-1)), math.Nextafter(q.Upper, math.Inf(1))
+			if numbers[0].Type.Kind != batch.Float {
+				q = amongIntegers(q)
 			}
 			expr.SetInterval(numbers[0], numbers[1], numbers[2], i*n+j, q)
 		}
 	}
 	return s.err
+}
+
+// amongIntegers narrows a quantile, given that all the numbers are whole.
+func amongIntegers(q sketch.Interval[float64]) sketch.Interval[float64] {
+	if max(-q.Lower, q.Upper) >= 1<<53 { // they were rounded to a DOUBLE
+		q.Lower, q.Upper = math.Nextafter(q.Lower, math.Inf(-1)), math.Nextafter(q.Upper, math.Inf(1))
+	}
+	return sketch.Interval[float64]{Value: math.Trunc(q.Value), Lower: math.Ceil(q.Lower), Upper: math.Floor(q.Upper)}
 }

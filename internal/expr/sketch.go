@@ -133,7 +133,7 @@ func readQuantile(c *call) {
 func readFrequency(c *call) {
 	keys, domain := held[sketch.Hasher](&c.cache).Keys(c.args[1]), sketch.Domain(c.args[1].Type)
 	open := func(s *sketch.Linear) func(uint64) sketch.Interval[int64] {
-		if s.Domain() != domain && s.Domain() != batch.Null.String() {
+		if s.Domain() != domain && !s.Untyped() {
 			c.fail("the frequency sketch counts %s, but was asked for %s; cast the value", s.Domain(), c.args[1].Type)
 		}
 		return s.Frequencies()

@@ -46,7 +46,9 @@ func (m *misses) atMost(t *testing.T, what string, rate float64) {
 	}
 }
 
-func holds[T int64 | float64](x Interval[T], truth T) bool { return x.Lower <= truth && truth <= x.Upper }
+func holds[T int64 | float64](x Interval[T], truth T) bool {
+	return x.Lower <= truth && truth <= x.Upper
+}
 
 func realItems(t *testing.T) (items []uint64) {
 	if os.Getenv("RIFFLE_DATA") == "" {

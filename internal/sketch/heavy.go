@@ -2,6 +2,7 @@ package sketch
 
 import (
 	"math"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
@@ -19,6 +20,9 @@ const (
 	ByCountSketch
 )
 
+// filterShare is the length of a filter for each counter that the error needs.
+const filterShare = 8
+
 // heavyRule is what the Heavy sketches of one call share.
 type heavyRule struct {
 	method Method
@@ -28,7 +32,8 @@ type heavyRule struct {
 }
 
 // Heavy counts the frequent items of weighted rows, each of which may hold several
-// different items. An item is known by its key, and carries bytes for the caller.
+// different items. An item is known by its key, whose bits must be as good as random,
+// and carries bytes for the caller.
 type Heavy struct {
 	rule  *heavyRule
 	rows  int64     // their total weight
@@ -60,17 +65,20 @@ func (r *heavyRule) isLossy() bool { return r.method == Lossy || r.method == Pro
 // Rows returns the total weight of the rows.
 func (s *Heavy) Rows() int64 { return s.rows }
 
-// Bump adds a positive weight to an item, if it is held. If not, call Insert.
+// Bump adds a positive weight to an item, if it can without the item's bytes. If
+// not, call Insert.
 func (s *Heavy) Bump(key uint64, weight int64) bool {
 	t := s.table
 	if t == nil {
 		return s.few.bump(key, weight)
 	}
-	at := t.index[t.find(key)]
-	if at == 0 {
+	if c := t.find(key); c != nil {
+		c.count += weight
+	} else if bound := t.bound(key); bound != nil && weight <= t.floor-*bound {
+		*bound += weight
+	} else {
 		return false
 	}
-	t.counters[at-1].count += weight
 	t.record(key, weight)
 	return true
 }
@@ -82,9 +90,16 @@ func (s *Heavy) Insert(key uint64, weight int64, item []byte) {
 	}
 	t := s.open()
 	if !s.rule.isLossy() && len(t.counters) >= t.limit {
+		if len(t.filter) == 0 && s.rule.width > listMax {
+			t.filter = slices.Repeat([]int64{t.floor}, filterShare*int(s.rule.width))
+		}
 		s.evict()
 	}
-	t.put(key, weight, t.fresh, item)
+	slack := t.fresh
+	if bound := t.bound(key); bound != nil {
+		slack = t.floor - *bound
+	}
+	t.insert(key, weight, slack, item)
 	t.record(key, weight)
 }
 
@@ -178,7 +193,7 @@ func (s *Heavy) combine(from *Heavy, sign int64) error {
 		return nil
 	}
 	t := s.open()
-	if from.table != nil && from.table.grid != nil {
+	if t.filter = nil; from.table != nil && from.table.grid != nil {
 		s.openGrid()
 		t.note(t.grid.combine(from.table.grid, sign))
 	} else {
@@ -292,6 +307,10 @@ func (s *Heavy) Encode(e *batch.Encoder) {
 	for _, x := range []int64{t.floor, t.fresh, t.waited, int64(t.limit)} {
 		e.Int(x)
 	}
+	e.Count(len(t.filter))
+	for _, bound := range t.filter {
+		e.Int(t.floor - bound)
+	}
 	e.Bytes(grid.Buf)
 }
 
@@ -319,6 +338,9 @@ func (s *Heavy) Decode(d *batch.Decoder) {
 	}
 	t := s.open()
 	t.floor, t.fresh, t.waited, t.limit = floor, d.Int(), d.Int(), max(t.limit, int(d.Int()))
+	for range d.Count() {
+		t.filter = append(t.filter, floor-d.Int())
+	}
 	if grid := (batch.Decoder{Buf: d.Bytes()}); len(grid.Buf) > 0 && s.rule.grid != nil {
 		t.grid = new(*s.rule.grid)
 		if t.grid.Decode(&grid); grid.Err != nil {

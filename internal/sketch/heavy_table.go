@@ -74,12 +74,17 @@ func (l *shortList) add(key uint64, count int64, item []byte) bool {
 // heavyTable is the counters of a Heavy sketch with more than a few items.
 type heavyTable struct {
 	counters []counter
-	index    []int32 // a table of positions in counters, plus 1
+	index    []uint32
 	items    []byte
 	unused   int // counters that Subtract has brought to 0
 	floor    int64
 	grid     *Linear // nil until a counter is dropped
 	err      error   // of the grid
+
+	// filter, unless empty, bounds the counts of the items that are not held more
+	// closely than floor does, by their hashes. A rare item then costs one addition,
+	// and takes no counter (Homem and Carvalho's Filtered Space-Saving).
+	filter []int64
 
 	limit  int   // Space-Saving evicts when there are so many counters
 	waited int64 // the rows since Lossy Counting ended a bucket
@@ -92,27 +97,44 @@ type counter struct {
 	item         batch.Span
 }
 
-// find returns the place of a key in the index, or else where it would go.
-func (t *heavyTable) find(key uint64) int {
-	at := home(key, len(t.index))
-	for t.index[at] != 0 && t.counters[t.index[at]-1].key != key {
-		at = (at + 1) & (len(t.index) - 1)
+// find returns the counter of a key, or nil. An entry of the index is a position in
+// counters, plus 1, under bits of the key that spare most searches a look there.
+func (t *heavyTable) find(key uint64) *counter {
+	mask := uint32(len(t.index) - 1)
+	for at := uint32(key>>32) & mask; t.index[at] != 0; at = (at + 1) & mask {
+		if n := t.index[at] ^ uint32(key)&^mask; n <= mask && t.counters[n-1].key == key {
+			return &t.counters[n-1]
+		}
 	}
-	return at
+	return nil
+}
+
+// place puts the counter at a position in the index.
+func (t *heavyTable) place(i int) {
+	key, mask := t.counters[i].key, uint32(len(t.index)-1)
+	at := uint32(key>>32) & mask
+	for t.index[at] != 0 {
+		at = (at + 1) & mask
+	}
+	t.index[at] = uint32(key)&^mask | uint32(i+1)
+}
+
+// insert makes the counter of a key that has none.
+func (t *heavyTable) insert(key uint64, count, slack int64, item []byte) {
+	t.counters = append(t.counters, counter{key, count, slack, batch.SpanOf(len(t.items), len(item))})
+	t.items = append(t.items, item...)
+	if t.place(len(t.counters) - 1); 4*len(t.counters) > len(t.index) {
+		t.reindex()
+	}
 }
 
 // put adds to the counter of a key, making it if need be.
 func (t *heavyTable) put(key uint64, count, slack int64, item []byte) {
-	at := t.find(key)
-	if t.index[at] == 0 {
-		t.counters = append(t.counters, counter{key, count, slack, batch.SpanOf(len(t.items), len(item))})
-		t.items, t.index[at] = append(t.items, item...), int32(len(t.counters))
-		if 4*len(t.counters) > len(t.index) {
-			t.reindex()
-		}
+	c := t.find(key)
+	if c == nil {
+		t.insert(key, count, slack, item)
 		return
 	}
-	c := &t.counters[t.index[at]-1]
 	if c.count == 0 {
 		t.unused--
 	}
@@ -124,12 +146,12 @@ func (t *heavyTable) put(key uint64, count, slack int64, item []byte) {
 // reindex keeps the index at most a quarter full, since most searches of a long tail fail.
 func (t *heavyTable) reindex() {
 	if length := tableFor(2*len(t.counters) + listMax); length > len(t.index) {
-		t.index = make([]int32, length)
+		t.index = make([]uint32, length)
 	} else {
 		clear(t.index)
 	}
-	for i, c := range t.counters {
-		t.index[t.find(c.key)] = int32(i + 1)
+	for i := range t.counters {
+		t.place(i)
 	}
 }
 
@@ -138,7 +160,10 @@ func (t *heavyTable) sift(pass func(c *counter) bool) {
 	kept, end := t.counters[:0], 0
 	for i := range t.counters {
 		if c := &t.counters[i]; pass(c) {
-			n := copy(t.items[end:], t.items[c.item.Off():c.item.End()])
+			n := c.item.Len()
+			if c.item.Off() != end { // the oldest items, which mostly stay, need not move
+				copy(t.items[end:], t.items[c.item.Off():c.item.End()])
+			}
 			c.item, end = batch.SpanOf(end, n), end+n
 			kept = append(kept, *c)
 		}
@@ -154,10 +179,23 @@ func (t *heavyTable) raise(rise int64, ties int) {
 	t.sift(func(c *counter) bool {
 		if c.slack += rise; c.count == c.slack {
 			ties--
-			return ties >= 0
 		}
-		return c.count > c.slack
+		if c.count > c.slack || c.count == c.slack && ties >= 0 {
+			return true
+		}
+		if bound := t.bound(c.key); bound != nil {
+			*bound = max(*bound, c.count+t.floor-c.slack)
+		}
+		return false
 	})
+}
+
+// bound returns a key's place in the filter, if there is one.
+func (t *heavyTable) bound(key uint64) *int64 {
+	if len(t.filter) == 0 {
+		return nil
+	}
+	return &t.filter[home(key, len(t.filter))]
 }
 
 // record adds to the grid, if there is one.
@@ -184,7 +222,7 @@ func (t *heavyTable) note(err error) {
 }
 
 func (t *heavyTable) bytes() int {
-	n := sizeOf[heavyTable]() + sizeOf[counter]()*cap(t.counters) + 4*cap(t.index) + cap(t.items)
+	n := sizeOf[heavyTable]() + sizeOf[counter]()*cap(t.counters) + 4*cap(t.index) + cap(t.items) + 8*cap(t.filter)
 	if t.grid != nil {
 		n += t.grid.Bytes()
 	}

@@ -48,13 +48,19 @@ func (d Distribution) EquiDepth(n int) []Bin {
 		for end < len(d) && (n == 1 || len(d)-end >= n && float64(d[end].before-d[0].before)+float64(d[end].Count)/2 <= target) {
 			end++
 		}
-		buckets, d = append(buckets, d[:end].joined()), d[end:]
+		buckets, d = append(buckets, d.bucket(0, end)), d[end:]
 	}
 	return buckets
 }
 
-func (d Distribution) joined() Bin {
-	return Bin{Low: d[0].Low, High: d[len(d)-1].High, Count: d.total() - d[0].before}
+// bucket joins some bins. It ends with its greatest number if that is known, and
+// otherwise at the round number where the next bin would start.
+func (d Distribution) bucket(from, to int) Bin {
+	last := d[to-1]
+	if last.Low < last.High && to < len(d) {
+		last.High = math.Nextafter(last.High, math.Inf(1))
+	}
+	return Bin{Low: d[from].Low, High: last.High, Count: last.before + last.Count - d[from].before}
 }
 
 // VOptimal returns the buckets with the least total squared difference between
@@ -88,22 +94,22 @@ func (d Distribution) VOptimal(n int) []Bin {
 		cost, next = next, cost
 	}
 	buckets := make([]Bin, n)
-	for b := n - 1; b >= 0; b-- {
-		start := starts[b][len(d)]
-		buckets[b], d = d[start:].joined(), d[:start]
+	for b, end := n-1, len(d); b >= 0; b-- {
+		start := int(starts[b][end])
+		buckets[b], end = d.bucket(start, end), start
 	}
 	return buckets
 }
 
 // widths returns how many values each bin stands for, up to a common factor. Once
-// bins have width, each reaches to the next, and none is taken as narrower than
-// the mean, or a lone number near 0 would be a spike.
+// bins have width, each is taken to reach to the next.
 func (d Distribution) widths() []float64 {
 	widths := slices.Repeat([]float64{1}, len(d))
 	if slices.ContainsFunc(d, func(b Bin) bool { return b.Low < b.High }) {
-		mean := (d[len(d)-1].High/2 - d[0].Low/2) / float64(len(d))
+		const narrowest = 1e-100 // keeps a count over its width finite
 		for i, b := range d[1:] {
-			widths[i] = max((b.Low/2-d[i].Low/2)/mean, float64(d[i].Count)/(float64(d[i].Count)+64)/64)
+			widths[i] = max((b.Low/2-d[i].Low/2)/(d[len(d)-1].High/2-d[0].Low/2), narrowest)
+			widths[i+1] = widths[i]
 		}
 	}
 	return widths

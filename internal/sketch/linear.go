@@ -99,6 +99,10 @@ func NewLinear(g Grid) Linear { return Linear{grid: &g} }
 // Domain returns the domain of the keys.
 func (s *Linear) Domain() string { return s.grid.Domain }
 
+// Untyped reports whether the sketch is of a column that has only NULLs, as those
+// of an empty file have. It is empty, and matches any other.
+func (s *Linear) Untyped() bool { return s.grid.Domain == batch.Null.String() && s.counters == nil }
+
 // Add counts a key with a weight so many times, which is negative to take it out.
 func (s *Linear) Add(key uint64, weight, times int64) error {
 	w := weight * times
@@ -145,7 +149,13 @@ func (s *Linear) Merge(from *Linear) error { return s.combine(from, 1) }
 func (s *Linear) Subtract(from *Linear) error { return s.combine(from, -1) }
 
 func (s *Linear) combine(from *Linear, sign int64) error {
-	if s.grid != from.grid && *s.grid != *from.grid {
+	switch {
+	case s.grid == from.grid || *s.grid == *from.grid:
+	case from.Untyped():
+		return nil
+	case s.Untyped():
+		s.grid = from.grid
+	default:
 		return fmt.Errorf("the frequency sketches do not match: one is %s and the other %s; "+
 			"build them with the same method, error and delta, on values of one type", s.grid, from.grid)
 	}

@@ -21,10 +21,7 @@ type Quantiles struct {
 	maxShift uint8
 }
 
-const (
-	mantissaBits = 52
-	quantileRoom = 1024
-)
+const mantissaBits = 52
 
 // NewQuantiles returns a sketch whose answers are within this share of their true
 // values, without fail.
@@ -33,8 +30,13 @@ func NewQuantiles(relativeError float64) (Quantiles, error) {
 	if digits > 20 {
 		return Quantiles{}, ErrTooFine
 	}
-	return Quantiles{room: quantileRoom, maxShift: mantissaBits - uint8(max(digits, 1))}, nil
+	s := Quantiles{maxShift: mantissaBits - uint8(max(digits, 1))}
+	s.makeRoom()
+	return s, nil
 }
+
+// makeRoom allows as many bins as eight doublings take at their widest, up to a limit.
+func (s *Quantiles) makeRoom() { s.room = 8<<min(mantissaBits-s.maxShift, 7) - 1 }
 
 // NewBins returns a sketch of finite numbers that keeps to about so many bins,
 // however wide they get.
@@ -83,7 +85,6 @@ func (s *Quantiles) widen(shift uint8) {
 }
 
 func (s *Quantiles) absorb(from *Quantiles) {
-	s.bins.reserve(from.bins.n)
 	for c := range from.bins.all {
 		s.bins.add(c.key>>(s.shift-from.shift), c.count)
 	}
@@ -102,6 +103,7 @@ func (s *Quantiles) Merge(from *Quantiles) error {
 	if from.shift > s.shift {
 		s.widen(from.shift)
 	}
+	s.bins.reserve(from.bins.n)
 	s.absorb(from)
 	s.fit()
 	return nil

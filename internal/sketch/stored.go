@@ -102,8 +102,9 @@ func Parse(b []byte) (Stored, error) {
 	case [2]byte{frequencyKind, version}:
 		s = decodeLinear(d)
 	case [2]byte{quantileKind, version}:
-		q := &Quantiles{room: quantileRoom}
+		q := new(Quantiles)
 		q.Decode(d)
+		q.makeRoom()
 		s = q
 	case [2]byte{waveletKind, version}:
 		w := &Wavelet{Length: d.Int(), mean: d.Float(), distance: d.Float()}

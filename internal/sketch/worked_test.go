@@ -199,7 +199,7 @@ func TestVOptimalBeatsEveryOtherDivision(t *testing.T) {
 		d, best := s.Distribution(), math.Inf(1)
 		for i := 1; i < len(d); i++ {
 			for j := i + 1; j < len(d); j++ {
-				best = min(best, squaredError(d, []Bin{d[:i].joined(), d[i:j].joined(), d[j:].joined()}))
+				best = min(best, squaredError(d, []Bin{d.bucket(0, i), d.bucket(i, j), d.bucket(j, len(d))}))
 			}
 		}
 		if got := d.VOptimal(3); len(got) != 3 || squaredError(d, got) > best+1e-9 {
