@@ -7,6 +7,7 @@ type Blocks struct {
 	types  []Type
 	blocks [][]*Vector
 	lens   []int
+	index  []columnIndex
 	rows   int
 	bytes  int // of all the blocks but the last
 	all    []int32
@@ -17,6 +18,15 @@ type Blocks struct {
 	data   slab[byte]
 }
 
+// columnIndex lists one column's storage by block, so that a row is reached in two reads.
+type columnIndex struct {
+	ints   [][]int64
+	floats [][]float64
+	spans  [][]Span
+	data   [][]byte
+	nulls  bool // some block may have one
+}
+
 // A row's number is its block's times Size, plus its place there.
 const (
 	blockBits = 11
@@ -24,7 +34,9 @@ const (
 )
 
 // NewBlocks returns an empty Blocks with columns of these types.
-func NewBlocks(types []Type) *Blocks { return &Blocks{types: types} }
+func NewBlocks(types []Type) *Blocks {
+	return &Blocks{types: types, index: make([]columnIndex, len(types))}
+}
 
 // Len returns the number of rows.
 func (b *Blocks) Len() int { return b.rows }
@@ -44,6 +56,7 @@ func (b *Blocks) Bytes() int {
 func (b *Blocks) Reset() {
 	if len(b.blocks) > 0 {
 		clear(b.blocks[1:])
+		clear(b.index)
 		b.blocks, b.lens, b.rows, b.bytes = b.blocks[:1], append(b.lens[:0], 0), 0, 0
 		for _, v := range b.blocks[0] {
 			v.Reset(0)
@@ -93,6 +106,7 @@ func (b *Blocks) add(cols []*Vector, rows []int32, more bool) int32 {
 			v.Append(cols[i], rows[:n])
 		}
 		b.lens[last], b.rows, rows = b.lens[last]+n, b.rows+n, rows[n:]
+		b.indexLast()
 	}
 	return int32(first)
 }
@@ -116,12 +130,27 @@ func (b *Blocks) Take(src *Blocks) {
 		b.open(block, src.lens[i])
 	}
 	clear(src.blocks)
+	clear(src.index)
 	src.blocks, src.lens, src.rows, src.bytes = src.blocks[:0], src.lens[:0], 0, 0
 }
 
 func (b *Blocks) open(block []*Vector, n int) {
 	b.bytes = b.Bytes()
 	b.blocks, b.lens, b.rows = append(b.blocks, block), append(b.lens, n), b.rows+n
+	b.indexLast()
+}
+
+// indexLast brings the index up to date with the last block. One block alone needs none.
+func (b *Blocks) indexLast() {
+	n := len(b.blocks)
+	for block := max(n-2, 0); block < n && n > 1; block++ {
+		for k, v := range b.blocks[block] {
+			x := &b.index[k]
+			x.ints, x.floats, x.spans, x.data = Extend(x.ints, n), Extend(x.floats, n), Extend(x.spans, n), Extend(x.data, n)
+			x.ints[block], x.floats[block], x.spans[block], x.data[block] = v.Ints, v.Floats, v.Spans, v.Data
+			x.nulls = x.nulls || len(v.Nulls) > 0
+		}
+	}
 }
 
 // reserve gives an empty vector room for some rows, and bytes of text.
@@ -179,44 +208,43 @@ func (b *Blocks) Gather(dst *Batch, rows []int32) {
 
 // gather copies column k. Its loops are short, so that many reads are under way at once.
 func (b *Blocks) gather(v *Vector, k int, rows []int32) {
-	const mask = Size - 1
-	blocks := b.blocks
+	x := &b.index[k]
 	switch v.Reset(len(rows)); v.Type.Kind.Layout() {
 	case InInts:
-		for i, row := range rows {
-			v.Ints[i] = blocks[row>>blockBits][k].Ints[row&mask]
-		}
+		gatherBlocks(v.Ints, x.ints, rows)
 	case InFloats:
-		for i, row := range rows {
-			v.Floats[i] = blocks[row>>blockBits][k].Floats[row&mask]
-		}
+		gatherBlocks(v.Floats, x.floats, rows)
 	case InData:
-		for i, row := range rows {
-			v.Spans[i] = blocks[row>>blockBits][k].Spans[row&mask]
-		}
-		b.gatherText(v, k, rows)
+		gatherBlocks(v.Spans, x.spans, rows)
+		gatherText(v, x.data, rows)
 	default:
 		v.Reset(0)
 		for _, row := range rows {
-			v.Append(blocks[row>>blockBits][k], []int32{row & mask})
+			v.Append(b.blocks[row>>blockBits][k], []int32{row & (Size - 1)})
 		}
 		return
 	}
-	for i, row := range rows {
-		if blocks[row>>blockBits][k].IsNull(int(row & mask)) {
+	for i := 0; x.nulls && i < len(rows); i++ {
+		if cols, at := b.Locate(rows[i]); cols[k].IsNull(at) {
 			v.SetNull(i)
 		}
 	}
 }
 
+func gatherBlocks[T any](dst []T, blocks [][]T, rows []int32) {
+	for i, row := range rows {
+		dst[i] = blocks[row>>blockBits][row&(Size-1)]
+	}
+}
+
 // gatherText copies the text that v's spans locate in the blocks.
-func (b *Blocks) gatherText(v *Vector, k int, rows []int32) {
+func gatherText(v *Vector, blocks [][]byte, rows []int32) {
 	const group = 64
 	var texts [group][]byte
 	for from := 0; from < len(rows); from += group {
 		spans, size := v.Spans[from:min(from+group, len(rows))], 0
 		for i, s := range spans {
-			texts[i] = b.blocks[rows[from+i]>>blockBits][k].Data[s.Off():s.End()]
+			texts[i] = blocks[rows[from+i]>>blockBits][s.Off():s.End()]
 			size += s.Len()
 		}
 		at := len(v.Data)

@@ -10,14 +10,14 @@ import (
 
 // output is one column of the select list.
 type output struct {
-	name       string
-	aliased    bool     // the name does not come from the expression
-	named      bool     // other expressions may use the name
-	syntax     sql.Expr // nil if it came from * or from a function that gives rows
-	expr       *expr.Expr
-	summarised bool // by a function that gives rows
-	late       bool // see followsGroups
-	binding    bool // so its name means something else for now
+	name    string
+	aliased bool     // the name does not come from the expression
+	named   bool     // other expressions may use the name
+	syntax  sql.Expr // nil if it came from * or from a function that gives rows
+	expr    *expr.Expr
+	summary *sql.Call // the function that gives rows, if it came from one
+	late    bool      // see followsGroups
+	binding bool      // so its name means something else for now
 	// uses holds the item as it was bound for each place, so that it is bound once there.
 	uses map[place]*expr.Expr
 }
@@ -37,8 +37,8 @@ func (c context) output(out *output) (*expr.Expr, error) {
 		}
 	}
 	switch {
-	case out.summarised && c.clause != "":
-		return nil, sql.Errorf(k.syntax, "%s comes from an aggregate, so it is not allowed in %s", out.name, c.clause).
+	case out.summary != nil && c.clause != "":
+		return nil, sql.Errorf(out.summary, "%s comes from this aggregate, so it is not allowed in %s", out.name, c.clause).
 			Hintf("use HAVING, or an outer query")
 	case out.syntax == nil || out.expr != nil && c.clause == "":
 		return out.expr, nil
@@ -177,7 +177,7 @@ func (c context) expand(out *output, it *sql.SelectItem) error {
 	k := c.block
 	k.outputs = k.outputs[:len(k.outputs)-1]
 	for _, col := range s.Results {
-		k.outputs = append(k.outputs, &output{name: col.Name, named: true, expr: col, summarised: true})
+		k.outputs = append(k.outputs, &output{name: col.Name, named: true, expr: col, summary: call})
 	}
 	return nil
 }

@@ -88,9 +88,17 @@ func (b *binder) count(e sql.Expr, what string, otherwise int64) (int64, error) 
 	return n, nil
 }
 
+// size binds a constant that counts or measures, where a column is the likely mistake.
+func (b *binder) size(e sql.Expr, what string) (*expr.Expr, error) {
+	if _, ok := e.(*sql.Name); ok {
+		return nil, sql.Errorf(e, "%s must be a constant, the same for every row", what)
+	}
+	return b.constant(e, what)
+}
+
 // whole binds a constant that is a whole number, and reports false if it is NULL.
 func (b *binder) whole(e sql.Expr, what string) (n int64, known bool, err error) {
-	bound, err := b.constant(e, what)
+	bound, err := b.size(e, what)
 	if err != nil || bound.Value == nil {
 		return 0, false, err
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/expr"
@@ -123,7 +124,7 @@ func (p *pipeline) run(steps []step) {
 			return
 		}
 		if node, err := step(p.node, p.fit); err != nil {
-			p.err = err
+			p.err = cmp.Or(p.err, err) // fit may have seen the cause
 		} else {
 			p.node = node
 		}

@@ -99,7 +99,7 @@ func (c context) valueEdge(f *sql.Frame, s sql.Bound, by Ordering) (e FrameEdge,
 		return e, false, sql.Errorf(f, "RANGE with an offset needs an ORDER BY of one key").Hintf("count ROWS instead")
 	}
 	key := by.Keys[0]
-	offset, err := c.constant(s.Offset, "the offset of a frame")
+	offset, err := c.size(s.Offset, "the offset of a frame")
 	if err != nil {
 		return e, false, err
 	}
