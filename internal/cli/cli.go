@@ -32,7 +32,7 @@ func Main(args []string) int {
 		Long:  "Riffle queries and mines data streams in SQL: files, pipes and built-in generators.",
 		Example: `  riffle demo
   riffle run "SELECT city, sum(kwh) FROM 'meters.csv' GROUP BY city"
-  riffle gen flows --rate 1000 | riffle run "SELECT proto, count(*) FROM stdin GROUP BY proto"`,
+  riffle gen flows --rate 1000 | riffle run "SELECT proto, count(*) FROM stdin [LAST 5 SECONDS] GROUP BY proto"`,
 		Args:          cobra.ArbitraryArgs,
 		RunE:          noCommand,
 		Version:       version(),
@@ -42,6 +42,11 @@ func Main(args []string) int {
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(flagMistake)
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.genCommand(), a.versionCommand())
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") {
+			args[i] = " " + arg // not a flag, but SQL that opens with a comment
+		}
+	}
 	root.SetArgs(args)
 	return a.report(root.Execute())
 }
@@ -70,6 +75,9 @@ func suggest(name string, names []string) string {
 }
 
 func flagMistake(c *cobra.Command, err error) error {
+	if before := c.Flags().Args(); !c.HasParent() && len(before) > 0 {
+		return noCommand(c, before)
+	}
 	if name, unknown := strings.CutPrefix(err.Error(), "unknown flag: "); unknown {
 		var names []string
 		c.Flags().VisitAll(func(f *pflag.Flag) {

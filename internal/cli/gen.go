@@ -28,11 +28,11 @@ func (a *app) genCommand() *cobra.Command {
 		Example: `  riffle gen baskets --rows 1000000 -o baskets.dat
   riffle gen nexmark/bid --rows 100000 --seed 7 --format csv
   riffle gen meters --rows 5000 --option meters=50
-  riffle gen flows --rate 1000 | riffle run "SELECT proto, count(*) FROM stdin GROUP BY proto"`,
+  riffle gen flows --rate 1000 | riffle run "SELECT proto, count(*) FROM stdin [LAST 5 SECONDS] GROUP BY proto"`,
 		ValidArgs: kinds,
 		RunE: func(c *cobra.Command, args []string) error {
 			if len(args) != 1 {
-				return mistakef("riffle gen needs one kind of rows; use one of %s", strings.Join(kinds, ", "))
+				return mistakef("name one kind of rows: %s", strings.Join(kinds, ", "))
 			}
 			at := slices.Index(kinds, args[0])
 			if args[0] == "linear-road" {

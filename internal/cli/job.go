@@ -167,7 +167,10 @@ func (j *job) supervise(session *engine.Session, script string, out engine.Outpu
 	}
 	cancel()
 	select {
-	case <-done:
+	case err := <-done:
+		if !errors.Is(err, context.Canceled) {
+			return err
+		}
 	case <-time.After(stopTime):
 	}
 	return errAbandoned

@@ -29,8 +29,9 @@ func memoryBudget(flag string) (int64, error) {
 }
 
 const (
-	quietHeap   = 32 << 20 // there is no collection below this
+	quietHeap   = 16 << 20 // there is no collection below this
 	leastGrowth = 50       // per cent, between collections of a large heap
+	leastLimit  = 64 << 20 // a lower soft limit would keep the collector running
 	runtimeHeap = 4 << 20  // the runtime's own quiet heap, for each 100 per cent of growth
 )
 
@@ -39,7 +40,7 @@ const (
 func tuneCollector(budget int64) {
 	useHugePages()
 	if budget > 0 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(budget+budget/8, 2*quietHeap)) // buffers are not counted as state
+		debug.SetMemoryLimit(max(budget+budget/8, leastLimit)) // buffers are not counted as state
 	}
 	if os.Getenv("GOGC") == "" {
 		paceCollector(0)

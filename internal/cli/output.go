@@ -48,7 +48,13 @@ func outputTo(w io.Writer, format string) engine.Output {
 	if format == "table" {
 		return terminal.Tables(w)
 	}
-	return engine.Encode(w, format)
+	return func(r engine.Result) (engine.Sink, error) {
+		sink, err := engine.Encode(w, format)(r)
+		if err != nil {
+			return nil, mistakef("%v", err) // the format does not suit the columns
+		}
+		return sink, nil
+	}
 }
 
 // openOutput returns where results go, and a function that takes the outcome of

@@ -47,7 +47,9 @@ func (s Stream) Terminal() bool { return s.Size != nil }
 
 const (
 	eraseRight = "\x1b[K"
-	eraseBelow = "\x1b[J"
+	// eraseBelow starts from the second column, since some terminals take erasing from
+	// the top corner as a cue to save the screen in their history.
+	eraseBelow = " \x1b[J\r"
 	// Text that is to be erased must not wrap, or its lines could not be counted.
 	noWrap, wrap = "\x1b[?7l", "\x1b[?7h"
 )
