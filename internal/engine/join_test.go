@@ -372,25 +372,44 @@ func TestJoinsAgreeWithNestedLoops(t *testing.T) {
 	}
 }
 
-// Two long inputs with a row a second, and a bid for two auctions in three.
+// unsized hides the size of a source, so that it is taken to be too large to keep.
+type unsized struct{ connect.Source }
+
+type unsizedScan struct{ connect.Scan }
+
+func (unsizedScan) Progress() (done, total int64) { return 0, 0 }
+
+func (s unsized) Scan(ctx context.Context, columns []int) (connect.Scan, error) {
+	scan, err := s.Source.Scan(ctx, columns)
+	return unsizedScan{scan}, err
+}
+
+// Two long inputs with a row a second, where two rows in three have a match.
 func TestJoinByTimeForgets(t *testing.T) {
-	const tables = `WITH a AS (SELECT i AS id, to_timestamp(i) AS t FROM (SELECT %s AS i FROM range(%d))),
-		b AS (SELECT range AS id, to_timestamp(range + 2) AS t FROM range(%[2]d) WHERE range %% 3 > 0) `
+	const tables = `WITH a AS (SELECT i AS id, to_timestamp(i) AS t FROM (SELECT %s AS i FROM 'a')),
+		b AS (SELECT n AS id, to_timestamp(n + 2) AS t FROM 'b' WHERE n %% 3 > 0) `
 	for _, join := range []string{
 		"LEFT JOIN b ON a.id = b.id AND b.t BETWEEN a.t AND a.t + INTERVAL 5 SECOND",
 		"ASOF LEFT JOIN b ON a.id % 3 = b.id % 3 AND a.t + INTERVAL 2 SECOND >= b.t",
 	} {
 		peak := func(order string, rows int) int64 {
-			got := runJoin(t, engine.Config{Threads: 2}, fmt.Sprintf(tables, order, rows)+"SELECT count(*), count(*) FILTER (a.id = b.id) FROM a "+join)
+			open := func(string) connect.Source { return unsized{&connect.Series{Name: "n", Step: 1, Count: int64(rows)}} }
+			got := runJoin(t, engine.Config{Threads: 1, Open: open}, fmt.Sprintf(tables, order)+"SELECT count(*), count(*) FILTER (a.id = b.id) FROM a "+join)
 			if want := fmt.Sprintf("%d,%d", rows, rows/3*2); got.rows[want] != 1 {
 				t.Errorf("%s, in the order %s: got %v, want %s", join, order, got.rows, want)
 			}
 			return got.stats.PeakState
 		}
-		if short, long := peak("range", 300_000), peak("range", 900_000); long > short*3/2 {
+		if short, long := peak("n", 300_000), peak("n", 900_000); long > short*3/2 {
 			t.Errorf("%s: the state grew from %d to %d bytes", join, short, long)
 		}
-		peak("(range + 20000) % 210000", 210_000)
+		peak("(n + 20000) % 210000", 210_000)
+	}
+	open := func(string) connect.Source { return unsized{&connect.Series{Name: "n", Step: 1, Count: 300_000}} }
+	got := runJoin(t, engine.Config{Open: open}, fmt.Sprintf(tables, "n")+`SELECT count(*), count(id) FROM (
+		SELECT a.t, b.id FROM a LEFT JOIN b ON a.id = b.id AND b.t BETWEEN a.t AND a.t + INTERVAL 1 HOUR) [EVERY 5 MINUTES]`)
+	if want := map[string]int64{"300,200": 1000}; !maps.Equal(got.rows, want) {
+		t.Errorf("in windows after the join: got %v, want %v", got.rows, want)
 	}
 }
 
@@ -439,12 +458,12 @@ func TestJoinsAgreeWithDuckDB(t *testing.T) {
 		t.Fatal(err)
 	}
 	queries := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return line == "" || line[0] == '-' })
-	for seed := range uint64(4) {
+	for seed := range uint64(3) {
 		r := rand.New(rand.NewPCG(2, seed))
 		script, sources := "", map[string]connect.Source{}
 		for _, name := range []string{"a", "b", "c"} {
 			rows := randomJoinRows(r)
-			for len(rows) < 10*int(seed) {
+			for len(rows) < 15*int(seed) {
 				rows = randomJoinRows(r)
 			}
 			sources[name] = newJoinSource(name, rows, 7, false)

@@ -16,13 +16,13 @@ import (
 type sweepJoin struct {
 	*joinCore
 	early   int // the side whose rows rest
-	waiting agenda[arrival]
+	waiting [2]agenda[arrival]
 	arrived int64
 
 	resting []int32 // by key of the early side: its latest resting row, plus one
 	before  []int32 // by row of the early side: the one that rested before it, plus one
 
-	due       []timed[arrival]
+	due       [2][]timed[arrival]
 	late      keyed
 	keyIDs    []int32
 	rows, ids []int32 // the pairs to send
@@ -32,7 +32,6 @@ type sweepJoin struct {
 type arrival struct {
 	number int64 // orders rows with equal times
 	id     int32
-	side   uint8
 }
 
 func newSweepJoin(core *joinCore) *sweepJoin {
@@ -45,7 +44,11 @@ func newSweepJoin(core *joinCore) *sweepJoin {
 }
 
 func (j *sweepJoin) bytes() int {
-	return 24*(cap(j.waiting.sorted.items)+cap(j.waiting.heap)+cap(j.due)) + 4*(cap(j.resting)+cap(j.before))
+	n := 4 * (cap(j.resting) + cap(j.before))
+	for side := range j.waiting {
+		n += 24 * (cap(j.waiting[side].sorted.items) + cap(j.waiting[side].heap) + cap(j.due[side]))
+	}
+	return n
 }
 
 func (j *sweepJoin) lane(side int) Lane { return j.keyedLane(side, j.add) }
@@ -57,7 +60,7 @@ func (j *sweepJoin) add(side int, k *keyed) error {
 		if j.arrived++; times.IsNull(row) {
 			j.finish(side, id, -1)
 		} else {
-			j.waiting.push(times.Ints[row], arrival{j.arrived, id, uint8(side)})
+			j.waiting[side].push(times.Ints[row], arrival{j.arrived, id})
 		}
 	}
 	return nil
@@ -75,7 +78,8 @@ func (j *sweepJoin) end(side int, step Step) error {
 	if !ok {
 		return nil
 	}
-	j.takeDue(min(j.steps[0].Clock, j.steps[1].Clock))
+	j.takeDue(0, step.Clock)
+	j.takeDue(1, step.Clock)
 	j.sweep()
 	for key := 0; step.Last && key < len(j.resting); key++ {
 		j.wake(int32(key), -1)
@@ -84,24 +88,18 @@ func (j *sweepJoin) end(side int, step Step) error {
 	return j.outcome(j.out.End(step, j.send()))
 }
 
-// takeDue lists the rows before a time, in order. Of those with one time, the
-// resting side goes first unless the inequality is strict.
-func (j *sweepJoin) takeDue(clock int64) {
-	for j.due = j.due[:0]; j.waiting.len() > 0 && (j.waiting.first().at < clock || clock == window.Never); j.waiting.pop() {
-		j.due = append(j.due, j.waiting.first())
+// takeDue lists the rows of one side that are before a time, in order.
+func (j *sweepJoin) takeDue(side int, clock int64) {
+	waiting, due := &j.waiting[side], j.due[side][:0]
+	for ; waiting.len() > 0 && (waiting.first().at < clock || clock == window.Never); waiting.pop() {
+		due = append(due, waiting.first())
 	}
-	leftFirst := 1
-	if j.AsOf.Forward == j.AsOf.Strict {
-		leftFirst = -1
-	}
-	slices.SortFunc(j.due, func(a, b timed[arrival]) int {
-		if a.at != b.at {
-			return cmp.Compare(a.at, b.at)
-		}
-		return cmp.Or(leftFirst*cmp.Compare(a.value.side, b.value.side), cmp.Compare(a.value.number, b.value.number))
+	slices.SortFunc(due, func(a, b timed[arrival]) int {
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.value.number, b.value.number))
 	})
-	if n := len(j.due); n > 0 {
-		j.passed = [2]int64{j.due[n-1].at, j.due[n-1].at}
+	if j.due[side] = due; len(due) > 0 {
+		last := max(j.passed[side], due[len(due)-1].at)
+		j.passed = [2]int64{last, last}
 	}
 }
 
@@ -109,10 +107,8 @@ func (j *sweepJoin) takeDue(clock int64) {
 func (j *sweepJoin) findKeys() []int32 {
 	stored := j.stored[1-j.early]
 	j.keyIDs = j.keyIDs[:0]
-	for _, row := range j.due {
-		if int(row.value.side) != j.early {
-			j.keyIDs = append(j.keyIDs, stored.links[row.value.id].key)
-		}
+	for _, row := range j.due[1-j.early] {
+		j.keyIDs = append(j.keyIDs, stored.links[row.value.id].key)
 	}
 	for i, col := range j.late.cols {
 		col.Gather(stored.keys.Cols[i], j.keyIDs)
@@ -121,27 +117,34 @@ func (j *sweepJoin) findKeys() []int32 {
 	return j.late.find(j.keyIDs, j.stored[j.early].keys, j.NullsMatch)
 }
 
+// sweep merges the due rows. Of those with one time, the resting side goes first
+// unless the inequality is strict.
 func (j *sweepJoin) sweep() {
-	early, keys := j.stored[j.early], j.findKeys()
-	j.resting, j.before = batch.Extend(j.resting, early.keys.Cap()), batch.Extend(j.before, early.Len)
-	for _, row := range j.due {
-		side, id := int(row.value.side), row.value.id
-		if side == j.early {
-			key := early.links[id].key
-			if side == 1 {
-				j.wake(key, -1)
-			}
-			j.before[id], j.resting[key] = j.resting[key], id+1
-			continue
+	stored, early := j.stored[j.early], j.due[j.early]
+	j.resting, j.before = batch.Extend(j.resting, stored.keys.Cap()), batch.Extend(j.before, stored.Len)
+	for i, key := range j.findKeys() {
+		row, match := j.due[1-j.early][i], int32(-1)
+		for ; len(early) > 0 && (early[0].at < row.at || early[0].at == row.at && !j.AsOf.Strict); early = early[1:] {
+			j.rest(early[0].value.id)
 		}
-		key, match := keys[0], int32(-1)
-		if keys = keys[1:]; key >= 0 && side == 0 {
-			match = j.resting[key] - 1
+		if key >= 0 && j.AsOf.Forward {
+			j.wake(key, row.value.id)
 		} else if key >= 0 {
-			j.wake(key, id)
+			match = j.resting[key] - 1
 		}
-		j.finish(side, id, match)
+		j.finish(1-j.early, row.value.id, match)
 	}
+	for _, row := range early {
+		j.rest(row.value.id)
+	}
+}
+
+func (j *sweepJoin) rest(id int32) {
+	key := j.stored[j.early].links[id].key
+	if !j.AsOf.Forward {
+		j.wake(key, -1)
+	}
+	j.before[id], j.resting[key] = j.resting[key], id+1
 }
 
 // wake finishes the rows that rest under a key.

@@ -66,7 +66,7 @@ func (c context) test(e sql.Expr) (*expr.Expr, error) {
 // in returns whether the subquery gives the value and, if nulls is set, whether
 // the value or any that it gives is NULL. If unknown is nil, found is all there is to know.
 func (c context) in(s *sql.Subquery, nulls bool) (found, unknown *expr.Expr, err error) {
-	x, err := c.expr(s.Left)
+	xs, err := c.exprs(sought(s))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,9 +74,17 @@ func (c context) in(s *sql.Subquery, nulls bool) (found, unknown *expr.Expr, err
 	if err != nil {
 		return nil, nil, err
 	}
-	equal, err := expr.Bind(c.Env, "=", x, q.value)
-	if err != nil {
-		return nil, nil, sql.Errorf(s, "%v", err)
+	if nulls && len(q.others) > 0 {
+		return nil, nil, sql.Errorf(s, "IN with several columns is supported only as a condition of WHERE, with no NOT or OR").
+			Hintf("use EXISTS or NOT EXISTS")
+	}
+	var equal *expr.Expr
+	for i, y := range append([]*expr.Expr{q.value}, q.others...) {
+		same, err := expr.Bind(c.Env, "=", xs[i], y)
+		if err != nil {
+			return nil, nil, sql.Errorf(s, "%v", err)
+		}
+		equal = expr.And(equal, same)
 	}
 	if q.node == nil {
 		return q.onlyRow(equal, boolean(false)), nil, nil
@@ -96,8 +104,17 @@ func (c context) in(s *sql.Subquery, nulls bool) (found, unknown *expr.Expr, err
 		isNull = cols[0]
 		q.node = distinct(q.node, among(q.node.Cols, q.conds, cols))
 	}
-	q.conds = append(q.conds, c.call("or", c.call("is null", x), isNull))
+	q.conds = append(q.conds, c.call("or", c.call("is null", xs[0]), isNull))
 	return found, q.exists(), nil
+}
+
+// sought returns the value before IN, or the values in its parentheses. For a
+// subquery of another kind it returns one nil.
+func sought(s *sql.Subquery) []sql.Expr {
+	if row, ok := s.Left.(*sql.Call); ok && row.Name == "row" && len(row.Args) > 1 && len(row.Named) == 0 {
+		return row.Args
+	}
+	return []sql.Expr{s.Left}
 }
 
 // correlated is a subquery taken apart. For each row of the outer query it gives
@@ -111,8 +128,8 @@ type correlated struct {
 	value *expr.Expr
 	// lateness is that of the subquery's source.
 	lateness int64
-	// others are further expressions over those rows. If firstOnly is set they are
-	// sort keys, and only the first row in their order counts.
+	// others are further values. If firstOnly is set they are sort keys, and only
+	// the first row in their order counts.
 	others    []*expr.Expr
 	orders    []batch.Order
 	firstOnly bool
@@ -124,10 +141,14 @@ func (c context) inner(s *sql.Subquery) (*correlated, error) {
 		return nil, err
 	}
 	q := &correlated{context: c, syntax: s, node: r.node, lateness: max(r.lateness, c.from.lateness)}
-	if items := r.visible(); s.Kind != sql.Exists && len(items) != 1 {
-		return nil, sql.Errorf(s.Query, "this subquery must give one column, and it gives %d", len(items))
-	} else if s.Kind != sql.Exists {
+	if items, want := r.visible(), len(sought(s)); s.Kind != sql.Exists {
+		if len(items) != want {
+			return nil, sql.Errorf(s.Query, "this subquery gives the wrong number of columns: %d, and not %d", len(items), want)
+		}
 		q.value = items[0].expr
+		for _, it := range items[1:] {
+			q.others = append(q.others, it.expr)
+		}
 	}
 	if c.clause == "WHERE" && len(c.from.windows) == 0 { // the query now refreshes with the subquery
 		c.from.windows = r.windows

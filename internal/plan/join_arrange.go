@@ -4,6 +4,7 @@ import (
 	gocontext "context"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
@@ -76,10 +77,6 @@ func (j *Join) useProbe(a arranger, n *Node) {
 	}
 }
 
-// smallFile is the size in bytes below which keeping all of a file costs less than
-// following its clock.
-const smallFile = 1 << 20
-
 // canUseClocks reports whether the join can forget rows as time passes, and gains by it.
 func (j *Join) canUseClocks(b *binder, n *Node) bool {
 	timed := j.bounds[0].isTime() && j.bounds[1].isTime() || j.AsOf != nil && isTime(j.Sides[0].Time)
@@ -90,12 +87,19 @@ func (j *Join) canUseClocks(b *binder, n *Node) bool {
 		return true
 	}
 	for side, in := range n.In {
-		clock := clockOf(in, j.timeOf(b, side))
-		if !in.Flow.Once || in.Flow.Live || clock == EndClock || (side == 1 || j.AsOf == nil) && sizeOf(in) < smallFile {
+		if !in.Flow.Once || in.Flow.Live || clockOf(in, j.timeOf(b, side)) == EndClock {
 			return false
 		}
 	}
-	return true
+	// A file's clock lags by about this many bytes of the sparser file, and the rows
+	// of both are kept for that long. Keeping all of one may cost less.
+	const lag = 64 << 20
+	left, right := sizeOf(n.In[0]), sizeOf(n.In[1])
+	kept := min(left, right)
+	if j.AsOf != nil {
+		kept = right
+	}
+	return math.IsInf(kept, 1) || kept > lag*max(left, right)/min(left, right)
 }
 
 // timeOf returns the time by which one side's clock runs.
@@ -203,8 +207,9 @@ func betterKept(left, right *Node) bool {
 			stamped = true
 		}
 	})
+	const small = 1 << 20 // bytes; below this the order of rows as written is worth more
 	size := sizeOf(right)
-	return !stamped && size > smallFile && sizeOf(left) < size/1.5
+	return !stamped && size > small && sizeOf(left) < size/1.5
 }
 
 // sizeOf guesses the bytes of a table, and gives infinity if it cannot.
@@ -219,10 +224,14 @@ func sizeOf(n *Node) (size float64) {
 			return math.Inf(1)
 		}
 		defer scan.Close() //nolint:errcheck // nothing was read
-		if _, total := scan.Progress(); total > 0 {
-			return float64(total)
+		_, total := scan.Progress()
+		switch {
+		case total == 0:
+			return math.Inf(1)
+		case strings.HasPrefix(op.Name, "gen://"): // its progress is in rows
+			return 200 * float64(total)
 		}
-		return math.Inf(1)
+		return float64(total)
 	case *Filter:
 		return size / 2
 	case *Aggregate:

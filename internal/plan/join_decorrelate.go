@@ -145,11 +145,11 @@ func (q *correlated) throughAggregate(n *Node, g *Aggregate) error {
 			q.substitute(results, values)
 		}
 		return err
-	case len(g.Totals) > 0 && !g.Expands():
+	case len(g.Totals) > 0 && len(g.Keys) > 0:
 		return q.refuse("under ROLLUP, CUBE or GROUPING SETS")
 	case len(g.Calls) == 0 && q.syntax.Kind != sql.Scalar: // repeats make no difference
 		q.node = rows.node
-	case len(g.Totals) == 0 && rows.groupByConds(g):
+	case rows.groupByConds(g):
 		q.node = rows.node
 	default:
 		return q.refuse("other than in an equality before GROUP BY")

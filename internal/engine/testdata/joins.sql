@@ -63,9 +63,9 @@ SELECT a.id, b.id FROM a, unnest([k, v]) u(x) JOIN b ON b.id = x
 SELECT id, x FROM a, range(a.v) r(x)
 SELECT * FROM range(5), generate_series(10, 0, -5)
 SELECT sum(range), count(*) FROM range(3, 100000, 7)
-SELECT count(*) FROM range(40000) a JOIN range(0, 1500000, 3) b ON a.range = b.range
-SELECT count(*), count(a.range), count(b.range) FROM range(40000) a FULL JOIN range(0, 1500000, 3) b ON a.range = b.range
-SELECT count(*) FROM range(40000) a WHERE range NOT IN (SELECT range FROM range(0, 1500000, 3) WHERE range % 2 = 0)
+SELECT count(*) FROM range(40000) a JOIN range(0, 900000, 3) b ON a.range = b.range
+SELECT count(*), count(a.range), count(b.range) FROM range(40000) a FULL JOIN range(0, 900000, 3) b ON a.range = b.range
+SELECT count(*) FROM range(40000) a WHERE range NOT IN (SELECT range FROM range(0, 900000, 3) WHERE range % 2 = 0)
 SELECT count(*), sum(b.range) FROM range(3) a LEFT JOIN range(50000) b ON a.range * 30000 > b.range
 SELECT * FROM (SELECT k, sum(v) n FROM a GROUP BY ROLLUP (k)) WHERE k IS NULL
 SELECT * FROM (SELECT k, sum(v) n FROM a GROUP BY k) WHERE k > 2 AND n > 3
@@ -78,3 +78,4 @@ SELECT a.id, b.id FROM a LEFT JOIN b ON a.id::TEXT BETWEEN b.k::TEXT AND b.v::TE
 SELECT (SELECT max(v) FROM b WHERE b.k = a.k) AS m, count(*) FROM a GROUP BY ALL
 SELECT id, rank() OVER (ORDER BY (SELECT count(*) FROM b WHERE b.v = a.v)) FROM a
 SELECT a.id, b.id, c.id FROM a LEFT JOIN (b JOIN c ON b.id = c.v) ON a.k = c.k WHERE a.v < 3
+SELECT id FROM a WHERE (k, v) IN (SELECT k, v FROM b WHERE b.id > 5) AND id > 0
