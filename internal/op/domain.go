@@ -29,6 +29,9 @@ type Domain struct {
 	idle      int  // refreshes in a row that had no rows to tell of
 	done      bool
 
+	// rewinds says that refreshes before the latest can be made again. That of a
+	// per-key or mixed window cannot, since the rows that were pushed out are gone.
+	rewinds   bool
 	horizon   int64 // no refresh up to here can be made again
 	revisions map[int64]int64
 	ledger    *ledger   // or nil
@@ -40,7 +43,8 @@ const maxIdle = 1_000_000
 
 // NewDomain returns a domain with no windows yet.
 func NewDomain(env *Env, d *plan.Domain) *Domain {
-	return &Domain{Domain: d, env: env, pacer: pacer{env: env, pace: d.Pace},
+	rewinds := d.Revise == plan.ReviseAll && !slices.ContainsFunc(d.Windows, func(w *plan.Window) bool { return w.Keep != nil })
+	return &Domain{Domain: d, env: env, rewinds: rewinds, pacer: pacer{env: env, pace: d.Pace},
 		at: window.Dawn, first: window.Dawn, horizon: window.Dawn, revisions: map[int64]int64{}}
 }
 
@@ -72,7 +76,11 @@ func (d *Domain) due() (next, limit int64) {
 	case first == window.Never:
 		return window.Never, window.Dawn
 	case limit == window.Never || !live:
-		limit = min(limit, d.Schedule.Next(d.newest()), d.Schedule.To)
+		last := d.newest()
+		if d.nextChange() <= d.at { // a late row has yet to enter
+			last = max(last, d.at)
+		}
+		limit = min(limit, d.Schedule.Next(last), d.Schedule.To)
 	}
 	if d.at == window.Dawn {
 		return d.Schedule.Next(first), limit
@@ -214,7 +222,7 @@ func (d *Domain) revise() error {
 	}
 	slices.SortFunc(late, func(a, b window.Pane) int { return cmp.Compare(a.Enter, b.Enter) })
 	next := window.Dawn
-	if d.Revise == plan.ReviseAll {
+	if d.rewinds {
 		for _, w := range d.windows {
 			w.rewind(late[0].Enter)
 		}
@@ -260,7 +268,7 @@ func (d *Domain) trim() {
 	if d.ledger != nil {
 		d.horizon = max(d.horizon, d.ledger.trim(d.room(), d.at))
 	}
-	if d.Revise != plan.ReviseAll {
+	if !d.rewinds {
 		maps.DeleteFunc(d.revisions, func(end, _ int64) bool { return end < d.at })
 	} else if d.horizon > old && len(d.revisions) > 1024 {
 		maps.DeleteFunc(d.revisions, func(end, _ int64) bool { return end < d.horizon })
@@ -270,7 +278,7 @@ func (d *Domain) trim() {
 		case w.Keep != nil:
 		case d.Revise == plan.ReviseNone:
 			w.floor = d.at
-		case d.Revise == plan.ReviseLatest && d.at != window.Dawn:
+		case !d.rewinds && d.at != window.Dawn:
 			w.floor = max(w.Shape.Start(d.at), d.horizon)
 		default:
 			w.floor = d.horizon

@@ -7,9 +7,10 @@ import (
 )
 
 // keeper is the second half of a per-key or mixed window. It takes each row once,
-// as the schedule lets it in, and retracts it when newer rows push it out.
+// as the schedule lets it in, and holds it until newer rows push it out.
 type keeper struct {
 	*plan.Window
+	whole  bool // it sends snapshots, and not changes
 	out    *sender
 	keyAt  []int
 	timeAt int // or -1, if rows are as new as their arrival
@@ -22,11 +23,12 @@ type keeper struct {
 	newest     int64
 	first      int64
 
-	entered idSet   // since the last refresh
+	entered idSet   // since the last refresh or, for snapshots, ever
 	gone    []bool  // by row: it entered and left since then
 	left    []int32 // the rows to retract
 	unseen  int     // how many are gone
 
+	view         *batch.Batch
 	cols         []*batch.Vector
 	hashes       []uint64
 	ids, keyIDs  []int32
@@ -36,13 +38,28 @@ type keeper struct {
 
 type keptList struct {
 	first, last int32
-	n           int64
+	n           int32
+	coming      int32 // its rows in the batch being added
+}
+
+// keeping returns the content of a per-key or mixed window.
+func keeping(env *Env, n *plan.Node, w *plan.Window, next Operator) content {
+	k := newKeeper(env, n, w, next)
+	if d := w.Domain; d.ByRows && d.Continuous && d.Pace == plan.AtEnd {
+		return conduit{k}
+	}
+	c := newPaneRows(env, n.In[0], plan.Appends, k)
+	if !w.Domain.ByRows {
+		c.sortBy = n.In[0].Position(w.At)
+	}
+	return c
 }
 
 func newKeeper(env *Env, n *plan.Node, w *plan.Window, next Operator) Operator {
 	in, types := n.In[0], plan.Types(n.In[0].Cols)
-	k := &keeper{Window: w, out: newSender(env, types, next), keyAt: in.Positions(w.Per), timeAt: in.Position(w.Time()),
-		pool: newPool(types), keys: batch.NewKeys(plan.Types(w.Per)), newest: window.Dawn / 2, first: window.Never}
+	k := &keeper{Window: w, whole: n.Flow.Mode == plan.Snapshots, out: newSender(env, types, next), keyAt: in.Positions(w.Per), timeAt: in.Position(w.Time()),
+		pool: newPool(types), view: batch.New(types),
+		keys: batch.NewKeys(plan.Types(w.Per)), newest: window.Dawn / 2, first: window.Never}
 	env.Memory.Open(w.String(), "keep fewer rows, or use fewer keys", func() int {
 		return k.pool.bytes() + k.keys.Bytes() + 16*cap(k.lists) + 14*cap(k.next) + 16*k.byTime.len()
 	})
@@ -52,6 +69,9 @@ func newKeeper(env *Env, n *plan.Node, w *plan.Window, next Operator) Operator {
 func (k *keeper) Lane() Lane { return Serial(k.add) }
 
 func (k *keeper) add(b *batch.Batch) error {
+	if k.Keep.Rows > 0 {
+		b = k.findKeys(b)
+	}
 	k.ids = k.pool.add(k.ids, b)
 	n := k.pool.Len
 	k.next, k.prev, k.gone = batch.Extend(k.next, n), batch.Extend(k.prev, n), batch.Extend(k.gone, n)
@@ -61,7 +81,7 @@ func (k *keeper) add(b *batch.Batch) error {
 	if k.Keep.Rows == 0 {
 		k.addBySpan()
 	} else {
-		k.addByCount(b)
+		k.addByCount()
 	}
 	if 2*k.unseen > len(k.entered.ids) {
 		k.dropUnseen()
@@ -81,14 +101,36 @@ func (k *keeper) addBySpan() {
 	}
 }
 
-func (k *keeper) addByCount(b *batch.Batch) {
+// findKeys sets keyIDs. It returns b without the rows that later ones of b would
+// push out at once, to save copying them.
+func (k *keeper) findKeys(b *batch.Batch) *batch.Batch {
 	k.cols = columns(k.cols, b, k.keyAt)
 	k.hashes = batch.Hash(k.hashes, k.cols, b.Len)
 	k.keyIDs = k.keys.Insert(k.keyIDs, k.cols, k.hashes)
 	k.lists = batch.Extend(k.lists, k.keys.Cap())
+	if k.timeAt >= 0 {
+		return b
+	}
+	for _, key := range k.keyIDs {
+		k.lists[key].coming++
+	}
+	k.rows = k.rows[:0]
+	for row, key := range k.keyIDs {
+		if k.lists[key].coming--; int64(k.lists[key].coming) < k.Keep.Rows {
+			k.keyIDs[len(k.rows)], k.rows = key, append(k.rows, int32(row))
+		}
+	}
+	if len(k.rows) == b.Len {
+		return b
+	}
+	k.view.Gather(b, k.rows)
+	return k.view
+}
+
+func (k *keeper) addByCount() {
 	for i, row := range k.ids {
 		list := &k.lists[k.keyIDs[i]]
-		if k.insert(list, row); list.n > k.Keep.Rows {
+		if k.insert(list, row); int64(list.n) > k.Keep.Rows {
 			k.evict(list.first)
 			list.first, list.n = k.next[list.first], list.n-1
 			k.prev[list.first] = -1
@@ -151,6 +193,9 @@ func (k *keeper) End(step Step) error {
 	}
 	k.dropUnseen()
 	k.setBounds(step.Clock)
+	if k.whole {
+		return k.out.End(step, k.out.sendRows(&k.pool.Batch, k.entered.ids, nil))
+	}
 	k.rows = append(append(k.rows[:0], k.left...), k.entered.ids...)
 	k.diff = fill(k.diff, len(k.rows), 1)
 	fill(k.diff, len(k.left), -1)

@@ -72,9 +72,5 @@ func rowsOf(env *Env, n *plan.Node, w *plan.Window, next Operator) content {
 	if w.Keep == nil {
 		return newPaneRows(env, n.In[0], n.Flow.Mode, next)
 	}
-	c := newPaneRows(env, n.In[0], plan.Appends, newKeeper(env, n, w, next))
-	if !w.Domain.ByRows {
-		c.sortBy = n.In[0].Position(w.At)
-	}
-	return c
+	return keeping(env, n, w, next)
 }

@@ -13,7 +13,7 @@ type paned struct {
 	input Step // the latest
 
 	stock   paneStock
-	byStart map[int64]*pane
+	byStart paneIndex
 	recent  *pane // the one last added to
 	runs    []run
 
@@ -27,7 +27,7 @@ type paned struct {
 }
 
 func newPaned(d *Domain, n *plan.Node, w *plan.Window, c content) *paned {
-	p := &paned{byStart: map[int64]*pane{}, leaveBy: window.Never, before: window.Dawn}
+	p := &paned{byStart: paneIndex{strays: map[int64]*pane{}}, leaveBy: window.Never, before: window.Dawn}
 	p.intake = intake{Window: w, domain: d, in: n.In[0], content: c, assign: p.assign, floor: window.Dawn}
 	p.input = Step{Clock: window.Dawn, First: window.Never, Newest: window.Dawn}
 	d.windows = append(d.windows, p)
@@ -54,17 +54,20 @@ func (w *paned) paneOf(t int64) *pane {
 	p := w.recent
 	if p == nil || t < p.From || t >= p.To {
 		bounds := w.Shape.Pane(t)
-		if p = w.byStart[bounds.From]; p == nil {
+		if p = w.byStart.find(bounds.From); p == nil {
 			p = w.stock.get(bounds, t)
-			w.byStart[p.From] = p
+			w.byStart.add(p)
 			w.waiting.push(p.From, p)
 		}
 		w.recent = p
 	}
-	// A window that only lets rows in takes a late one at its next refresh.
-	if p.Enter <= w.domain.at && w.Keep == nil {
+	switch at := w.domain.at; {
+	case p.Enter > at:
+	case w.Keep == nil:
 		w.late = append(w.late, p.Pane)
 		w.rewind(p.Enter)
+	case w.domain.Revise != plan.ReviseNone: // it cannot be rewound, but can take the row now
+		w.late = append(w.late, window.Pane{Enter: at, Leave: at + 1})
 	}
 	return p
 }
@@ -127,7 +130,7 @@ func (*paned) cost(p *pane) int { return len(p.cells) + 2 }
 
 // retire deals with a pane that has left.
 func (w *paned) retire(p *pane) {
-	if w.domain.Revise != plan.ReviseAll || w.Keep != nil {
+	if !w.domain.rewinds {
 		w.drop(p)
 		return
 	}
@@ -139,7 +142,7 @@ func (w *paned) drop(p *pane) {
 	if w.recent == p {
 		w.recent = nil
 	}
-	delete(w.byStart, p.From)
+	w.byStart.remove(p)
 	w.content.drop(p)
 	w.stock.put(p)
 }

@@ -113,7 +113,9 @@ func (g *Aggregate) arrange(a arranger, n *Node) (flow Flow, err error) {
 	if g.Growing = g.Window == nil && in == Appends && len(g.Calls)+len(g.Totals) == 0; g.Growing {
 		return flow, nil
 	}
-	if a.prefer == Snapshots || flow.Once || in == Snapshots || g.Expands() || g.Window != nil && g.Window.Disjoint() {
+	// Late rows revise earlier refreshes only by way of snapshots, which cost a short window little.
+	short := g.Window != nil && (g.Window.Disjoint() || flow.Live && flow.Mode == Snapshots)
+	if a.prefer == Snapshots || flow.Once || in == Snapshots || g.Expands() || short {
 		return flow.whole(), nil
 	}
 	flow.Mode = Changes

@@ -10,9 +10,6 @@ import (
 	"github.com/riffledb/riffle/internal/window"
 )
 
-// longest bounds a window's lengths, so that no sum of times overflows.
-const longest = 10_000 * 366 * batch.Day
-
 // window binds brackets after a relation.
 func (b *binder) window(s *sql.Window, in *relation, table string) (*relation, error) {
 	w := &Window{Text: sql.Format(s), Domain: b.domain, Source: in.name, syntax: s}
@@ -174,6 +171,8 @@ func (b *binder) defaultTime(at sql.Node, in *relation) (*expr.Expr, error) {
 			Hintf("choose one, as in [... ON %s]", sql.QuoteName(candidates[0].name))
 	case in.arrival != nil && in.node.provides(in.arrival) && anyScan(in.node, func(s *Scan) bool { return s.Live }):
 		return in.arrival, nil
+	case len(of(batch.Null)) == len(in.visible()): // a header with no rows under it
+		return expr.Const(batch.Timestamp.Type(), nil), nil
 	}
 	return nil, sql.Errorf(at, "%s has no timestamp column", in.name).
 		Hintf("give the time with [... ON expression], which may be an epoch number, or count ROWS; the columns are %s", someNames(in.visible()))
@@ -182,11 +181,6 @@ func (b *binder) defaultTime(at sql.Node, in *relation) (*expr.Expr, error) {
 // shape sets all of a window's geometry but its schedule.
 func (b *binder) shape(w *Window) (err error) {
 	s, byRows := w.syntax, w.Domain.ByRows
-	for _, l := range []*sql.Length{s.Size, s.Every} {
-		if l != nil && (max(l.Rows, l.Micros) > longest || l.Days > longest/batch.Day || l.Months > longest/batch.Day/31) {
-			return sql.Errorf(l, "this is too long: the most is 10,000 years")
-		}
-	}
 	w.Shape = window.Shape{Kind: window.Landmark, Size: lengthOf(s.Size), Since: window.Dawn, Until: window.Never}
 	if w.Shape.Since, err = b.instant(s.From, window.Dawn); err != nil {
 		return err

@@ -117,7 +117,7 @@ func (through) needs(in []*Node, want []Col) [][]Col { return [][]Col{among(in[0
 // arranged is part of an operation that the arranger itself adds.
 type arranged struct{}
 
-func (arranged) arrange(_ arranger, n *Node) (Flow, error) { return n.Flow, nil }
+func (arranged) arrange(_ arranger, n *Node) (Flow, error) { return n.Flow, nil } //nolint:unparam // as Op has it
 
 // Adapt turns its input's Mode into its own. Changes in and out gives each
 // refresh's net changes.

@@ -81,8 +81,8 @@ func (w *Window) arrange(a arranger, n *Node) (Flow, error) {
 	flow := Flow{Mode: Changes, Domain: d, Live: in.Live}
 	short := w.Shape.Kind == window.Sliding && w.Shape.Size.Longest() <= overlap*d.Schedule.Every.Longest()
 	switch {
-	case in.Mode == Changes || w.Keep != nil:
-	case a.prefer == Snapshots || w.Disjoint() || short && !d.Continuous:
+	case in.Mode == Changes:
+	case a.prefer == Snapshots || w.Disjoint() || short && !d.Continuous || d.Continuous && d.Pace == AtEnd:
 		flow.Mode = Snapshots
 	case w.Shape.Kind == window.Landmark && w.Shape.Size.IsZero() && d.Revise == ReviseNone:
 		flow.Mode = Appends
@@ -152,11 +152,7 @@ func (s *Stamp) arrange(a arranger, n *Node) (Flow, error) {
 		}
 	}
 	if s.Clock == EndClock {
-		if in.Live {
-			s.Clock = LiveClock
-		} else if scanBelow(n.In[0]) != nil {
-			s.Clock = FileClock
-		}
+		s.Clock = clockOf(n.In[0], s.Expr)
 	}
 	return Flow{Mode: in.Mode, Once: in.Once, Live: in.Live}, nil
 }
