@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,14 +11,18 @@ import (
 	"github.com/riffledb/riffle/internal/plan"
 )
 
-// job is the operators of a plan, and the sources that feed them.
+// job is the operators of some plans, and the sources that feed them.
 type job struct {
 	session *Session
 	env     *op.Env
+	graph   *plan.Graph
+	sinks   []op.Operator // by plan
+	inputs  map[*plan.Step][]op.Operator
 	// phases are read one after another, and the feeds of one phase side by side.
 	phases  []*phase
 	domains map[*plan.Domain]*op.Domain
-	clocks  map[*plan.Stamp]*op.Stamp
+	clocks  map[*plan.Step]*op.Stamp
+	meters  map[*plan.Step]*meter // nil unless the steps are to be measured
 	rowsIn  int64
 	// pastReturn, unless nil, is called when there is no more cause to start again,
 	// as no source has more rows, or no more chance to, as a live one is about to be read.
@@ -26,19 +31,30 @@ type job struct {
 	flush func() error
 }
 
-type phase struct{ feeds []*feed }
+type phase struct {
+	number int // as in plan.Step
+	views  []*op.Latest
+	feeds  []*feed
+}
 
 func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job {
 	env := &op.Env{Context: ctx, Workers: workers(s.config.Threads), ReviseMemory: int(s.settings.reviseMemory), Reject: reject}
 	env.Memory.Limit = s.config.Memory
-	return &job{session: s, env: env, domains: map[*plan.Domain]*op.Domain{}, clocks: map[*plan.Stamp]*op.Stamp{}}
+	return &job{session: s, env: env, inputs: map[*plan.Step][]op.Operator{}, domains: map[*plan.Domain]*op.Domain{},
+		clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}
 }
 
-// add builds the operators that send the rows of root to sink.
-func (j *job) add(root *plan.Node, sink op.Operator) {
-	last := &phase{}
-	j.build(root, j.leaving(root, sink), last, nil)
-	j.phases = append(j.phases, last)
+// build makes the operators that send the rows of each root to its sink.
+func (j *job) build(roots []*plan.Node, sinks []op.Operator) (err error) {
+	if j.graph, err = plan.Share(roots...); err != nil {
+		return err
+	}
+	j.sinks = sinks
+	for _, step := range j.graph.Steps {
+		j.operators(step)
+	}
+	slices.SortFunc(j.phases, func(a, b *phase) int { return cmp.Compare(b.number, a.number) })
+	return nil
 }
 
 func (j *job) domain(d *plan.Domain) *op.Domain {
@@ -48,58 +64,102 @@ func (j *job) domain(d *plan.Domain) *op.Domain {
 	return j.domains[d]
 }
 
-// leaving returns next for the rows of n, where they leave the domain of their windows.
-func (j *job) leaving(n *plan.Node, next op.Operator) op.Operator {
-	if n.Flow.Domain == nil {
-		return next
+// operators returns what takes each input of a step. It is made on the first
+// call, after all that comes downstream.
+func (j *job) operators(step *plan.Step) []op.Operator {
+	if inputs, made := j.inputs[step]; made {
+		return inputs
 	}
-	return op.Count(&j.domain(n.Flow.Domain).Activity, next)
-}
-
-// build makes the operators of n and all below it. clock is the nearest Stamp
-// that the rows will meet, if any.
-func (j *job) build(n *plan.Node, next op.Operator, in *phase, clock *op.Stamp) {
+	n, next := step.Node, j.consumers(step)
+	var m *meter
+	if j.meters != nil {
+		m = &meter{from: len(j.env.Memory.Accounts())}
+		j.meters[step], next = m, &metered{next, &m.out}
+	}
+	var inputs []op.Operator
 	switch p := n.Op.(type) {
 	case *plan.Scan:
-		j.feedOf(p, in).attach(p.Fields, next, clock)
+		j.phase(step).feed(p).attach(p.Fields, next, j.clockAfter(step))
 	case *plan.Values:
-		j.build(valuesScan(p), next, in, clock)
+		scan := valuesScan(p)
+		j.phase(step).feed(scan).attach(scan.Fields, next, j.clockAfter(step))
 	case *plan.Stamp:
-		j.clocks[p] = op.NewStamp(j.env, n, p, next)
-		j.build(n.In[0], j.leaving(n.In[0], j.clocks[p]), in, j.clocks[p])
+		j.clocks[step] = op.NewStamp(j.env, n, p, next)
+		inputs = append(inputs, j.clocks[step])
+	case *plan.Latest:
+		latest, in := op.NewLatest(j.env, n, next), j.phase(step)
+		inputs, in.views = append(inputs, latest), append(in.views, latest)
 	default:
-		inputs, first := op.New(j.env, n, j.domain, next), n.First()
-		if first >= 0 {
-			before := &phase{}
-			j.build(n.In[first], inputs[first], before, nil)
-			j.phases = append(j.phases, before)
-		}
+		inputs = op.New(j.env, n, j.domain, next)
+	}
+	if m != nil {
+		m.to = len(j.env.Memory.Accounts())
 		for i, input := range inputs {
-			if i != first {
-				j.build(n.In[i], input, in, clock)
-			}
+			inputs[i] = &metered{input, &m.in}
 		}
 	}
+	j.inputs[step] = inputs
+	return inputs
 }
 
-// feedOf returns the feed of a source in a phase. A live source is read once
-// only, in the last phase that needs it.
-func (j *job) feedOf(s *plan.Scan, in *phase) *feed {
-	same := func(f *feed) bool { return f.source == s.Source && f.rate == s.Rate }
-	if at := slices.IndexFunc(in.feeds, same); at >= 0 {
-		return in.feeds[at]
+// consumers returns what takes the rows of a step to all that read them.
+func (j *job) consumers(step *plan.Step) (next op.Operator) {
+	tee := &op.Tee{}
+	for _, l := range step.Out {
+		if l.To == nil {
+			next = j.sinks[l.Side]
+		} else {
+			next = j.operators(l.To)[l.Side]
+		}
+		if d := step.Node.Flow.Domain; d != nil && (l.To == nil || l.To.Node.Flow.Domain != d) {
+			next = op.Count(&j.domain(d).Activity, next) // the rows leave the domain of their windows
+		}
+		if !l.Whole() {
+			next = op.Pick(l.At, next)
+		}
+		tee.Add(next)
 	}
-	f := &feed{source: s.Source, rate: s.Rate, live: s.Live}
-	for _, earlier := range j.phases {
-		if at := slices.IndexFunc(earlier.feeds, same); at >= 0 && s.Live {
-			f, earlier.feeds = earlier.feeds[at], slices.Delete(slices.Clone(earlier.feeds), at, at+1)
+	if len(step.Out) == 1 {
+		return next
+	}
+	return tee
+}
+
+// clockAfter returns the nearest Stamp that the rows of a step meet in their phase, if any.
+func (j *job) clockAfter(step *plan.Step) *op.Stamp {
+	for _, l := range step.Out {
+		if l.To == nil || l.To.Node.First() == l.Side {
+			continue
+		}
+		if clock := j.clocks[l.To]; clock != nil {
+			return clock
+		}
+		if clock := j.clockAfter(l.To); clock != nil {
+			return clock
 		}
 	}
-	in.feeds = append(in.feeds, f)
+	return nil
+}
+
+func (j *job) phase(step *plan.Step) *phase {
+	if at := slices.IndexFunc(j.phases, func(p *phase) bool { return p.number == step.Phase }); at >= 0 {
+		return j.phases[at]
+	}
+	p := &phase{number: step.Phase}
+	j.phases = append(j.phases, p)
+	return p
+}
+
+func (p *phase) feed(s *plan.Scan) *feed {
+	if at := slices.IndexFunc(p.feeds, func(f *feed) bool { return f.source == s.Source && f.rate == s.Rate }); at >= 0 {
+		return p.feeds[at]
+	}
+	f := &feed{source: s.Source, rate: s.Rate, live: s.Live}
+	p.feeds = append(p.feeds, f)
 	return f
 }
 
-func valuesScan(v *plan.Values) *plan.Node {
+func valuesScan(v *plan.Values) *plan.Scan {
 	rows := make([][]any, len(v.Rows))
 	for i, row := range v.Rows {
 		for _, e := range row {
@@ -111,7 +171,7 @@ func valuesScan(v *plan.Values) *plan.Node {
 	for i := range v.Cols {
 		scan.Fields = append(scan.Fields, i)
 	}
-	return &plan.Node{Op: scan, Cols: v.Cols}
+	return scan
 }
 
 func (j *job) feeds() (feeds []*feed) {
@@ -126,6 +186,11 @@ func (j *job) run() error {
 	for _, p := range j.phases {
 		if j.pastReturn != nil && slices.ContainsFunc(p.feeds, (*feed).isLive) {
 			if err := j.pastReturn(); err != nil {
+				return err
+			}
+		}
+		for _, view := range p.views {
+			if err := view.Send(); err != nil {
 				return err
 			}
 		}

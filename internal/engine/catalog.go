@@ -2,8 +2,11 @@ package engine
 
 import (
 	"fmt"
-	"maps"
+	"reflect"
+	"slices"
+	"strings"
 
+	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/plan"
 )
@@ -11,26 +14,69 @@ import (
 // catalog is a session's declared objects and open sources.
 type catalog struct {
 	session *Session
+	// objects is never changed in place, nor are its members, so a query that has
+	// yet to run sees them as they were at its place in the script.
 	objects []*plan.Object
-	sources map[string]connect.Source // by URI and options
+	keys    map[connect.Source]*batch.Keys // the primary keys in each table's rows
+	sources []*opened
 }
 
-func (c *catalog) Objects() []*plan.Object { return c.objects }
+// opened is a source and how it was opened.
+type opened struct {
+	connect.Source
+	uri     string
+	options connect.Options
+	spent   bool // it is a pipe, and has been read
+}
+
+func isPipe(s connect.Source) bool { return s.Info().Live && !s.Info().Endless }
+
+// snapshot is the catalog with the objects of one moment.
+type snapshot struct {
+	*catalog
+	objects []*plan.Object
+}
+
+func (s snapshot) Objects() []*plan.Object { return s.objects }
+
+func named(name string) func(*plan.Object) bool {
+	return func(o *plan.Object) bool { return strings.EqualFold(o.Name.Name, name) }
+}
+
+// find returns the object of a name, or nil.
+func (c *catalog) find(name string) *plan.Object {
+	if at := slices.IndexFunc(c.objects, named(name)); at >= 0 {
+		return c.objects[at]
+	}
+	return nil
+}
+
+// with returns the objects with o among them, in place of any of its name.
+func (c *catalog) with(o *plan.Object) []*plan.Object {
+	objects := slices.Clone(c.objects)
+	if at := slices.IndexFunc(objects, named(o.Name.Name)); at >= 0 {
+		objects[at] = o
+		return objects
+	}
+	return append(objects, o)
+}
 
 func (c *catalog) Open(uri string, opts connect.Options) (connect.Source, error) {
-	key := fmt.Sprintf("%q %#v", uri, opts)
-	if source := c.sources[key]; source != nil {
-		return source, nil
+	for _, o := range c.sources {
+		switch {
+		case o.uri != uri:
+		case reflect.DeepEqual(o.options, opts):
+			return o.Source, nil
+		case isPipe(o):
+			return nil, fmt.Errorf("%s can be read only once, and is open already with other options; "+
+				"give the options once, in CREATE STREAM name FROM read(...), and read that stream", uri)
+		}
 	}
 	source, err := c.open(uri, opts)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		c.sources = append(c.sources, &opened{Source: source, uri: uri, options: opts})
 	}
-	if c.sources == nil {
-		c.sources = map[string]connect.Source{}
-	}
-	c.sources[key] = source
-	return source, nil
+	return source, err
 }
 
 func (c *catalog) open(uri string, opts connect.Options) (connect.Source, error) {
@@ -43,8 +89,40 @@ func (c *catalog) open(uri string, opts connect.Options) (connect.Source, error)
 	return connect.Open(uri, opts, connect.Env{Stdin: config.Stdin, Zone: c.session.settings.zone})
 }
 
+// opening returns how a source was opened, or nil for stored rows.
+func (c *catalog) opening(s connect.Source) *opened {
+	if at := slices.IndexFunc(c.sources, func(o *opened) bool { return o.Source == s }); at >= 0 {
+		return c.sources[at]
+	}
+	return nil
+}
+
+// guessed reports whether the types of a scan's columns are a guess that a later row may change.
+func (c *catalog) guessed(s *plan.Scan) bool {
+	o := c.opening(s.Source)
+	if o == nil || o.options["columns"] != nil || strings.HasPrefix(o.uri, "gen://") {
+		return false
+	}
+	if format, given := o.options["format"]; given {
+		return format != "baskets"
+	}
+	return !strings.HasSuffix(strings.TrimSuffix(strings.TrimSuffix(o.uri, ".gz"), ".zst"), ".dat")
+}
+
+// storedBytes returns the memory that the objects' rows take.
+func (c *catalog) storedBytes() (bytes int) {
+	for _, o := range c.objects {
+		if rows, ok := o.Source.(*connect.Stored); ok {
+			for _, b := range rows.Batches {
+				bytes += b.Bytes()
+			}
+		}
+	}
+	return bytes
+}
+
 // forgetFiles makes the next statement open its files afresh, under the settings
 // that then hold. A pipe cannot be opened twice, so it stays.
 func (c *catalog) forgetFiles() {
-	maps.DeleteFunc(c.sources, func(_ string, s connect.Source) bool { return !s.Info().Live || s.Info().Endless })
+	c.sources = slices.DeleteFunc(c.sources, func(o *opened) bool { return !isPipe(o) })
 }

@@ -1,44 +1,156 @@
 package engine
 
 import (
-	"context"
-	"strings"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
 
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
-func (s *Session) explain(st *sql.Explain, out Output) error {
-	if st.Analyze {
-		return sql.Errorf(st, "EXPLAIN ANALYZE is not supported")
-	}
-	planned, err := s.newQuery(context.Background(), st.Query).plan()
+func (r *script) explain(st *sql.Explain) error {
+	q := r.newQuery(st.Query, r.catalog.objects)
+	err := q.check()
 	if err != nil {
 		return err
 	}
-	var rows [][]any
-	var add func(n *plan.Node, depth int)
-	add = func(n *plan.Node, depth int) {
-		if c, ok := n.Op.(*plan.Compute); !ok || len(c.Defs) > 0 {
-			rows = append(rows, []any{strings.Repeat("  ", depth) + n.Op.String(), n.Flow.Mode.String()})
-			depth++
-		}
-		for _, in := range n.In {
-			add(in, depth)
-		}
+	names := []string{"plan", "sends", "state"}
+	if q.measured = st.Analyze; q.measured {
+		names, err = append(names, "rows", "time", "peak"), r.runNow(q)
+	} else {
+		q.job = r.newJob(r.ctx, nil)
+		q.job.meters = map[*plan.Step]*meter{}
+		err = q.job.build([]*plan.Node{q.planned.Root}, []op.Operator{op.Discard{}})
 	}
-	add(planned.Root, 0)
-	return s.answer(out, []string{"plan", "sends"}, rows)
+	if err != nil && (!errors.Is(err, ErrInterrupted) || !q.done()) {
+		return err
+	}
+	t := &tree{job: q.job}
+	t.add(q.job.graph.Roots[slices.IndexFunc(q.job.sinks, func(sink op.Operator) bool { return !q.measured || sink == q.hold })].From, "", "")
+	for i, row := range t.rows {
+		t.rows[i] = row[:len(names)]
+	}
+	r.answer(names, t.rows)
+	return err
 }
 
-func (s *Session) describe(st *sql.Describe, out Output) error {
-	planned, err := s.newQuery(context.Background(), st.Query).plan()
-	if err != nil {
-		return err
+// tree is the rows of EXPLAIN.
+type tree struct {
+	*job
+	shared []*plan.Step // those shown so far
+	rows   [][]any
+}
+
+// add adds a step and its inputs. lead starts its own line, and indent theirs.
+func (t *tree) add(step *plan.Step, lead, indent string) {
+	n, m := step.Node, t.meters[step]
+	row := make([]any, 6)
+	if t.rows = append(t.rows, row); slices.Contains(t.shared, step) {
+		row[0] = fmt.Sprintf("%s[shared %d]", lead, slices.Index(t.shared, step)+1)
+		return
 	}
-	var rows [][]any
-	for _, f := range planned.Fields {
-		rows = append(rows, []any{f.Name, f.Type.String()})
+	if row[0], row[1] = lead+n.Op.String(), n.Flow.Mode.String(); len(step.Out) > 1 {
+		t.shared = append(t.shared, step)
+		row[0] = fmt.Sprintf("%s[shared %d] %s", lead, len(t.shared), n.Op)
 	}
-	return s.answer(out, []string{"column_name", "column_type"}, rows)
+	var peak int64
+	for _, account := range t.env.Memory.Accounts()[m.from:m.to] {
+		row[2], peak = bound(n), peak+max(account.Peak, int64(account.Bytes()))
+	}
+	row[3] = fmt.Sprint(m.out.rows.Load())
+	if len(step.In) > 0 {
+		row[4] = fmt.Sprintf("%.3f ms", float64(max(m.in.nanos.Load()-m.out.nanos.Load(), 0))/1e6)
+	}
+	if m.to > m.from {
+		row[5] = op.Size(peak)
+	}
+	for i, l := range step.In {
+		if i == len(step.In)-1 {
+			t.add(l.From, indent+"└─ ", indent+"   ")
+		} else {
+			t.add(l.From, indent+"├─ ", indent+"│  ")
+		}
+	}
+}
+
+// bound says what a node that has state keeps, and what limits that.
+func bound(n *plan.Node) string {
+	what, until := "rows", " that later ones may need"
+	switch p := n.Op.(type) {
+	case *plan.Window:
+		return "rows within " + p.Text
+	case *plan.Latest:
+		return "rows of one refresh"
+	case *plan.Sort:
+		if p.Top != plan.NoLimit {
+			return fmt.Sprintf("the best %d rows", p.Top)
+		}
+		until = " until the input ends"
+	case *plan.Aggregate:
+		what, until = "a summary for each group", " until the input ends"
+		if slices.ContainsFunc(p.Calls, func(c *plan.Summary) bool { return c.Unbounded }) {
+			what = "values for each group"
+		} else if len(p.Keys) == 0 {
+			what = "one summary"
+		}
+		if p.Window != nil {
+			return what + " in each pane within " + p.Window.Text
+		}
+		if what == "one summary" {
+			return what
+		}
+	}
+	switch {
+	case n.Flow.Domain != nil:
+		return what + " of one refresh"
+	case n.First() >= 0:
+		return what + " of the table that is read first"
+	}
+	return what + until
+}
+
+// meter measures one step. Its own time is what goes into it, less what comes out.
+type meter struct {
+	in, out  gauge
+	from, to int // its accounts in op.Memory
+}
+
+type gauge struct{ rows, nanos atomic.Int64 }
+
+func (g *gauge) since(start time.Time) { g.nanos.Add(int64(time.Since(start))) }
+
+// metered adds the rows and the time that an operator takes to a gauge.
+type metered struct {
+	next op.Operator
+	*gauge
+}
+
+func (m *metered) Lane() op.Lane { return &meteredLane{next: m.next.Lane(), gauge: m.gauge} }
+
+func (m *metered) End(step op.Step) error {
+	defer m.since(time.Now())
+	return m.next.End(step)
+}
+
+type meteredLane struct {
+	next op.Lane
+	*gauge
+	prepared int
+}
+
+func (l *meteredLane) Prepare(b *batch.Batch) error {
+	defer l.since(time.Now())
+	l.prepared = b.Len
+	return l.next.Prepare(b)
+}
+
+func (l *meteredLane) Commit() error {
+	defer l.since(time.Now())
+	l.rows.Add(int64(l.prepared))
+	return l.next.Commit()
 }

@@ -1,89 +1,78 @@
 package engine
 
 import (
-	"bytes"
+	"context"
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/op"
 )
 
-// hold keeps back the first results of a query on files, so that it can start
-// again unseen if a guess about them turns out wrong.
+// hold keeps back a result: until its turn in the script comes, and so that its
+// query can start again unseen.
 type hold struct {
 	session *Session
-	env     *op.Env
-	open    func() (Sink, error)
-	// confirm is called before results are let go while input remains.
-	confirm func() error
+	out     Output
+	result  Result
+	notices []string
+	discard bool
+	// review is called as the result grows while it is held, and when it ends.
+	review func() error
 
-	batches []*batch.Batch
-	rejects []connect.Reject
-	bytes   int // of all but the last batch
+	batches   []*batch.Batch
+	bytes     int // of all but the last batch
+	ended     bool
+	abandoned bool // the result is to come from another pass
 
 	sink     Sink
 	released atomic.Bool // sink is set
 }
 
-// holdBytes is how much is kept back at most.
-const holdBytes = 16 << 20
+func (h *hold) notify() {
+	for _, notice := range h.notices {
+		h.session.config.Notice(notice)
+	}
+	h.notices = nil
+}
 
 // release sends what is held, and lets everything through from now on.
 func (h *hold) release() (err error) {
 	if h.released.Load() {
 		return nil
 	}
-	if h.sink, err = h.open(); err != nil {
+	h.notify()
+	if h.sink, err = h.out(h.result); err != nil {
 		return err
 	}
 	h.released.Store(true)
-	for _, r := range h.rejects {
-		h.reject(r)
-	}
-	err = op.NewOutlet(h.env, h.sink).SendEach(len(h.batches), func(_, i int) (*batch.Batch, error) {
+	env := h.session.newJob(context.Background(), nil).env
+	err = op.NewOutlet(env, h.sink).SendEach(len(h.batches), func(_, i int) (*batch.Batch, error) {
 		h.session.progress.rowsOut.Add(int64(h.batches[i].Len))
 		return h.batches[i], nil
 	})
-	h.batches, h.rejects = nil, nil
-	return err
-}
-
-func (h *hold) reject(r connect.Reject) {
-	if h.released.Load() {
-		h.session.progress.rejected.Add(1)
-		h.session.config.Reject(r)
-		return
+	if h.batches, h.bytes = nil, 0; err != nil || !h.ended {
+		return err
 	}
-	r.Record = bytes.Clone(r.Record)
-	h.rejects, h.bytes = append(h.rejects, r), h.bytes+len(r.Record)+256
+	return h.sink.End(op.Step{Refresh: true, Last: true})
 }
 
 func (h *hold) keep(b *batch.Batch) error {
-	last := len(h.batches) - 1
-	if last >= 0 && h.batches[last].Len < batch.Size/2 {
+	switch last := len(h.batches) - 1; {
+	case h.discard || h.abandoned || b.Len == 0:
+		return nil
+	case last >= 0 && h.batches[last].Len < batch.Size/2:
 		h.batches[last].Append(b)
-		return h.checkSize()
+	default:
+		h.bytes, h.batches = h.size(), append(h.batches, b.Clone())
 	}
-	if last >= 0 {
-		h.bytes += h.batches[last].Bytes()
-	}
-	h.batches = append(h.batches, b.Clone())
-	return h.checkSize()
+	return h.review()
 }
 
-func (h *hold) checkSize() error {
-	size := h.bytes
-	if last := len(h.batches) - 1; last >= 0 {
-		size += h.batches[last].Bytes()
+func (h *hold) size() int {
+	if len(h.batches) == 0 {
+		return 0
 	}
-	if size < holdBytes {
-		return nil
-	}
-	if err := h.confirm(); err != nil {
-		return err
-	}
-	return h.release()
+	return h.bytes + h.batches[len(h.batches)-1].Bytes()
 }
 
 func (h *hold) flush() error {
@@ -96,19 +85,19 @@ func (h *hold) flush() error {
 func (h *hold) Lane() op.Lane { return &holdLane{hold: h} }
 
 func (h *hold) End(step op.Step) error {
-	var err error
-	if !h.released.Load() {
-		err = h.checkSize()
+	if h.abandoned || h.ended {
+		if h.abandoned {
+			h.batches, h.bytes = nil, 0
+		}
+		return op.ErrEnough
 	}
-	if step.Last && err == nil && !h.released.Load() { // a LIMIT has been met before the input's end
-		if err = h.confirm(); err == nil {
-			err = h.release()
+	if h.released.Load() {
+		if err := h.sink.End(step); err != nil || !step.Last {
+			return err
 		}
 	}
-	if err != nil || !h.released.Load() {
-		return err
-	}
-	return h.sink.End(step)
+	h.ended = step.Last
+	return h.review()
 }
 
 type holdLane struct {

@@ -1,126 +1,77 @@
 package engine
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"slices"
 
-	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/expr"
-	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
-	"github.com/riffledb/riffle/internal/window"
 )
 
-// query is one query being run.
-//
-// Two things about a file are guessed so that one pass is usually enough: the
-// types of its columns, from its first rows, and that it is nearly in time order.
-// While the results are held back, a wrong guess only makes the query start again.
+// query is one query of a script.
 type query struct {
-	*Session
-	ctx      context.Context
 	syntax   *sql.Query
+	catalog  snapshot
 	settings plan.Settings
-	// disordered is set once the guess about order has failed.
-	disordered bool
-	least      map[int][]int64 // by file clock: what a survey found
+	names    []*sql.Column // for its first columns
+	hidden   bool          // its result is not for the user
+	measured bool          // it is for EXPLAIN ANALYZE
+
+	// These are set by check.
+	scans []*plan.Scan
+	live  bool
+	// solitary is set if it skips bad records of a file. Which those are depends on
+	// the columns that are read, so it must not share them with other queries.
+	solitary bool
+
+	// These belong to the latest attempt.
+	planned *plan.Query
+	hold    *hold
+	job     *job
+
+	least map[int][]int64 // by file clock: what a survey found
 }
 
-func (s *Session) newQuery(ctx context.Context, syntax *sql.Query) *query {
-	settings := plan.Settings{Env: expr.Env{Zone: s.settings.zone, Now: now()}, Lateness: s.settings.lateness, Watched: s.config.Watched}
-	return &query{Session: s, ctx: ctx, syntax: syntax, settings: settings, least: map[int][]int64{}}
+func (s *Session) newQuery(syntax *sql.Query, objects []*plan.Object) *query {
+	settings := plan.Settings{Env: expr.Env{Zone: s.settings.zone, Now: now()}, Lateness: s.settings.lateness}
+	return &query{syntax: syntax, catalog: snapshot{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
 }
 
-func (q *query) plan() (*plan.Query, error) { return plan.Plan(q.syntax, &q.catalog, q.settings) }
+func (q *query) plan() (*plan.Query, error) { return plan.Plan(q.syntax, q.catalog, q.settings) }
 
-func (s *Session) query(ctx context.Context, syntax *sql.Query, out Output) error {
-	q := s.newQuery(ctx, syntax)
-	for {
-		again, err := q.attempt(out)
-		if again {
-			continue
-		}
-		if err == nil && s.interrupted.Err() != nil {
-			return ErrInterrupted
-		}
+// check plans the query, to find its mistakes and what it reads.
+func (q *query) check() (err error) {
+	if q.planned, err = q.plan(); err != nil {
 		return err
 	}
-}
-
-// attempt runs the query, and reports whether it failed in a way that another attempt will mend.
-func (q *query) attempt(out Output) (again bool, err error) {
-	planned, err := q.plan()
-	if err != nil {
-		return false, err
-	}
-	h := &hold{session: q.Session}
-	j := q.newJob(q.ctx, h.reject)
-	j.add(planned.Root, h)
-	live := slices.ContainsFunc(j.feeds(), (*feed).isLive)
-	h.env, j.pastReturn, j.flush = j.env, h.release, h.flush
-	h.confirm = func() error { return q.confirmOrder(planned, j) }
-	h.open = func() (Sink, error) {
-		for _, notice := range planned.Notices {
-			q.config.Notice(notice)
-		}
-		return out(Result{Fields: planned.Fields, Zone: q.settings.Env.Zone, Revision: planned.Revision, Redraw: planned.Redraw})
-	}
-	if q.disordered || live {
-		err = h.confirm()
-	}
-	if err == nil {
-		err = cmp.Or(j.run(), h.flush())
-	}
-	if err == nil || h.released.Load() {
-		return false, err
-	}
-	if errors.Is(err, window.ErrDisorder) && !q.disordered {
-		q.disordered = true
-	} else if slices.ContainsFunc(j.feeds(), func(f *feed) bool { return f.source.Widen(err) }) {
-		clear(q.least)
-	} else {
-		return false, err
-	}
-	q.progress.rowsIn.Add(-j.rowsIn)
-	return true, nil
-}
-
-// confirmOrder replaces the guess of each file's clock by the truth.
-func (q *query) confirmOrder(planned *plan.Query, j *job) error {
-	for i, n := range planned.FileClocks() {
-		if q.least[i] == nil {
-			if err := q.survey(i); err != nil {
-				return err
-			}
-		}
-		if q.interrupted.Err() != nil {
-			return nil // the survey was cut short, and so is the input
-		}
-		if err := j.clocks[n.Op.(*plan.Stamp)].File.Know(q.least[i]); err != nil {
-			return err
-		}
-	}
+	q.scans = q.planned.Scans()
+	q.live = slices.ContainsFunc(q.scans, func(s *plan.Scan) bool { return s.Live })
+	q.solitary = !q.live && slices.ContainsFunc(q.scans, func(s *plan.Scan) bool {
+		o := q.catalog.opening(s.Source)
+		return o != nil && o.options["on_error"] != nil
+	})
 	return nil
 }
 
-// survey reads the times of the i'th file clock's input, and nothing else of it.
-func (q *query) survey(i int) error {
-	planned, err := q.plan()
-	if err != nil {
-		return err
+func (q *query) done() bool { return q.hold != nil && q.hold.ended }
+
+// shares reports whether two queries read the same source, other than stored rows.
+func (q *query) shares(other *query) bool {
+	return slices.ContainsFunc(q.scans, func(s *plan.Scan) bool {
+		return q.catalog.opening(s.Source) != nil && s.Live == q.live &&
+			slices.ContainsFunc(other.scans, func(t *plan.Scan) bool { return t.Source == s.Source })
+	})
+}
+
+// result describes the rows of the planned query.
+func (q *query) result() Result {
+	p := q.planned
+	fields := p.Fields
+	if emit, ok := p.Root.Op.(*plan.Emit); ok && emit.Sign == 0 {
+		fields = fields[1:]
 	}
-	n := plan.TimeOnly(planned.FileClocks()[i])
-	j := q.newJob(q.ctx, func(connect.Reject) {})
-	j.add(n, op.Discard{})
-	stamp := j.clocks[n.Op.(*plan.Stamp)]
-	stamp.Survey = true
-	err = j.run()
-	q.progress.rowsIn.Add(-j.rowsIn)
-	if err == nil {
-		q.least[i] = stamp.Least
+	for i, column := range q.names {
+		fields[i].Name = column.Name.Name
 	}
-	return err
+	return Result{Fields: p.Fields, Zone: q.settings.Env.Zone, Revision: p.Revision, Redraw: p.Redraw, Live: q.live}
 }

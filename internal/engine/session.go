@@ -40,6 +40,8 @@ type Result struct {
 	Revision bool
 	// Redraw says that each refresh replaces the one before.
 	Redraw bool
+	// Live says that the rows come from a live source, as they arrive.
+	Live bool
 }
 
 // Output returns where a result goes.
@@ -54,7 +56,7 @@ type Sink interface {
 	Flush() error
 }
 
-// Session runs statements one at a time, and keeps what they set and declare.
+// Session runs scripts one at a time, and keeps what they set and declare.
 type Session struct {
 	config   Config
 	settings settings
@@ -97,48 +99,15 @@ func (s *Session) Run(ctx context.Context, text string, out Output) (err error) 
 	if err != nil {
 		return err
 	}
-	for _, statement := range statements {
-		if err := s.exec(ctx, statement, out); err != nil {
-			return err
-		}
+	if len(statements) == 0 {
+		return (&sql.Error{Msg: "there is no statement to run"}).Hintf("try SELECT 1")
 	}
-	return nil
-}
-
-func (s *Session) exec(ctx context.Context, statement sql.Statement, out Output) error {
 	defer s.catalog.forgetFiles()
-	switch st := statement.(type) {
-	case *sql.Query:
-		return s.query(ctx, st, out)
-	case *sql.Set:
-		if err := s.Set(st.Name.Name, st.Value.Text); err != nil {
-			return sql.Errorf(st, "%v", err)
+	r := &script{Session: s, ctx: ctx, out: out}
+	for _, statement := range statements {
+		if err := r.exec(statement); err != nil {
+			return cmp.Or(r.finish(), err)
 		}
-		return nil
-	case *sql.Explain:
-		return s.explain(st, out)
-	case *sql.Describe:
-		return s.describe(st, out)
 	}
-	return sql.Errorf(statement, "this statement is not supported")
-}
-
-// answer sends a small table of text.
-func (s *Session) answer(out Output, names []string, rows [][]any) error {
-	fields := make([]batch.Field, len(names))
-	for i, name := range names {
-		fields[i] = batch.Field{Name: name, Type: batch.Text.Type()}
-	}
-	sink, err := out(Result{Fields: fields, Zone: s.settings.zone})
-	if err != nil {
-		return err
-	}
-	lane := sink.Lane()
-	if err := lane.Prepare(batch.Of(batch.Types(fields), rows)); err != nil {
-		return err
-	}
-	if err := lane.Commit(); err != nil {
-		return err
-	}
-	return cmp.Or(sink.End(op.Step{Refresh: true, Last: true}), sink.Flush())
+	return r.finish()
 }

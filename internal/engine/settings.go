@@ -10,6 +10,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
+	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
@@ -21,6 +22,16 @@ type settings struct {
 
 func defaultSettings() settings {
 	return settings{zone: time.UTC, lateness: 2 * batch.Second, reviseMemory: 64 << 20}
+}
+
+// list returns the name, the value and the meaning of each setting.
+func (s settings) list() [][]any {
+	lateness := format.AppendText(nil, batch.VectorOf(batch.Interval.Type(), batch.Period{Micros: s.lateness}), 0, s.zone)
+	return [][]any{
+		{"time_zone", s.zone.String(), "the zone of calendar windows and of times written without one"},
+		{"lateness", string(lateness), "how long a window on a live source waits for late rows"},
+		{"revise_memory", op.Size(s.reviseMemory), "how much of its closed panes a query keeps for revisions"},
+	}
 }
 
 // Set changes a setting, as the SET statement does.
@@ -36,7 +47,10 @@ func (s *Session) Set(name, value string) (err error) {
 	case "revise_memory":
 		next.reviseMemory, err = ParseSize(value)
 	default:
-		names := []string{"time_zone", "lateness", "revise_memory"}
+		var names []string
+		for _, row := range s.settings.list() {
+			names = append(names, row[0].(string))
+		}
 		if near, ok := sql.Nearest(name, names); ok {
 			return fmt.Errorf("there is no setting %s; did you mean %s?", name, near) //nolint:staticcheck // it is a question
 		}

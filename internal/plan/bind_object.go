@@ -1,32 +1,69 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/riffledb/riffle/internal/sql"
 )
 
+// Latest gives the latest refresh of a materialized view as a table, once the
+// view's input has ended.
+type Latest struct {
+	through
+	View string
+}
+
+// String implements Op.
+func (l *Latest) String() string { return "Latest refresh of " + l.View }
+
+func (*Latest) arrange(a arranger, n *Node) (Flow, error) {
+	a.pace, a.driver = AtEnd, nil
+	_, err := a.as(&n.In[0], Snapshots)
+	return Flow{Once: true}, err
+}
+
 // object binds a use of a declared stream, table or view.
 func (b *binder) object(t *sql.Table, o *Object) (r *relation, err error) {
 	if slices.Contains(b.viewing, o) {
 		return nil, sql.Errorf(t.Name, "%s is defined by itself", o.Name.Name)
 	}
-	b.viewing = append(b.viewing, o)
+	b.viewing, b.objects = append(b.viewing, o), append(b.objects, o)
 	defer func() { b.viewing = b.viewing[:len(b.viewing)-1] }()
+	materialized := o.Kind == sql.MaterializedViewObject
 	switch {
-	case o.Source != nil && (o.Kind != sql.MaterializedViewObject || t.Window == nil):
-		options := readOptions{syntax: map[string]*sql.Option{}}
-		for _, option := range o.Options {
-			options.syntax[option.Name.Name] = option
-		}
+	case o.Source != nil && (!materialized || t.Window == nil):
 		r = b.scan(o.Source)
-		return r, b.applyStreamOptions(r, takeStreamOptions(options))
+		return r, b.applyStreamOptions(r, storedOptions(o.Create))
 	case o.From != nil:
 		r, _, err = b.source(o.From, o.Create)
 		return r, err
+	case materialized && t.Window == nil:
+		return b.latest(t, o)
 	}
-	if r, err = b.query(o.Query, nil); err != nil {
+	return b.view(o)
+}
+
+// storedOptions returns the options that apply to an object's stored rows.
+func storedOptions(c *sql.Create) streamOptions {
+	options, given := readOptions{syntax: map[string]*sql.Option{}}, c.Options
+	if c.From != nil && c.From.Call != nil {
+		given = slices.Concat(given, c.From.Call.Named)
+	}
+	for _, option := range given {
+		options.syntax[option.Name.Name] = option
+	}
+	own := takeStreamOptions(options)
+	if c.From != nil { // these applied as the rows were read
+		own.rate, own.diff = nil, nil
+	}
+	return own
+}
+
+func (b *binder) view(o *Object) (*relation, error) {
+	r, err := b.query(o.Query, nil)
+	if err != nil {
 		return nil, err
 	}
 	var names []sql.Ident
@@ -34,6 +71,30 @@ func (b *binder) object(t *sql.Table, o *Object) (r *relation, err error) {
 		names = append(names, column.Name)
 	}
 	return r, r.rename(o.Name.Name, names)
+}
+
+// latest binds a materialized view as a table. Its windows refresh by themselves.
+func (b *binder) latest(t *sql.Table, o *Object) (*relation, error) {
+	outer, d := b.domain, &Domain{at: t, nested: true}
+	b.domain = d
+	in, err := b.view(o)
+	if b.domain = outer; err != nil {
+		return nil, err
+	}
+	if err := b.closeDomain(d, AtEnd, anyScan(in.node, func(s *Scan) bool { return s.Live }), d.scheduled()); err != nil {
+		return nil, err
+	}
+	if anyScan(in.node, func(s *Scan) bool { return s.Endless }) {
+		b.notices = append(b.notices, fmt.Sprintf(
+			"%s reads a source that never ends, so its latest refresh comes at Ctrl-C; SUBSCRIBE %[1]s prints each refresh", o.Name.Name))
+	}
+	r := &relation{items: in.visible(), stream: stream{name: o.Name.Name}}
+	node, cols := b.computeItems(in.node, r.items)
+	for i, col := range cols {
+		r.items[i].expr = col
+	}
+	r.node = newNode(&Latest{View: o.Name.Name}, node)
+	return r, nil
 }
 
 // declaredOptions returns a declaration's columns and WITH list as options of read.

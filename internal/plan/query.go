@@ -18,7 +18,8 @@ type Catalog interface {
 	Objects() []*Object
 }
 
-// Object is a declared stream, table or view. One of Source, From and Query is set.
+// Object is a declared stream, table or view. Its rows are those of Source if
+// that is set, and otherwise those of From or Query.
 type Object struct {
 	*sql.Create
 	Source connect.Source // its stored rows
@@ -42,6 +43,8 @@ type Query struct {
 	Redraw bool
 	// Notices are for the user to see when the query starts.
 	Notices []string
+	// Objects are those that the query reads, directly or through others.
+	Objects []*Object
 }
 
 // binder holds what is shared while one query is planned.
@@ -55,6 +58,7 @@ type binder struct {
 	domain  *Domain // of the windows being bound
 	ctes    *cte
 	viewing []*Object // the views being bound, outermost first
+	objects []*Object // all that have been
 	sources []connect.Source
 	notices []string
 }
@@ -106,7 +110,7 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 	for _, it := range items {
 		planned.Fields = append(planned.Fields, batch.Field{Name: it.name, Type: it.expr.Type})
 	}
-	planned.Root, planned.Notices = root, b.notices
+	planned.Root, planned.Notices, planned.Objects = root, b.notices, b.objects
 	return planned, nil
 }
 
@@ -166,6 +170,16 @@ func (b *binder) call(name string, args ...*expr.Expr) *expr.Expr {
 }
 
 func integer(n int64) *expr.Expr { return expr.Const(batch.Int.Type(), n) }
+
+// Scans returns the query's scans.
+func (q *Query) Scans() (scans []*Scan) {
+	q.Root.Walk(func(n *Node) {
+		if s, ok := n.Op.(*Scan); ok {
+			scans = append(scans, s)
+		}
+	})
+	return scans
+}
 
 // FileClocks returns the nodes whose Op is a Stamp with a FileClock, in an order
 // that is the same each time the query is planned.

@@ -1,0 +1,275 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/window"
+)
+
+// pass is one attempt at running some queries together.
+//
+// Two things about a file are guessed so that one pass is usually enough: the
+// types of its columns, from its first rows, and that it is nearly in time order.
+// While the results are held back, a wrong guess only makes the pass start again.
+// So does any failure of several queries on files, which then run in smaller company.
+type pass struct {
+	*script
+	job     *job
+	queries []*query
+	live    bool
+	guessed bool
+	past    bool // there is no more cause or chance to start again
+
+	rejects     []connect.Reject // held back with the results
+	rejectBytes int
+}
+
+// How many bytes of a result are held at most, where there is a choice: so that its
+// query can start again, and so that it can share the pass of an earlier query.
+const (
+	holdBytes  = 16 << 20
+	shareBytes = 64 << 20
+)
+
+// errCrowded says that the first query of a pass has too large a result to wait for the others.
+var errCrowded = errors.New("the result is too large to hold")
+
+// run runs the first of some queries to its end, and the others if it can.
+func (r *script) run(queries []*query) error {
+	for disordered := false; ; {
+		p := &pass{script: r, queries: queries, live: queries[0].live}
+		if err := p.start(); err != nil {
+			return err
+		}
+		err := p.attempt(disordered)
+		if err == nil {
+			return nil
+		}
+		shown := slices.ContainsFunc(queries, func(q *query) bool { return q.hold.released.Load() && !q.done() })
+		widened := slices.ContainsFunc(p.job.feeds(), func(f *feed) bool { return f.source.Widen(err) })
+		queries = slices.DeleteFunc(slices.Clone(queries), (*query).done)
+		switch final := shown || p.live && p.past || len(queries) == 0 || r.ctx.Err() != nil || r.interrupted.Err() != nil; {
+		case final && widened:
+			return fmt.Errorf("%w (the type was guessed from the first rows, and it is too late to start again: declare it with columns => '...')", err)
+		case final:
+			return err
+		case widened:
+			for _, q := range queries {
+				clear(q.least)
+			}
+		case errors.Is(err, window.ErrDisorder) && !disordered:
+			disordered = true
+		case p.live || len(p.queries) == 1:
+			return err
+		case errors.Is(err, errCrowded):
+			queries = queries[:1]
+		default:
+			queries = queries[:(len(queries)+1)/2]
+		}
+		r.progress.rowsIn.Add(-p.job.rowsIn)
+		if err := r.deliver(); err != nil || queries[0] != r.waiting[0] {
+			return err
+		}
+	}
+}
+
+// start plans the queries and makes their operators.
+func (p *pass) start() (err error) {
+	p.job = p.newJob(p.ctx, p.reject)
+	p.job.pastReturn, p.job.flush = p.pastReturn, p.flush
+	var roots []*plan.Node
+	var sinks []op.Operator
+	for i, q := range p.queries {
+		q.settings.Watched = p.config.Watched && i == 0 && !q.hidden
+		if q.planned, err = q.plan(); err != nil {
+			return err
+		}
+		if err := p.checkPipes(q); err != nil {
+			return err
+		}
+		p.guessed = p.guessed || len(q.planned.FileClocks()) > 0 || slices.ContainsFunc(q.scans, p.catalog.guessed)
+		q.job, q.hold = p.job, &hold{session: p.Session, out: p.out, result: q.result(), notices: q.planned.Notices, discard: q.measured}
+		q.hold.review = func() error { return p.review(q) }
+		if roots, sinks = append(roots, q.planned.Root), append(sinks, q.hold); q.measured {
+			p.job.meters = map[*plan.Step]*meter{}
+		}
+		if i > 0 || q.hidden {
+			p.job.env.Memory.Open("Hold the result", "make it smaller, or put its query first in the script", q.hold.size)
+		}
+		if p.live && !q.measured && (i > 0 || q.hidden) {
+			q.hold.notify()
+		}
+	}
+	if stored := p.catalog.storedBytes(); stored > 0 {
+		p.job.env.Memory.Open("Stored rows", "drop a table, or make it a stream", func() int { return stored })
+	}
+	return p.job.build(roots, sinks)
+}
+
+func (p *pass) checkPipes(q *query) error {
+	for _, s := range q.scans {
+		if o := p.catalog.opening(s.Source); o != nil && o.spent {
+			return fmt.Errorf("%s can be read only once, and an earlier statement has read it; "+
+				"put the queries on it next to each other, or keep its rows with CREATE TABLE name FROM ...", s.Name)
+		}
+	}
+	return nil
+}
+
+func (p *pass) attempt(disordered bool) error {
+	for _, q := range p.queries {
+		if disordered || p.live {
+			if err := p.confirmOrder(q); err != nil {
+				return err
+			}
+		}
+	}
+	if err := cmp.Or(p.job.run(), p.flush()); err != nil {
+		return err
+	}
+	p.past = true
+	p.releaseRejects()
+	return nil
+}
+
+func (p *pass) pastReturn() error {
+	p.past = true
+	p.releaseRejects()
+	for _, f := range p.job.feeds() {
+		if o := p.catalog.opening(f.source); o != nil && isPipe(o) {
+			o.spent = true
+		}
+	}
+	if p.live || len(p.queries) == 1 {
+		return p.releaseFirst()
+	}
+	return nil
+}
+
+// releaseFirst lets the result whose turn it is through, if it comes from this pass.
+func (p *pass) releaseFirst() error {
+	if len(p.waiting) == 0 || p.waiting[0].job != p.job || p.waiting[0].hidden {
+		return nil
+	}
+	p.releaseRejects()
+	return p.waiting[0].hold.release()
+}
+
+func (p *pass) flush() error {
+	if len(p.waiting) == 0 || p.waiting[0].hold == nil {
+		return nil
+	}
+	return p.waiting[0].hold.flush()
+}
+
+// review decides what becomes of a result that has grown while held, or has ended.
+func (p *pass) review(q *query) error {
+	h, first := q.hold, p.waiting[0] == q
+	switch size := h.size() + p.rejectBytes; {
+	case h.ended:
+		return p.ended(q)
+	case q.hidden || p.live:
+		return nil
+	case !first:
+		h.abandoned = size > shareBytes || p.job.env.Memory.Pressed()
+		return nil
+	case size == 0 || size < holdBytes && (p.guessed || len(p.queries) > 1):
+		return nil
+	case len(p.queries) > 1 && !p.past:
+		return errCrowded
+	}
+	if err := p.confirmOrder(q); err != nil {
+		return err
+	}
+	return p.releaseFirst()
+}
+
+func (p *pass) ended(q *query) error {
+	if !q.hold.released.Load() { // a LIMIT may have been met before the input's end
+		if err := p.confirmOrder(q); err != nil {
+			q.hold.ended = false
+			return err
+		}
+	}
+	if p.waiting[0] != q {
+		return nil
+	}
+	p.releaseRejects()
+	if err := p.deliver(); err != nil || !p.live {
+		return err
+	}
+	return p.releaseFirst()
+}
+
+func (p *pass) reject(r connect.Reject) {
+	r.Record = bytes.Clone(r.Record)
+	p.rejects, p.rejectBytes = append(p.rejects, r), p.rejectBytes+len(r.Record)+256
+	if p.past || !p.guessed || p.queries[0].hold.released.Load() {
+		p.releaseRejects()
+	}
+}
+
+func (p *pass) releaseRejects() {
+	for _, r := range p.rejects {
+		p.progress.rejected.Add(1)
+		p.config.Reject(r)
+	}
+	p.rejects, p.rejectBytes = p.rejects[:0], 0
+}
+
+// confirmOrder replaces the guess of each of a query's file clocks by the truth.
+func (p *pass) confirmOrder(q *query) error {
+	if p.past {
+		return nil
+	}
+	for i, n := range q.planned.FileClocks() {
+		if q.least[i] == nil {
+			if err := p.survey(q, i); err != nil {
+				return err
+			}
+		}
+		if p.interrupted.Err() != nil {
+			return nil // the survey was cut short, and so is the input
+		}
+		if err := p.job.clocks[p.job.graph.StepOf(n)].File.Know(q.least[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// survey reads the times of the i'th file clock's input, and nothing else of it.
+// What it finds serves all the queries that share the clock.
+func (p *pass) survey(q *query, i int) error {
+	planned, err := q.plan()
+	if err != nil {
+		return err
+	}
+	n := plan.TimeOnly(planned.FileClocks()[i])
+	j := p.newJob(p.ctx, func(connect.Reject) {})
+	if err := j.build([]*plan.Node{n}, []op.Operator{op.Discard{}}); err != nil {
+		return err
+	}
+	stamp := j.clocks[j.graph.StepOf(n)]
+	stamp.Survey = true
+	err = j.run()
+	if p.progress.rowsIn.Add(-j.rowsIn); err != nil {
+		return err
+	}
+	step := p.job.graph.StepOf(q.planned.FileClocks()[i])
+	for _, other := range p.queries {
+		for k, clock := range other.planned.FileClocks() {
+			if p.job.graph.StepOf(clock) == step {
+				other.least[k] = stamp.Least
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+// script is one call of Run. Its queries are planned at once but run as late as
+// they can be, so that those on one source share a pass over it.
+type script struct {
+	*Session
+	ctx     context.Context
+	out     Output
+	waiting []*query // whose results have yet to be given, in order
+}
+
+func (r *script) exec(statement sql.Statement) error {
+	switch st := statement.(type) {
+	case *sql.Query:
+		return r.enqueue(r.newQuery(st, r.catalog.objects))
+	case *sql.Subscribe:
+		return r.subscribe(st)
+	case *sql.Set:
+		if err := r.catchUp(); err != nil {
+			return err
+		}
+		r.catalog.forgetFiles()
+		if err := r.Set(st.Name.Name, st.Value.Text); err != nil {
+			return sql.Errorf(st, "%v", err)
+		}
+		return nil
+	case *sql.Explain:
+		return r.explain(st)
+	case *sql.Describe:
+		return r.describe(st)
+	case *sql.Show:
+		return r.show(st)
+	case *sql.Create:
+		return r.create(st)
+	case *sql.Insert:
+		return r.insert(st)
+	case *sql.Drop:
+		return r.drop(st)
+	}
+	return sql.Errorf(statement, "this statement is not supported")
+}
+
+func (r *script) enqueue(q *query) error {
+	err := q.check()
+	if err == nil {
+		r.waiting = append(r.waiting, q)
+	}
+	return err
+}
+
+// answer gives a small table of text.
+func (r *script) answer(names []string, rows [][]any) {
+	fields := make([]batch.Field, len(names))
+	for i, name := range names {
+		fields[i] = batch.Field{Name: name, Type: batch.Text.Type()}
+	}
+	h := &hold{session: r.Session, out: r.out, result: Result{Fields: fields, Zone: r.settings.zone}, ended: true}
+	h.batches = append(h.batches, batch.Of(batch.Types(fields), rows))
+	r.waiting = append(r.waiting, &query{hold: h})
+}
+
+// finish runs the queries that wait, and gives their results.
+func (r *script) finish() error {
+	defer func() { r.waiting = nil }()
+	for {
+		if err := r.deliver(); err != nil {
+			return err
+		}
+		if r.interrupted.Err() != nil {
+			return ErrInterrupted
+		}
+		if len(r.waiting) == 0 {
+			return nil
+		}
+		if err := r.run(r.company()); err != nil {
+			return err
+		}
+	}
+}
+
+// deliver gives the whole results whose turn has come.
+func (r *script) deliver() error {
+	for len(r.waiting) > 0 && r.waiting[0].done() {
+		q := r.waiting[0]
+		if r.waiting = r.waiting[1:]; q.hidden {
+			continue
+		}
+		if err := cmp.Or(q.hold.release(), q.hold.flush()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// company returns the first query that waits, and those that can share its pass.
+func (r *script) company() []*query {
+	group, first := []*query{r.waiting[0]}, r.waiting[0]
+	for _, q := range r.waiting[1:] {
+		if !q.done() && first.live == q.live && !first.solitary && !q.solitary && slices.ContainsFunc(group, q.shares) {
+			group = append(group, q)
+		}
+	}
+	return group
+}
+
+// catchUp is finish in the middle of a script. If that uses up a pipe, the
+// materialized views on it run as well, and keep their latest refreshes.
+func (r *script) catchUp() error {
+	views := map[*plan.Object]*query{}
+	for _, o := range r.catalog.objects {
+		if o.Kind != sql.MaterializedViewObject || o.Source != nil || !slices.ContainsFunc(r.waiting, func(q *query) bool { return q.live }) {
+			continue
+		}
+		q := r.newQuery(allOf(o.Name), r.catalog.objects)
+		if err := q.check(); err != nil {
+			return err
+		}
+		others := func(s *plan.Scan) bool { return !isPipe(s.Source) && r.catalog.opening(s.Source) == nil }
+		if q.live && !slices.ContainsFunc(q.scans, others) && slices.ContainsFunc(r.waiting, q.shares) {
+			q.hidden, views[o], r.waiting = true, q, append(r.waiting, q)
+		}
+	}
+	if err := r.finish(); err != nil {
+		return err
+	}
+	for o, q := range views {
+		rows := &connect.Stored{Name: o.Name.Name, Fields: q.hold.result.Fields, Batches: q.hold.batches}
+		r.catalog.objects = r.catalog.with(&plan.Object{Create: &sql.Create{Kind: o.Kind, Name: o.Name, Columns: o.Columns, Query: o.Query}, Source: rows})
+	}
+	return nil
+}
+
+// runNow runs a checked query whose result is not for the user, and leaves that in its hold.
+func (r *script) runNow(q *query) error {
+	if q.hidden = true; q.live {
+		r.waiting = append(r.waiting, q)
+		return r.catchUp()
+	}
+	aside := &script{Session: r.Session, ctx: r.ctx, waiting: []*query{q}}
+	return aside.finish()
+}
+
+// allOf returns SELECT * FROM name.
+func allOf(name sql.Ident) *sql.Query {
+	all := &sql.SelectItem{Span: name.Span, Expr: &sql.Star{Span: name.Span}, Text: "*"}
+	from := &sql.Table{Span: name.Span, Name: name}
+	return &sql.Query{Span: name.Span, Body: &sql.Select{Span: name.Span, Items: []*sql.SelectItem{all}, From: from}}
+}

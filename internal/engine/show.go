@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/agg"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+func (r *script) show(st *sql.Show) error {
+	kinds := map[string][]sql.ObjectKind{
+		"streams":            {sql.StreamObject},
+		"tables":             {sql.TableObject},
+		"views":              {sql.ViewObject, sql.MaterializedViewObject},
+		"materialized_views": {sql.MaterializedViewObject},
+	}
+	name := strings.Replace(st.Name.Name, "timezone", "time_zone", 1)
+	settings := r.settings.list()
+	switch at := slices.IndexFunc(settings, func(row []any) bool { return row[0] == name }); {
+	case kinds[name] != nil:
+		var rows [][]any
+		for _, o := range r.catalog.objects {
+			if slices.Contains(kinds[name], o.Kind) {
+				rows = append(rows, []any{o.Name.Name, string(o.Kind), sql.Format(o.Create)})
+			}
+		}
+		r.answer([]string{"name", "kind", "definition"}, rows)
+	case name == "functions":
+		r.answer([]string{"name", "kind", "usage", "description"}, functions())
+	case name == "all" || name == "settings":
+		r.answer([]string{"name", "value", "description"}, settings)
+	case at >= 0:
+		r.answer([]string{name}, [][]any{settings[at][1:2]})
+	default:
+		names := []string{"streams", "tables", "views", "functions", "settings"}
+		for _, row := range settings {
+			names = append(names, row[0].(string))
+		}
+		return sql.Errorf(st.Name, "there is nothing called %s to show", name).Hintf("use one of %s", strings.Join(names, ", ")).Suggest(name, names)
+	}
+	return nil
+}
+
+func functions() (rows [][]any) {
+	for _, f := range expr.Functions() {
+		if !f.Syntax {
+			rows = append(rows, []any{f.Name, "scalar", f.Usage, f.Doc})
+		}
+	}
+	for _, f := range agg.Functions() {
+		rows = append(rows, []any{f.Name, "aggregate", f.Usage, f.Doc})
+	}
+	slices.SortStableFunc(rows, func(a, b []any) int { return strings.Compare(a[0].(string), b[0].(string)) })
+	return rows
+}
+
+func (r *script) describe(st *sql.Describe) error {
+	q := r.newQuery(st.Query, r.catalog.objects)
+	if err := q.check(); err != nil {
+		return err
+	}
+	var rows [][]any
+	for _, f := range q.planned.Fields {
+		rows = append(rows, []any{f.Name, f.Type.String()})
+	}
+	r.answer([]string{"column_name", "column_type"}, rows)
+	return nil
+}
