@@ -2,6 +2,7 @@ package op
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -14,6 +15,7 @@ import (
 // away the rows that sort after the last of them.
 type sorter struct {
 	top    int64
+	mined  bool // the rows come from a search for itemsets
 	orders []batch.Order
 	// The rows are held with the keys first.
 	types    []batch.Type
@@ -33,7 +35,7 @@ type sortView struct {
 }
 
 func newSort(env *Env, n *plan.Node, p *plan.Sort, next Operator) Operator {
-	s := &sorter{top: p.Top, at: n.In[0].Positions(p.Keys), orders: slices.Clone(p.Orders), out: NewOutlet(env, next)}
+	s := &sorter{top: p.Top, mined: mines(n), at: n.In[0].Positions(p.Keys), orders: slices.Clone(p.Orders), out: NewOutlet(env, next)}
 	for i := range n.Cols {
 		if !slices.Contains(s.at, i) {
 			s.at = append(s.at, i)
@@ -72,10 +74,16 @@ func (l *sortLane) Prepare(b *batch.Batch) error {
 
 var errTooMany = errors.New("there are too many rows to put in order: add a filter, a LIMIT or a window")
 
+// maxMined is how many itemsets may be sorted. Past that there are usually more
+// than any memory holds, and filling it first would take minutes.
+const maxMined = 20_000_000
+
 func (l *sortLane) Commit() error {
 	switch {
 	case l.held.Full():
 		return errTooMany
+	case l.mined && l.top == plan.NoLimit && l.held.Len() > maxMined:
+		return fmt.Errorf("there are more than %d itemsets to put in order: add a LIMIT, or %s", maxMined, fewerItemsets)
 	case l.copied.Len() > 0:
 		l.held.Take(l.copied)
 	case l.top == plan.NoLimit:
@@ -142,13 +150,21 @@ func (s *sorter) End(step Step) (err error) {
 	return s.out.End(step, err)
 }
 
+const fewerItemsets = "ask for fewer itemsets with a higher support, max_size, kind or top"
+
+// mines reports whether the rows of n come from a search for itemsets.
+func mines(n *plan.Node) (found bool) {
+	n.Walk(func(n *plan.Node) {
+		g, ok := n.Op.(*plan.Aggregate)
+		found = found || ok && g.Mines()
+	})
+	return found
+}
+
 // holdAdvice says how an operator that holds the rows of n could hold fewer.
 func holdAdvice(n *plan.Node, otherwise string) string {
-	advice := otherwise
-	n.Walk(func(n *plan.Node) {
-		if g, ok := n.Op.(*plan.Aggregate); ok && g.Mines() {
-			advice = "ask for fewer itemsets with a higher support, max_size, kind or top"
-		}
-	})
-	return advice
+	if mines(n) {
+		return fewerItemsets
+	}
+	return otherwise
 }

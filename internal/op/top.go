@@ -154,7 +154,7 @@ func (t *top) offer(l *topList, e topEntry) bool {
 				low = middle + 1
 			}
 		}
-	} else if at >= count && !(t.Ties && t.tie(e, list[at-1])) {
+	} else if at >= count && (!t.Ties || !t.tie(e, list[at-1])) {
 		return false
 	}
 	// The rows from place count on stay only if they tie with the one before that.

@@ -65,7 +65,7 @@ func (s *topSender) list(entries []topEntry) {
 	t, rank := s.t, int32(1)
 	for i := range entries {
 		e := &entries[i]
-		if t.Rank != nil && i > 0 && !(t.Ties && t.tie(entries[i-1], *e)) {
+		if t.Rank != nil && i > 0 && (!t.Ties || !t.tie(entries[i-1], *e)) {
 			rank = int32(i + 1)
 		}
 		if s.tracking {
