@@ -2,7 +2,7 @@ package agg
 
 import (
 	"context"
-	"math/big"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/mine"
@@ -11,21 +11,17 @@ import (
 func frequentItemsets() *Function {
 	return &Function{
 		Name:   "frequent_itemsets",
-		Usage:  "frequent_itemsets(items, support => s | min_count => n, min_size => a, max_size => b)",
-		Doc:    "Every set of items that enough transactions hold, with its exact count and its share of them.",
+		Usage:  "frequent_itemsets(items, support => s | min_count => n | top => k, min_size, max_size, kind => 'all' | 'closed' | 'maximal', error => e)",
+		Doc:    "The sets of items that enough transactions hold, each with its count and its share of them.",
 		Args:   1,
-		Params: []string{"support", "min_count", "min_size", "max_size"},
+		Params: []string{"support", "min_count", "min_size", "max_size", "top", "kind", "error"},
 		Bind:   bindFrequentItemsets,
 		Examples: func() []Call {
-			params := map[string]Param{
-				"support":  {Type: batch.Float.Type(), Value: 0.05, Exact: big.NewRat(1, 20)},
-				"max_size": {Type: batch.Int.Type(), Value: int64(3), Exact: big.NewRat(3, 1)},
-			}
-			var calls []Call
-			for _, k := range []batch.Kind{batch.Text, batch.Int, batch.Float} {
-				calls = append(calls, Call{Args: []batch.Type{batch.ArrayOf(k.Type())}, Params: params})
-			}
-			return calls
+			text := []batch.Kind{batch.Text}
+			return slices.Concat(
+				miningExamples(text, nil, "top", 5.0, "kind", "closed"),
+				miningExamples(text, nil, "support", 0.1, "error", 0.01, "max_size", 3.0),
+				miningExamples([]batch.Kind{batch.Text, batch.Int, batch.Float}, nil, "support", 0.05, "max_size", 3.0))
 		},
 	}
 }
@@ -35,87 +31,53 @@ func bindFrequentItemsets(c Call) (*Aggregate, error) {
 	if err != nil {
 		return nil, err
 	}
-	threshold, err := bindItemsetThreshold(c)
+	query, err := bindItemsetQuery(c)
 	if err != nil {
 		return nil, err
 	}
-	var query mine.Query
-	if query.MinSize, query.MaxSize, err = bindItemsetSizes(c); err != nil {
-		return nil, err
-	}
-	columns := []batch.Field{
-		{Name: "itemset", Type: t},
-		{Name: "count", Type: batch.Int.Type()},
-		{Name: "support", Type: batch.Float.Type()},
+	columns := slices.Concat(minedColumns(t, "itemset"), minedColumns(batch.Int.Type(), "count"), minedColumns(batch.Float.Type(), "support"))
+	if _, given := c.Params["error"]; given {
+		return bindLossyItemsets(c, t, query, columns)
 	}
 	return &Aggregate{
 		Args: []batch.Type{t}, Columns: columns, Unbounded: true,
 		New: func() State {
-			return &itemsets{
-				baskets: newBaskets(*t.Elem), labels: newItemLabels(*t.Elem),
-				threshold: threshold, query: query, columns: columns,
-			}
+			s := &itemsets{baskets: newBaskets(*t.Elem), query: query, function: "frequent_itemsets", remedy: fewerItemsets}
+			s.rows = newMinedRows(&s.baskets, columns, s.fillItemsets)
+			return s
 		},
 	}, nil
 }
 
-// itemsets is the State of frequent_itemsets, and the mine.Consumer that turns
-// what the miner finds into batches.
+const fewerItemsets = "raise support, or ask for fewer with max_size, kind => 'maximal' or top"
+
+// itemsets is the State of exact frequent_itemsets, and of association_rules.
 type itemsets struct {
 	baskets
-	threshold itemsetThreshold
-	query     mine.Query
-	columns   []batch.Field
+	query            itemsetQuery
+	function, remedy string // for errors
 
-	miner   mine.Miner
-	labels  itemLabels
-	scratch [3]big.Int
-	outputs []*itemsetOutput // by worker
-
-	// Of the call of Rows under way.
-	transactions int64
-	emit         func(worker int, rows *batch.Batch) error
-}
-
-type itemsetOutput struct {
-	rows    *batch.Batch
-	elems   *batch.Vector
-	scratch []int32
+	miner        mine.Miner
+	rows         *minedRows
+	transactions int64 // of the call of Rows under way
 }
 
 func (s *itemsets) Rows(ctx context.Context, slot int32, workers Workers, emit func(worker int, rows *batch.Batch) error) error {
-	for len(s.outputs) < workers.Count() {
-		s.outputs = append(s.outputs, &itemsetOutput{rows: batch.New(batch.Types(s.columns)), elems: batch.NewVector(s.elem)})
-	}
-	s.transactions, s.emit = s.Store.Rows(slot), emit
-	s.query.MinCount = s.threshold.of(s.transactions, &s.scratch)
-	return s.miner.Mine(ctx, s.Store, slot, s.query, workers, s)
+	s.transactions = s.Store.Rows(slot)
+	err := s.miner.Mine(ctx, s.Store, slot, s.query.over(ctx, s.transactions), workers, s.rows.to(workers, emit))
+	return advise(err, s.function, s.remedy)
 }
 
-// Label implements mine.Consumer.
-func (s *itemsets) Label(labels []mine.Label, items []mine.Item) {
-	s.labels.assign(labels, items, &s.baskets)
-}
-
-// Emit implements mine.Consumer. The items and the counts are not copied.
-func (s *itemsets) Emit(worker int, sets *mine.Itemsets) error {
-	out, n := s.outputs[worker], sets.Len()
-	itemset, count, support := out.rows.Cols[0], out.rows.Cols[1], out.rows.Cols[2]
-	out.scratch = s.labels.view(out.elems, sets.Items, out.scratch)
-	itemset.ShareElem(out.elems)
-	itemset.Spans, count.Ints, support.Floats = batch.Sized(itemset.Spans, n), sets.Counts, batch.Sized(support.Floats, n)
-
-	spans, ends, shares := itemset.Spans[:n], sets.Offsets[1:][:n], support.Floats[:n]
-	from, last, share := 0, int64(0), 0.0
-	for i, c := range sets.Counts[:n] {
-		if c != last {
-			last, share = c, float64(c)/float64(s.transactions)
-		}
-		spans[i], shares[i] = batch.SpanOf(from, int(ends[i])-from), share
+// fillItemsets does not copy the items.
+func (s *itemsets) fillItemsets(out *minedBatch, sets *mine.Itemsets) {
+	n := copy(out.Cols[1].Ints, sets.Counts)
+	spans, ends, shares := out.Cols[0].Spans[:n], sets.Offsets[1:][:n], out.Cols[2].Floats[:n]
+	from, transactions := 0, float64(s.transactions)
+	for i, count := range sets.Counts[:n] {
+		spans[i], shares[i] = batch.SpanOf(from, int(ends[i])-from), float64(count)/transactions
 		from = int(ends[i])
 	}
-	out.rows.Len = n
-	return s.emit(worker, out.rows)
+	out.items = sets.Items
 }
 
 func (s *itemsets) Bytes() int { return s.baskets.Bytes() + s.miner.Bytes() }

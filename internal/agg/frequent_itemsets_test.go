@@ -30,7 +30,7 @@ func itemsetsCall(arg batch.Type, params ...string) Call {
 	c := Call{Args: []batch.Type{arg}, Params: make(map[string]Param)}
 	for pair := range slices.Chunk(params, 2) {
 		exact, _ := new(big.Rat).SetString(pair[1])
-		c.Params[pair[0]] = Param{Exact: exact}
+		c.Params[pair[0]] = Param{Exact: exact, Value: pair[1]}
 	}
 	return c
 }
@@ -122,10 +122,9 @@ func TestItemsetsOfGatheredRows(t *testing.T) {
 }
 
 func TestItemsetThresholdIsExact(t *testing.T) {
-	var scratch [3]big.Int
 	for support, want := range map[string]int64{"0.07": 7, "0.0700000000000000000000001": 8, "1": 100, "1e-30": 1} {
 		exact, _ := new(big.Rat).SetString(support)
-		if got := (itemsetThreshold{support: exact}).of(100, &scratch); got != want {
+		if got := (itemsetQuery{support: exact}).over(t.Context(), 100).MinCount; got != want {
 			t.Errorf("%s of 100 is %d, want %d", support, got, want)
 		}
 	}
@@ -147,6 +146,11 @@ func TestItemsetsRefuseBadCalls(t *testing.T) {
 		{itemsetsCall(texts, "min_count", "1", "min_size", "-1"), "min_size must be"},
 		{itemsetsCall(texts, "min_count", "1", "max_size", "0"), "max_size must be"},
 		{itemsetsCall(texts, "min_count", "1", "min_size", "3", "max_size", "2"), "min_size 3 is above max_size 2"},
+		{itemsetsCall(texts, "top", "0"), "top must be"},
+		{itemsetsCall(texts, "top", "1", "kind", "open"), "'closed' or 'maximal'"},
+		{itemsetsCall(texts, "support", "0.1", "error", "0.1"), "error must be below support"},
+		{itemsetsCall(texts, "min_count", "9", "error", "0.1"), "not min_count"},
+		{itemsetsCall(texts, "top", "9", "error", "1"), "error must be below 1"},
 		{itemsetsCall(batch.Text.Type(), "min_count", "1"), "takes an array"},
 		{itemsetsCall(batch.ArrayOf(texts), "min_count", "1"), "single values"},
 	} {

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"iter"
 	"math"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -25,6 +26,9 @@ func newBaskets(elem batch.Type) baskets {
 	return baskets{Store: mine.NewStore(), elem: elem, picked: batch.NewVector(elem)}
 }
 
+// noSlot, in place of a slot, makes baskets pass over a row.
+const noSlot = -1
+
 // Add interns all the elements of the batch at once, then adds its rows.
 func (b *baskets) Add(slots []int32, args []*batch.Vector) error {
 	arrays := args[0]
@@ -38,7 +42,7 @@ func (b *baskets) Add(slots []int32, args []*batch.Vector) error {
 	first := spans[0].Off()
 	items := b.intern(elems, first, spans[len(spans)-1].End())
 	for i, s := range spans {
-		if !arrays.IsNull(i) {
+		if !arrays.IsNull(i) && slots[i] != noSlot {
 			b.Store.Add(slots[i], items[s.Off()-first:s.End()-first])
 		}
 	}
@@ -157,19 +161,41 @@ func (b *baskets) Clear(slots []int32) {
 	}
 }
 
-// Encode writes the slot's distinct values, its rows that are not empty as
-// indexes of those, and the number of empty ones.
+// Encode writes the slot's rows that are not empty, and the number of the others.
 func (b *baskets) Encode(e *batch.Encoder, slot int32) {
+	rows := b.encodeSets(e, b.Transactions(slot))
+	e.Int(b.Rows(slot) - int64(rows))
+}
+
+func (b *baskets) Decode(d *batch.Decoder, slot int32) {
+	for row := range b.decodeSets(d) {
+		b.Store.Add(slot, row)
+	}
+	b.AddEmpty(slot, decodeTally(d))
+}
+
+// decodeTally reads a number of transactions, small enough for many to be added.
+func decodeTally(d *batch.Decoder) int64 {
+	n := d.Int()
+	if n < 0 || n > 1<<56 {
+		d.Fail()
+		return 0
+	}
+	return n
+}
+
+// encodeSets writes the distinct values of some sets, and the sets as indexes of
+// those. It returns the number of sets.
+func (b *baskets) encodeSets(e *batch.Encoder, sets iter.Seq[[]mine.Item]) (n int) {
 	var (
 		body     batch.Encoder
 		distinct []mine.Item
-		rows     int
 	)
 	index := make(map[mine.Item]int)
-	for row := range b.Transactions(slot) {
-		rows++
-		body.Count(len(row))
-		for _, item := range row {
+	for set := range sets {
+		n++
+		body.Count(len(set))
+		for _, item := range set {
 			at, known := index[item]
 			if !known {
 				at, index[item], distinct = len(distinct), len(distinct), append(distinct, item)
@@ -183,37 +209,37 @@ func (b *baskets) Encode(e *batch.Encoder, slot int32) {
 	for i := range distinct {
 		e.Value(values, i)
 	}
-	e.Count(rows)
+	e.Count(n)
 	e.Buf = append(e.Buf, body.Buf...)
-	e.Int(b.Rows(slot) - int64(rows))
+	return n
 }
 
-func (b *baskets) Decode(d *batch.Decoder, slot int32) {
-	values := batch.NewVector(b.elem)
-	for range d.Count() {
-		d.Value(values)
-	}
-	if len(values.Nulls) > 0 {
-		d.Fail()
-	}
-	distinct := b.intern(values, 0, values.Len())
-	var row []mine.Item
-	for range d.Count() {
-		row = row[:0]
+// decodeSets yields what encodeSets wrote, each set valid until the next.
+func (b *baskets) decodeSets(d *batch.Decoder) iter.Seq[[]mine.Item] {
+	return func(yield func([]mine.Item) bool) {
+		values := batch.NewVector(b.elem)
 		for range d.Count() {
-			at := d.Int()
-			if at < 0 || at >= int64(len(distinct)) {
-				d.Fail()
+			d.Value(values)
+		}
+		if len(values.Nulls) > 0 {
+			d.Fail()
+		}
+		distinct := b.intern(values, 0, values.Len())
+		var set []mine.Item
+		for range d.Count() {
+			set = set[:0]
+			for range d.Count() {
+				at := d.Int()
+				if at < 0 || at >= int64(len(distinct)) {
+					d.Fail()
+					return
+				}
+				set = append(set, distinct[at])
+			}
+			if !yield(set) {
 				return
 			}
-			row = append(row, distinct[at])
 		}
-		b.Store.Add(slot, row)
-	}
-	if empty := d.Int(); empty < 0 || empty > math.MaxInt64/2 {
-		d.Fail()
-	} else {
-		b.AddEmpty(slot, empty)
 	}
 }
 

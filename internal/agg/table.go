@@ -14,7 +14,7 @@ func Functions() []*Function {
 		approxCountDistinct(), approxQuantile(), frequencyMoment(), histogram(), sample(), wavelet(),
 		distinctSketch(), frequencySketch(), quantileSketch(), merge(),
 		frequentItems(),
-		frequentItemsets(),
+		frequentItemsets(), associationRules(), contrastItemsets(),
 	}
 }
 

@@ -68,6 +68,9 @@ func (w *worker) report(depth int) {
 	f := &w.levels[depth].family
 	switch most := f.size + f.options; {
 	case most < w.minSize:
+	case w.top > 0 && w.table == nil:
+		w.set = w.set[:0]
+		w.rankFamily(f, 0, f.size, w.top)
 	case f.options == 0 || f.size == w.maxSize:
 		w.output(f, 1, f.size)
 	case f.size >= w.minSize && most <= w.maxSize && f.options <= familyOptions && most<<f.options <= familyItems:

@@ -27,9 +27,14 @@ type job struct {
 	ctx              context.Context
 	out              Consumer
 	root             *root
+	kind             Kind
 	minCount         uint32
 	minSize, maxSize int
-	trial            bool // give up at the first poll
+	top, budget      int       // see top.go; 0 for none
+	room             int       // the most bytes to hold in any one place
+	table            *setTable // unless nil, takes the sets in place of out
+	twins            []bool    // by rank, if the sets will be sieved
+	trial            bool      // give up at the first poll
 
 	_         [64]byte     // keeps what changes off the cache line of what does not
 	claimed   atomic.Int64 // first items handed out
@@ -52,6 +57,9 @@ func (j *job) start(trial bool) {
 	j.failed.Store(false)
 	j.streaming.Store(false)
 	j.held.reset()
+	if j.table != nil {
+		j.table.reset()
+	}
 }
 
 // run works until the search ends. It never waits for a worker that has not
@@ -59,12 +67,11 @@ func (j *job) start(trial bool) {
 func (w *worker) run() {
 	err := errPanicked
 	defer func() { w.stop(err) }()
-	w.head, w.work, w.stopped, w.perfect = w.root.head, 0, false, w.perfect[:0]
+	w.head, w.perfect = w.root.head, w.perfect[:0]
 	if !w.head.transposed {
 		w.head.masks = w.headMasks
 		defer func() { w.headMasks = w.head.masks }()
 	}
-	w.out.reset()
 	w.mu.Lock()
 	w.busy++
 	w.mu.Unlock()
@@ -79,11 +86,30 @@ func (w *worker) run() {
 	for task := w.await(); task != nil; task = w.await() {
 		own := w.level(0)
 		w.levels[0] = task
-		w.explore(0)
+		if w.kind == All {
+			w.explore(0)
+		} else {
+			w.exploreClosed(0)
+		}
 		w.levels[0] = own
 	}
 	w.flush()
 	err = nil
+}
+
+// share calls do for each number below n, on any of the threads.
+func share(threads Threads, n int, do func(worker, i int)) {
+	var next atomic.Int64
+	work := func(worker int) {
+		for i := next.Add(1); i <= int64(n); i = next.Add(1) {
+			do(worker, int(i-1))
+		}
+	}
+	if n < 2 || threads.Count() < 2 {
+		work(0)
+	} else {
+		threads.Run(work)
+	}
 }
 
 // await returns a level to explore, or nil once there can be no more.
@@ -121,6 +147,13 @@ func (w *worker) stop(err error) {
 	w.wake.Broadcast()
 }
 
+// spend counts work that is not part of the depth-first search.
+func (w *worker) spend(cycles int) {
+	if w.work += cycles; w.work >= pollWork {
+		w.poll(0)
+	}
+}
+
 // poll notices the end of the search, and workers with nothing to do.
 func (w *worker) poll(depth int) {
 	w.work = 0
@@ -134,7 +167,7 @@ func (w *worker) poll(depth int) {
 	case w.wanted.Load() > 0:
 		// The level at depth is left alone, so that its worker always advances.
 		for _, l := range w.levels[:depth] {
-			if l.next < len(l.items) {
+			if l.next < l.own {
 				w.give(l.split())
 				break
 			}
@@ -155,7 +188,7 @@ func (j *job) give(task *level) {
 func (l *level) split() *level {
 	task := &level{
 		family: l.family,
-		items:  slices.Clone(l.items), counts: slices.Clone(l.counts), width: l.width,
+		items:  slices.Clone(l.items), counts: slices.Clone(l.counts), own: l.own, width: l.width,
 		effort: l.effort, next: l.next, step: 2 * l.step,
 	}
 	task.members = slices.Clone(l.members)

@@ -121,14 +121,11 @@ func byDefinition(rows [][]Label, q Query) []found {
 	return all
 }
 
-// check compares a search of a slot with the definition applied to its rows.
-func check(t *testing.T, m *Miner, s *Store, slot int32, rows [][]Label, q Query, threads Threads) {
+// collect returns what a search gives, in order if it is too much to have come so.
+func collect(t *testing.T, s *Store, search func(Consumer) error) (got []found) {
 	t.Helper()
-	var (
-		mu  sync.Mutex
-		got []found
-	)
-	err := m.Mine(t.Context(), s, slot, q, threads, &numbers{s, func(_ int, sets *Itemsets) error {
+	var mu sync.Mutex
+	err := search(&numbers{s, func(_ int, sets *Itemsets) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for i, count := range sets.Counts {
@@ -136,18 +133,34 @@ func check(t *testing.T, m *Miner, s *Store, slot int32, rows [][]Label, q Query
 		}
 		return nil
 	}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	if len(got) > sortedSets {
 		slices.SortFunc(got, inOrder)
 	}
-	want := byDefinition(rows, q)
-	if err != nil || len(got) != len(want) || s.Rows(slot) != int64(len(rows)) {
-		t.Fatalf("%+v on %d of %d rows: %d sets, want %d; error %v", q, s.Rows(slot), len(rows), len(got), len(want), err)
-	}
-	for i := range want {
+	return got
+}
+
+func same(t *testing.T, what any, got, want []found) {
+	t.Helper()
+	for i := range min(len(got), len(want)) {
 		if inOrder(got[i], want[i]) != 0 {
-			t.Fatalf("%+v on %d rows: set %d is %v, want %v", q, len(rows), i, got[i], want[i])
+			t.Fatalf("%+v: result %d is %v, want %v", what, i, got[i], want[i])
 		}
 	}
+	if len(got) != len(want) {
+		t.Fatalf("%+v: %d results, want %d", what, len(got), len(want))
+	}
+}
+
+// check compares a search of a slot with the definition applied to its rows.
+func check(t *testing.T, m *Miner, s *Store, slot int32, rows [][]Label, q Query, threads Threads) {
+	t.Helper()
+	if s.Rows(slot) != int64(len(rows)) {
+		t.Fatalf("%d rows, want %d", s.Rows(slot), len(rows))
+	}
+	same(t, q, collect(t, s, func(c Consumer) error { return m.Mine(t.Context(), s, slot, q, threads, c) }), answer(rows, q))
 }
 
 // randomRows draws skewed items, some of which bring a companion with them.

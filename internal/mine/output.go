@@ -1,10 +1,5 @@
 package mine
 
-import (
-	"cmp"
-	"slices"
-)
-
 const (
 	// A batch of output stays within these, and so in the cache, unless a
 	// single set is larger.
@@ -29,14 +24,35 @@ func (s *Itemsets) Len() int { return len(s.Counts) }
 // Set returns the items of the i-th set.
 func (s *Itemsets) Set(i int) []Label { return s.Items[s.Offsets[i]:s.Offsets[i+1]] }
 
+// mark ends the items of a result that has more to say. It sorts before any label.
+const mark Label = -1
+
+// Noted returns the items of the i-th set and the number that was noted after
+// them, or its count if none was.
+func (s *Itemsets) Noted(i int) (set []Label, note int64) {
+	set = s.Set(i)
+	if n := len(set) - 2; n > 0 && set[n] == mark {
+		return set[:n], set[n+1]
+	}
+	return set, s.Counts[i]
+}
+
 func (s *Itemsets) reset() {
 	s.Items, s.Offsets, s.Counts = s.Items[:0], append(s.Offsets[:0], 0), s.Counts[:0]
 }
 
 func (s *Itemsets) add(set []Label, count int64) {
-	s.Items = append(s.Items, set...)
+	s.Items = append(reserve(s.Items, len(set)), set...)
 	s.Offsets = append(s.Offsets, uint32(len(s.Items)))
 	s.Counts = append(s.Counts, count)
+}
+
+func (s *Itemsets) addAll(sets *Itemsets) {
+	at := uint32(len(s.Items))
+	s.Items, s.Counts = append(s.Items, sets.Items...), append(s.Counts, sets.Counts...)
+	for _, end := range sets.Offsets[1:] {
+		s.Offsets = append(s.Offsets, at+end)
+	}
 }
 
 // overflows reports whether so many more sets and items belong in a new batch.
@@ -62,11 +78,28 @@ func (w *worker) output(f *family, sets, items int) {
 	expand(out, set, f)
 }
 
-// flush empties the worker's output: into the held sets while the result may
-// yet be small, and otherwise to the consumer.
+// put adds one result to the worker's output.
+func (w *worker) put(set []Label, count int64) {
+	w.work += setWork
+	if w.top > 0 && w.table == nil {
+		w.offer(set, count)
+		return
+	}
+	if w.out.overflows(1, len(set)) {
+		w.flush()
+	}
+	w.out.add(set, count)
+}
+
+// flush empties the worker's output: into the job's table if it has one, into the
+// held sets while the result may yet be small, and otherwise to the consumer.
 func (w *worker) flush() {
 	defer w.out.reset()
 	if w.stopped || w.out.Len() == 0 {
+		return
+	}
+	if w.table != nil {
+		w.stop(w.tabulate(&w.out))
 		return
 	}
 	held, release := false, false
@@ -80,9 +113,22 @@ func (w *worker) flush() {
 	default:
 		w.stop(w.emit())
 		if release && !w.stopped {
-			w.stop(w.emitHeld())
+			w.stop(w.emitSorted(&w.held))
 		}
 	}
+}
+
+// tabulate adds sets to the job's table.
+func (j *job) tabulate(sets *Itemsets) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.table.bytesWith(sets.Len(), len(sets.Items)) > j.room {
+		return ErrTooMany
+	}
+	if j.table.addRun(sets); j.budget > 0 && j.table.sets > j.budget {
+		return errOverBudget
+	}
+	return nil
 }
 
 // hold keeps the sets if the result is still small. The one call that finds
@@ -93,12 +139,7 @@ func (j *job) hold(sets *Itemsets) (held, release bool) {
 	if j.streaming.Load() || j.held.Len()+sets.Len() > sortedSets {
 		return false, !j.streaming.Swap(true)
 	}
-	at := uint32(len(j.held.Items))
-	j.held.Items = append(j.held.Items, sets.Items...)
-	j.held.Counts = append(j.held.Counts, sets.Counts...)
-	for _, end := range sets.Offsets[1:] {
-		j.held.Offsets = append(j.held.Offsets, at+end)
-	}
+	j.held.addAll(sets)
 	return true, false
 }
 
@@ -115,31 +156,21 @@ func (w *worker) emit() error {
 	return w.job.out.Emit(w.id, &w.out)
 }
 
-// emitHeld empties the held sets to the consumer, sorted if they are all.
-func (w *worker) emitHeld() error {
-	held := &w.held
-	defer held.reset()
-	w.keys = resize(w.keys, held.Len())
-	for i, count := range held.Counts {
-		w.keys[i] = countKey(uint32(count), uint32(i))
+// emitSorted empties some sets to the consumer in order, all or the top ones.
+func (w *worker) emitSorted(sets *Itemsets) error {
+	defer sets.reset()
+	order := w.order.sort(sets, w.root.names)
+	if w.top > 0 {
+		order = order[:min(w.top, len(order))]
 	}
-	if !w.streaming.Load() {
-		slices.SortFunc(w.keys, func(a, b uint64) int {
-			if a>>32 != b>>32 {
-				return cmp.Compare(a, b)
-			}
-			return slices.Compare(held.Set(int(uint32(a))), held.Set(int(uint32(b))))
-		})
-	}
-	for _, key := range w.keys {
-		count, i := splitCountKey(key)
-		set := held.Set(int(i))
+	for _, i := range order {
+		set := sets.Set(int(i))
 		if w.out.overflows(1, len(set)) {
 			if err := w.emit(); err != nil {
 				return err
 			}
 		}
-		w.out.add(set, int64(count))
+		w.out.add(set, sets.Counts[i])
 	}
 	return w.emit()
 }

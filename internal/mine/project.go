@@ -49,23 +49,23 @@ func (l *level) transpose(from, to int) {
 	}
 }
 
-// cheapest chooses the method for the i-th pivot, supposing that it has as many
+// cheapest chooses the method for the i-th pivot and n items, supposing that it has as many
 // survivors, and as much to do below them, as the last.
-func (l *level) cheapest(i int, minCount uint32) method {
+func (l *level) cheapest(i, n int, minCount uint32) method {
 	rows := int(l.counts[i])
 	narrow := bitmapWidth(rows)
-	sift := func(n, width int) int { return n * (width*2/3 + siftWork) }
-	below := max(l.effort-i, 0)
+	sift := func(items, width int) int { return items * (width*2/3 + siftWork) }
+	below := max(l.effort-n, 0)
 	list := scanWork*l.width + rowWork*rows
 	if !l.transposed {
-		list += planes(len(l.items)) * transposeWork * l.width / lineWords / (len(l.items) - i)
+		list += planes(len(l.items)) * transposeWork * l.width / lineWords / (l.own - i)
 	}
 
-	how, least := directly, sift(i+below, l.width)
-	if cost := list + planes(i)*(gatherWork*rows+transposeWork*narrow/lineWords) + sift(i+below, narrow); cost < least {
+	how, least := directly, sift(n+below, l.width)
+	if cost := list + planes(n)*(gatherWork*rows+transposeWork*narrow/lineWords) + sift(n+below, narrow); cost < least {
 		how, least = byProjection, cost
 	}
-	if minCount <= screenLimit && list+planes(i)*screenWork*rows+sift(2*l.survivors+below, l.width) < least {
+	if minCount <= screenLimit && list+planes(n)*screenWork*rows+sift(2*l.survivors+below, l.width) < least {
 		how = byScreening
 	}
 	return how
@@ -73,7 +73,7 @@ func (l *level) cheapest(i int, minCount uint32) method {
 
 // listRows readies a level's masks, and sets w.rows to the indexes of those of
 // the i-th pivot.
-func (w *worker) listRows(l *level, i int) {
+func (w *worker) listRows(l *level, i, n int) {
 	if !l.transposed {
 		l.reserveMasks()
 		l.transpose(0, l.width)
@@ -81,15 +81,15 @@ func (w *worker) listRows(l *level, i int) {
 	}
 	w.rows = resize(w.rows, int(l.counts[i])+rowsAtOnce)[:l.counts[i]]
 	listBits(w.rows, l.bitmap(i))
-	w.work += scanWork*l.width + planes(i)*screenWork*len(w.rows)
+	w.work += scanWork*l.width + planes(n)*screenWork*len(w.rows)
 }
 
 // screen does the work of extend when few candidates will survive.
-func (w *worker) screen(l *level, i int, child *level) {
-	w.listRows(l, i)
+func (w *worker) screen(l *level, i, n int, child *level) {
+	w.listRows(l, i, n)
 	passed, bitmaps := w.passed[:0], w.spread[:0]
-	for p := range planes(i) {
-		frequent := atLeast(w.minCount, l.plane(p), w.rows) & (1<<uint(i-64*p) - 1)
+	for p := range planes(n) {
+		frequent := atLeast(w.minCount, l.plane(p), w.rows) & (1<<uint(n-64*p) - 1)
 		for ; frequent != 0; frequent &= frequent - 1 {
 			j := 64*p + bits.TrailingZeros64(frequent)
 			passed, bitmaps = append(passed, l.items[j]), append(bitmaps, l.bitmap(j)...)
@@ -118,25 +118,25 @@ func atLeast(n uint32, plane []uint64, rows []uint32) (overflow uint64) {
 }
 
 // project does the work of extend, leaving the child with narrower bitmaps.
-func (w *worker) project(l *level, i int, child *level) {
-	w.listRows(l, i)
+func (w *worker) project(l *level, i, n int, child *level) {
+	w.listRows(l, i, n)
 	width := bitmapWidth(len(w.rows))
 	child.width = width
-	child.reserveBits(i)
+	child.reserveBits(n)
 	w.spread = resize(w.spread, 64*width)
 	for len(w.ones) < width {
 		w.ones = append(w.ones, ^uint64(0))
 	}
 
 	var gathered [lineRows]uint64
-	for p := range planes(i) {
+	for p := range planes(n) {
 		plane := l.plane(p)
 		for word := 0; word < width; word += lineWords {
 			rows := w.rows[64*word : min(64*word+lineRows, len(w.rows))]
 			gather(&gathered, plane, rows)
 			transpose(w.spread[word:], width, gathered[:], lineWords)
 		}
-		w.sift(l.items[64*p:min(64*p+64, i)], w.spread, w.ones[:width], child)
+		w.sift(l.items[64*p:min(64*p+64, n)], w.spread, w.ones[:width], child)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"sync/atomic"
 )
 
 const (
@@ -24,17 +23,21 @@ var errTooLarge = errors.New("too many transactions to mine exactly at once: use
 // most frequent being 0. Each is a first item in turn, to be extended only by
 // items of lower rank, so that every set is reached once.
 type root struct {
-	labels []Label  // each rank's label
+	items  []Item   // each rank's item
+	labels []Label  // each rank's label, or after renumber its place in names
 	counts []uint32 // each rank's count
+	names  []Label  // the consumer's labels, in rising order
 	head   level
 	tail   tail
 	large  bool // worth more than one thread
 
-	parts   []part
-	tally   tally    // while parts are laid out, each item's rank plus one
-	keys    []uint64 // count and item of each frequent item, for sorting
-	flat    []Item   // transactions of blocks that have no index
-	indexed []*block // the indexes made for those
+	parts       []part
+	rows, width int      // of the parts together; in a bitmap each part starts a line
+	tally       tally    // while parts are laid out, each item's rank plus one
+	keys        []uint64 // count and item of each frequent item, for sorting
+	flat        []Item   // transactions of blocks that have no index
+	indexed     []*block // the indexes made for those
+	used        int      // how many of them are parts
 }
 
 // A part is an indexed block and its place in the whole.
@@ -43,23 +46,53 @@ type part struct {
 	word int // its first word in a bitmap of the head
 }
 
-func (r *root) build(s *Store, bag *bag, minCount uint32, threads Threads, out Consumer) error {
-	if bag.rows > math.MaxUint32 {
-		return errTooLarge
-	}
+// open starts the layout of a bag, and ranks its frequent items.
+func (r *root) open(s *Store, bag *bag, minCount uint32) {
+	r.parts, r.rows, r.width, r.used = r.parts[:0], 0, 0, 0
 	r.tally.prepare(s.limit())
-	defer r.tally.reset()
-	rows, width := r.collect(bag)
-	r.rank(minCount, out)
+	r.collect(bag)
+	r.rank(minCount)
+}
 
-	head, occurrences := 0, 0
+// label has a consumer label the items.
+func (r *root) label(out Consumer) {
+	r.labels = resize(r.labels, len(r.items))
+	out.Label(r.labels, r.items)
+	r.names = append(r.names[:0], r.labels...)
+	slices.Sort(r.names)
+}
+
+// renumber replaces each label with a small number that keeps the order, for a
+// search whose sets go to a setTable.
+func (r *root) renumber() {
+	for rank, label := range r.labels {
+		at, _ := slices.BinarySearch(r.names, label)
+		r.labels[rank] = Label(at)
+	}
+}
+
+// thriftyHead returns how many items deserve a bitmap over all rows.
+func (r *root) thriftyHead() (head int) {
+	occurrences := 0
 	for i, count := range r.counts {
-		occurrences += int(count)
-		if (i+1)*rows <= bitsPerOccurrence*occurrences {
+		if occurrences += int(count); (i+1)*r.rows <= bitsPerOccurrence*occurrences {
 			head = i + 1
 		}
 	}
-	r.head.items, r.head.counts, r.head.width = r.labels[:head], r.counts[:head], width
+	return head
+}
+
+// build lays out the parts, with so many items in the head.
+func (r *root) build(head int, threads Threads) error {
+	occurrences := 0
+	for rank, item := range r.items {
+		occurrences += int(r.counts[rank])
+		r.tally.counts[item] = uint32(rank) + 1
+	}
+	r.tally.seen = append(r.tally.seen, r.items...)
+	defer r.tally.reset()
+
+	r.head.items, r.head.counts, r.head.own, r.head.width = r.labels[:head], r.counts[:head], head, r.width
 	r.head.reserveBits(head)
 	r.head.transposed = head > plainHead
 	if r.head.transposed {
@@ -71,39 +104,32 @@ func (r *root) build(s *Store, bag *bag, minCount uint32, threads Threads, out C
 	r.tail.plan(r, head, occurrences)
 
 	r.large = occurrences >= parallelOccurrences
-	if threads.Count() < 2 || !r.large || len(r.parts) == 1 {
-		for i := range r.parts {
-			r.layOut(i)
-		}
+	if r.large {
+		share(threads, len(r.parts), func(_, i int) { r.layOut(i) })
 		return nil
 	}
-	var next atomic.Int64
-	threads.Run(func(int) {
-		for i := next.Add(1); i <= int64(len(r.parts)); i = next.Add(1) {
-			r.layOut(int(i - 1))
-		}
-	})
+	for i := range r.parts {
+		r.layOut(i)
+	}
 	return nil
 }
 
-// collect makes the parts: the bag's indexed blocks as they are, and the rest
-// of its transactions indexed together. It returns their rows, and the width
-// of a bitmap over them in which each part starts a line.
-func (r *root) collect(bag *bag) (rows, width int) {
-	r.parts, r.flat = r.parts[:0], r.flat[:0]
+// collect adds parts: the bag's indexed blocks as they are, and the rest of its
+// transactions indexed together.
+func (r *root) collect(bag *bag) {
 	add := func(b *block) {
-		r.parts = append(r.parts, part{b, width})
-		rows += b.rows
-		width += bitmapWidth(b.rows)
+		r.parts = append(r.parts, part{b, r.width})
+		r.rows += b.rows
+		r.width += bitmapWidth(b.rows)
 	}
-	used, flatRows := 0, 0
+	flatRows := 0
 	indexFlat := func() {
-		if used == len(r.indexed) {
+		if r.used == len(r.indexed) {
 			r.indexed = append(r.indexed, new(block))
 		}
-		r.indexed[used].index(r.flat, flatRows, &r.tally)
-		add(r.indexed[used])
-		used, flatRows, r.flat = used+1, 0, r.flat[:0]
+		r.indexed[r.used].index(r.flat, flatRows, &r.tally)
+		add(r.indexed[r.used])
+		r.used, flatRows, r.flat = r.used+1, 0, r.flat[:0]
 	}
 	bag.eachBlock(func(b *block) {
 		if b.flat == nil {
@@ -119,11 +145,10 @@ func (r *root) collect(bag *bag) (rows, width int) {
 	if flatRows += bag.openRows; flatRows > 0 {
 		indexFlat()
 	}
-	return rows, width
 }
 
 // rank finds the frequent items from the counts of the parts.
-func (r *root) rank(minCount uint32, out Consumer) {
+func (r *root) rank(minCount uint32) {
 	t := &r.tally
 	for _, part := range r.parts {
 		for _, p := range part.postings {
@@ -142,13 +167,10 @@ func (r *root) rank(minCount uint32, out Consumer) {
 	t.reset()
 	slices.Sort(r.keys)
 
-	n := len(r.keys)
-	r.counts, r.labels, t.seen = resize(r.counts, n), resize(r.labels, n), t.seen[:n]
+	r.counts, r.items = resize(r.counts, len(r.keys)), resize(r.items, len(r.keys))
 	for rank, key := range r.keys {
-		r.counts[rank], t.seen[rank] = splitCountKey(key)
-		t.counts[t.seen[rank]] = uint32(rank) + 1
+		r.counts[rank], r.items[rank] = splitCountKey(key)
 	}
-	out.Label(r.labels, t.seen)
 }
 
 // rankOf returns an item's rank, which is beyond all others if it has none.

@@ -10,6 +10,7 @@ type level struct {
 
 	items  []Label
 	counts []uint32
+	own    int      // how many of items are candidates; for the rest, see closed.go
 	width  int      // words in a bitmap; 0 if the candidates are all perfect
 	bits   []uint64 // the transactions of the base and each candidate, end to end
 
@@ -35,6 +36,7 @@ type worker struct {
 	head      level    // the root's, sharing its bitmaps
 	headMasks []uint64 // for head, if the root has none
 	out       Itemsets
+	best      ranking // takes the place of out, if only the top is wanted
 
 	work          int // a rough count of cycles since the last poll
 	intersections int
@@ -49,6 +51,8 @@ type worker struct {
 	rows    []uint32
 	ones    []uint64
 	passed  []Label
+	set     []Label // a result being made
+	order   sorter
 
 	_ [64]byte // keeps the next worker off this one's cache lines
 }
@@ -65,12 +69,16 @@ func (w *worker) searchFrom(rank int) {
 	if rank+1 < w.minSize {
 		return
 	}
+	if w.kind != All {
+		w.closeFrom(rank)
+		return
+	}
 	child, before := w.level(0), w.intersections
 	child.begin(&w.head, w.root.labels[rank], w.root.counts[rank])
 	switch {
 	case rank == 0 || w.maxSize == 1:
 	case rank < len(w.head.items):
-		w.extend(&w.head, rank, child)
+		w.extend(&w.head, rank, rank, child)
 	default:
 		w.extendTail(rank, child)
 	}
@@ -86,6 +94,15 @@ func (l *level) begin(parent *level, item Label, count uint32) {
 
 // visit reports the sets of the level just made, and searches below it.
 func (w *worker) visit(depth int) {
+	l := w.enter(depth)
+	l.own = len(l.items)
+	if w.report(depth); l.own > 0 {
+		w.explore(depth)
+	}
+}
+
+// enter completes the level just made.
+func (w *worker) enter(depth int) *level {
 	l := w.levels[depth]
 	if len(w.perfect) > 0 {
 		l.addOptions(w.perfect)
@@ -95,17 +112,14 @@ func (w *worker) visit(depth int) {
 	if w.work += nodeWork; w.work >= pollWork {
 		w.poll(depth)
 	}
-	w.report(depth)
-	if len(l.items) > 0 {
-		w.explore(depth)
-	}
+	return l
 }
 
 // explore searches below the pivots that a level has left.
 func (w *worker) explore(depth int) {
 	l, child := w.levels[depth], w.level(depth+1)
 	deeper := l.size+1 < w.maxSize
-	for l.next < len(l.items) && !w.stopped {
+	for l.next < l.own && !w.stopped {
 		i := l.next
 		l.next += l.step
 		if l.size+1+l.options+i < w.minSize {
@@ -120,7 +134,7 @@ func (w *worker) explore(depth int) {
 		} else {
 			child.begin(l, l.items[i], l.counts[i])
 			if i > 0 && deeper {
-				w.extend(l, i, child)
+				w.extend(l, i, i, child)
 			}
 		}
 		w.visit(depth + 1)
@@ -128,22 +142,22 @@ func (w *worker) explore(depth int) {
 	}
 }
 
-// extend gives the child of the i-th pivot its candidates.
-func (w *worker) extend(l *level, i int, child *level) {
-	w.intersections += i
+// extend intersects the i-th pivot with the first n items, for its child.
+func (w *worker) extend(l *level, i, n int, child *level) {
+	w.intersections += n
 	how := directly
-	if max(i, l.effort)*(l.width+siftWork) > transposeWork*2 {
-		how = l.cheapest(i, w.minCount)
+	if max(n, l.effort)*(l.width+siftWork) > transposeWork*2 {
+		how = l.cheapest(i, n, w.minCount)
 	}
 	switch how {
 	case byProjection:
-		w.project(l, i, child)
+		w.project(l, i, n, child)
 	case byScreening:
-		w.screen(l, i, child)
+		w.screen(l, i, n, child)
 	default:
 		child.width = l.width
-		child.reserveBits(i)
-		w.sift(l.items[:i], l.bits, l.bitmap(i), child)
+		child.reserveBits(n)
+		w.sift(l.items[:n], l.bits, l.bitmap(i), child)
 	}
 	l.survivors = len(child.items)
 }

@@ -17,6 +17,8 @@ type Store struct {
 	tally   tally
 	spare   []Item // an open list that no bag is using
 
+	// pinned, unless nil, names the items that are in use outside the bags.
+	pinned func(mark func([]Item))
 	sweeps int
 	kept   int // items that outlived the last sweep
 }
@@ -225,6 +227,9 @@ func (s *Store) tidy() {
 				marked[p.item] = true
 			}
 		}
+	}
+	if s.pinned != nil {
+		s.pinned(mark)
 	}
 	s.keep(marked)
 	s.kept, s.lastRow, s.tally, s.spare = s.size(), nil, tally{}, nil

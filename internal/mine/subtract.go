@@ -18,18 +18,24 @@ func (s *Store) Subtract(to, from int32) {
 			strangers = append(strangers, b)
 			continue
 		}
-		if at > 0 {
-			s.unbundle(dst)
-		}
-		s.unbundleOldest(dst, b)
-		copy(dst.blocks[1:], dst.blocks[:at])
-		dst.blocks[0], dst.blocks = nil, dst.blocks[1:]
-		s.detach(b)
+		s.drop(dst, at)
 	}
 	if len(strangers) > 0 {
 		s.subtractByValue(dst, strangers)
 	}
 	s.tidy()
+}
+
+// drop takes a bag's block away, but leaves its count of rows.
+func (s *Store) drop(from *bag, at int) {
+	b := from.blocks[at]
+	if at > 0 {
+		s.unbundle(from)
+	}
+	s.unbundleOldest(from, b)
+	copy(from.blocks[1:], from.blocks[:at])
+	from.blocks[0], from.blocks = nil, from.blocks[1:]
+	s.detach(b)
 }
 
 // subtractByValue serves bags that hold equal transactions in different blocks,

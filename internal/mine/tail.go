@@ -96,19 +96,60 @@ func (t *tail) layOut(r *root, i int) {
 	}
 }
 
+// prefixesOf returns the prefixes of a rank, which has this count.
+func (t *tail) prefixesOf(rank int, count uint32) []prefix {
+	end := t.ends[rank-t.first]
+	return t.prefixes[end-count : end]
+}
+
+// giantRow is the length from which the longest prefix is searched and not read.
+// An item that no other holds is rare, and reading a row once for each of its
+// items takes the square of its length.
+const giantRow = 2048
+
+// addSeen counts the items of a sorted row that have been seen already, and
+// appends them to both.
+func (t *tally) addSeen(both, row []Item) []Item {
+	if len(row) < 32*len(t.seen) {
+		for _, item := range row {
+			if t.counts[item] > 0 {
+				both = append(both, item)
+			}
+		}
+	} else {
+		for _, item := range t.seen {
+			if _, found := slices.BinarySearch(row, item); found {
+				both = append(both, item)
+			}
+		}
+	}
+	t.add(both)
+	return both
+}
+
 // extendTail gives child, whose set is the one item of this rank, its
 // candidates: it counts the items in the rank's prefixes, and makes bitmaps
 // over those rows for the ones that are frequent there.
 func (w *worker) extendTail(rank int, child *level) {
 	r, t := w.root, &w.tally
-	end := r.tail.ends[rank-r.tail.first]
-	prefixes := r.tail.prefixes[end-child.count : end]
+	prefixes := r.tail.prefixesOf(rank, child.count)
 	t.prepare(len(r.labels))
 	defer t.reset()
 	w.touched = touch(r.tail.rows, prefixes)
-	for _, p := range prefixes {
-		t.add(r.tail.rows[p.from:p.to])
-		w.work += 20 + 4*int(p.to-p.from)
+	giant, length := -1, uint32(giantRow)
+	for row, p := range prefixes {
+		if p.to-p.from > length && w.minCount > 1 {
+			giant, length = row, p.to-p.from
+		}
+	}
+	for row, p := range prefixes {
+		if row != giant {
+			t.add(r.tail.rows[p.from:p.to])
+			w.work += 20 + 4*int(p.to-p.from)
+		}
+	}
+	if giant >= 0 {
+		w.rows = t.addSeen(w.rows[:0], r.tail.rows[prefixes[giant].from:prefixes[giant].to])
 	}
 
 	keys := w.keys[:0]
@@ -126,7 +167,7 @@ func (w *worker) extendTail(rank int, child *level) {
 		count, other := splitCountKey(key)
 		child.items, child.counts = append(child.items, r.labels[other]), append(child.counts, count)
 	}
-	if len(keys) < 2 || w.maxSize <= 2 {
+	if len(keys) < 2 || w.maxSize <= 2 && w.kind == All {
 		return
 	}
 
@@ -144,7 +185,11 @@ func (w *worker) extendTail(rank int, child *level) {
 	clear(w.spread)
 	for row, p := range prefixes {
 		column, bit := w.spread[row/64:], uint64(1)<<(row%64)
-		for _, other := range r.tail.rows[p.from:p.to] {
+		others := r.tail.rows[p.from:p.to]
+		if row == giant {
+			others = w.rows
+		}
+		for _, other := range others {
 			column[int(number[other])*width] |= bit
 		}
 	}
