@@ -49,6 +49,7 @@ func families() []family {
 		{"Intervals", intervalFunctions},
 		{"Elements and fields", accessFunctions},
 		{"Arrays", arrayFunctions},
+		{"Items for mining", itemFunctions},
 		{"JSON", jsonFunctions},
 		{"Network addresses", inetFunctions},
 		{"Sketches", sketchFunctions},

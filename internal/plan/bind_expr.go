@@ -7,6 +7,7 @@ import (
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/format"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
@@ -191,6 +192,9 @@ func (c context) callExpr(call *sql.Call) (*expr.Expr, error) {
 	if call.Name == "row" {
 		return c.row(call)
 	}
+	if call.Name == "items" || call.Name == "one_hot_items" {
+		return c.items(call)
+	}
 	if len(call.Named) > 0 {
 		return nil, sql.Errorf(call.Named[0].Name, "%s takes no named arguments", call.Name)
 	}
@@ -254,10 +258,19 @@ func (c context) row(call *sql.Call) (*expr.Expr, error) {
 	return expr.Row(names, args), nil
 }
 
-func (c context) cast(e *sql.Cast) (*expr.Expr, error) {
-	t, err := expr.TypeNamed(e.Type)
+func (c context) items(call *sql.Call) (*expr.Expr, error) {
+	names, args, err := c.namedArgs(call)
 	if err != nil {
 		return nil, err
+	}
+	e, err := expr.Items(c.Env, call.Name, names, args)
+	return e, bindError(call, nil, err)
+}
+
+func (c context) cast(e *sql.Cast) (*expr.Expr, error) {
+	t, err := format.TypeNamed(e.Type)
+	if err != nil {
+		return nil, sql.Errorf(e.Type, "%v", err)
 	}
 	bound, err := c.expr(e.Expr)
 	if err != nil {
