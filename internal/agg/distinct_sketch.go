@@ -53,7 +53,7 @@ func distinctSketch() *Function {
 			return a, cmp.Or(methodErr, err)
 		},
 		Examples: func() []Call {
-			return []Call{callOn(batch.Int).withText("method", "hll").withNumber("error", 0.3), callOn(batch.Text)}
+			return []Call{callOn(batch.Int).withMethod("hll").withNumber("error", 0.3), callOn(batch.Text)}
 		},
 	}
 }

@@ -25,7 +25,7 @@ func frequencySketch() *Function {
 				New: func() State { return newLinears(grid, len(args) > 1) }}, cmp.Or(weightErr, methodErr, err)
 		},
 		Examples: func() []Call {
-			return []Call{callOn(batch.Text).weighedBy(batch.Int).withText("method", "count_sketch"), callOn(batch.Int)}
+			return []Call{callOn(batch.Text).weighedBy(batch.Int).withMethod("count_sketch"), callOn(batch.Int)}
 		},
 	}
 }

@@ -20,13 +20,13 @@ func frequentItems() *Function {
 		Examples: func() []Call {
 			top, support := Param{Type: batch.Int.Type(), Value: int64(3)}, Param{Type: batch.Float.Type(), Value: 0.1}
 			pair := batch.RowOf(batch.Field{Name: "a", Type: batch.Bool.Type()}, batch.Field{Name: "b", Type: batch.Text.Type()})
-			sliding := callOn(batch.Int).weighedBy(batch.Int).with("top", top).withText("method", "count_min")
+			sliding := callOn(batch.Int).weighedBy(batch.Int).with("top", top).withMethod("count_min")
 			sliding.Sliding = true
 			return []Call{
 				sliding,
 				Call{Args: []batch.Type{batch.ArrayOf(batch.Text.Type())}}.with("top", top).withNumber("error", 0.1),
-				callOn(batch.Int).withNumber("support", 0.2).withNumber("error", 0.15).withText("method", "lossy"),
-				callOn(batch.Int).withNumber("support", 0.2).withNumber("error", 0.19).withText("method", "count_sketch"),
+				callOn(batch.Int).withNumber("support", 0.2).withNumber("error", 0.15).withMethod("lossy"),
+				callOn(batch.Int).withNumber("support", 0.2).withNumber("error", 0.19).withMethod("count_sketch"),
 				callOn(batch.Text).with("top", top),
 				Call{Args: []batch.Type{pair}}.with("support", support),
 				Call{Args: []batch.Type{batch.ArrayOf(batch.Int.Type())}}.with("support", support),

@@ -17,7 +17,7 @@ func histogram() *Function {
 		Bind: bindHistogram,
 		Examples: func() []Call {
 			three := callOn(batch.Float).withNumber("buckets", 3)
-			return []Call{three.withText("method", "v_optimal"), three.withText("method", "equi_depth"), three}
+			return []Call{three.withMethod("v_optimal"), three.withMethod("equi_depth"), three}
 		},
 	}
 }

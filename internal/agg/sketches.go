@@ -181,13 +181,13 @@ func errNotFinite(name string, x float64) error {
 	return fmt.Errorf("%s takes finite numbers, but was given %v; leave such rows out with FILTER (WHERE isfinite(x))", name, x)
 }
 
-// withNumber and withText return c with one more parameter.
+// withNumber and withMethod return c with one more parameter.
 func (c Call) withNumber(name string, x float64) Call {
 	return c.with(name, Param{Type: batch.Float.Type(), Value: x})
 }
 
-func (c Call) withText(name, text string) Call {
-	return c.with(name, Param{Type: batch.Text.Type(), Value: text})
+func (c Call) withMethod(name string) Call {
+	return c.with("method", Param{Type: batch.Text.Type(), Value: name})
 }
 
 // weighedBy returns c with a weight of this kind.

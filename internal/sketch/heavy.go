@@ -186,7 +186,7 @@ func (s *Heavy) combine(from *Heavy, sign int64) error {
 	}
 	if s.table == nil && from.table == nil {
 		for e := range from.few.all {
-			if !s.Bump(e.key, sign*e.count) && !(s.table == nil && s.few.add(e.key, e.count, e.item)) {
+			if !s.Bump(e.key, sign*e.count) && (s.table != nil || !s.few.add(e.key, e.count, e.item)) {
 				s.open().put(e.key, e.count, 0, e.item)
 			}
 		}

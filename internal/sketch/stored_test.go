@@ -29,10 +29,10 @@ func counters(v *batch.Vector) (*HLL, *Theta) {
 	return h, t
 }
 
-// series returns from, ..., to-1 as integers, as halves or as text.
-func series(kind batch.Kind, from, to int) *batch.Vector {
+// series returns 0, ..., n-1 as integers, as halves or as text.
+func series(kind batch.Kind, n int) *batch.Vector {
 	v := batch.NewVector(kind.Type())
-	for i := from; i < to; i++ {
+	for i := range n {
 		v.AppendValue(map[batch.Kind]any{batch.Int: int64(i), batch.Float: float64(i) / 2, batch.Text: fmt.Sprint("é", i)}[kind])
 	}
 	return v
@@ -70,7 +70,7 @@ func libraryForms(tb testing.TB, n int) (hlls, thetas [][]byte) {
 
 func TestBytesAreThoseOfDataSketches(t *testing.T) {
 	for _, n := range []int{0, 1, 7, 8, 200, 300, 5000, 300_000} {
-		ourHLL, ourTheta := counters(series(batch.Int, 0, n))
+		ourHLL, ourTheta := counters(series(batch.Int, n))
 		hlls, thetas := libraryForms(t, n)
 		for ours, forms := range map[Stored][][]byte{ourHLL: hlls, ourTheta: thetas} {
 			for i, b := range forms {
@@ -91,7 +91,7 @@ func TestBytesAreThoseOfDataSketches(t *testing.T) {
 
 func TestHLLsOfTwoPrecisionsMerge(t *testing.T) {
 	for _, n := range []int{5, 100, 50_000} {
-		fine, _ := counters(series(batch.Int, 0, n))
+		fine, _ := counters(series(batch.Int, n))
 		coarse, want := &HLL{lgK: 8}, &HLL{lgK: 8}
 		for i := range 2 * n {
 			if want.Add(digestWord(uint64(i))); i >= n {
@@ -137,8 +137,8 @@ func TestSketchesCrossToPythonAndBack(t *testing.T) {
 	var ours, whole []Counter
 	for _, kind := range []batch.Kind{batch.Int, batch.Float, batch.Text} {
 		for _, n := range []int{0, 1, 4, 100, 2000, 40_000} {
-			h, th := counters(series(kind, 0, n))
-			allH, allTh := counters(series(kind, 0, n/2+n))
+			h, th := counters(series(kind, n))
+			allH, allTh := counters(series(kind, n/2+n))
 			ours, whole = append(ours, h, th), append(whole, allH, allTh)
 			fmt.Fprintf(&input, "%s %d %x %x\n", kind, n, h.AppendTo(nil), th.AppendTo(nil))
 		}
@@ -171,7 +171,7 @@ func ownForms(tb testing.TB) (forms [][]byte) {
 	for _, n := range []int{3, 40} {
 		q, l, h := quantilesOf(), NewLinear(Grid{Depth: 2, Width: 8, Signed: n > 3, Domain: "numbers"}), NewHaar(2)
 		q.room = 4
-		for i, key := range new(Hasher).Keys(series(batch.Int, 0, n)) {
+		for i, key := range new(Hasher).Keys(series(batch.Int, n)) {
 			q.Add(float64(i) + 1000)
 			h.Add(float64(i*i), 1)
 			must(tb, l.Add(key, int64(i), 1))
@@ -220,7 +220,7 @@ func TestCutOrChangedBytesAreRefused(t *testing.T) {
 			}
 		}
 	}
-	h, _ := counters(series(batch.Int, 0, 5000))
+	h, _ := counters(series(batch.Int, 5000))
 	b := h.AppendTo(nil)
 	b[1000]++
 	if _, err := Parse(b); err == nil {
@@ -245,8 +245,10 @@ func use(t *testing.T, s Stored) {
 	}
 	parsed(t, s.AppendTo(nil))
 	var u Union
-	if u.Add(s) == nil && u.Add(s) == nil {
-		parsed(t, u.Sketch.AppendTo(nil))
+	for range 2 {
+		if u.Add(s) == nil {
+			parsed(t, u.Sketch.AppendTo(nil))
+		}
 	}
 }
 
