@@ -49,6 +49,7 @@ func TestSketchWorkedValues(t *testing.T) {
 		{on("frequency_moment", letters).with("k", ints(-1)), "error: k must be a number from 0 to 16, not -1"},
 		{on("histogram", spread).with("buckets", ints(0)), "error: buckets must be a whole number from 1 to 1000, not 0"},
 		{on("wavelet", floats(math.NaN())), "error: wavelet takes finite numbers"},
+		{on("wavelet", floats(-1e308)), "error: wavelet takes numbers up to 1e100"},
 		{on("sample", letters), "error: sample needs a size"},
 		{on("sample", texts("a"), floats(-1.0)).weighted().with("size", ints(1)), "error: the weight of a sample must be finite and not negative"},
 		{on("frequency_sketch", texts("a", "b"), ints(big9, big9)).weighted(), "error: a count is out of range"},

@@ -2,6 +2,8 @@ package agg
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/sketch"
@@ -38,7 +40,11 @@ func (s *wavelets) Add(slots []int32, args []*batch.Vector) error {
 	s.begin(slots...)
 	defer s.end()
 	for i, x := range args[0].Floats {
-		if !args[0].IsNull(i) {
+		switch {
+		case args[0].IsNull(i):
+		case math.Abs(x) > 1e100: // squared errors must not overflow
+			return fmt.Errorf("wavelet takes numbers up to 1e100, but was given %v; scale them down", x)
+		default:
 			s.at[slots[i]].Add(x, 1)
 		}
 	}
