@@ -57,7 +57,7 @@ func (r *script) run(queries []*query) error {
 		queries = slices.DeleteFunc(slices.Clone(queries), (*query).done)
 		switch final := shown || p.live && p.past || len(queries) == 0 || r.ctx.Err() != nil || r.interrupted.Err() != nil; {
 		case final && widened:
-			return fmt.Errorf("%w (the type was guessed from the first rows, and it is too late to start again: declare it with columns => '...')", err)
+			return fmt.Errorf("%w; the query cannot start again, since rows have been printed", err)
 		case final:
 			return err
 		case widened:
@@ -100,7 +100,9 @@ func (p *pass) start() (err error) {
 		if roots, sinks = append(roots, q.planned.Root), append(sinks, q.hold); q.measured {
 			p.job.meters = map[*plan.Step]*meter{}
 		}
-		if i > 0 || q.hidden {
+		if q.hidden {
+			p.job.env.Memory.Open("Store the rows", "use a stream or a view, which store none", q.hold.size)
+		} else if i > 0 {
 			p.job.env.Memory.Open("Hold the result", "make it smaller, or put its query first in the script", q.hold.size)
 		}
 		if p.live && !q.measured && (i > 0 || q.hidden) {

@@ -52,7 +52,7 @@ func (s *Session) Set(name, value string) (err error) {
 			names = append(names, row[0].(string))
 		}
 		if near, ok := sql.Nearest(name, names); ok {
-			return fmt.Errorf("there is no setting %s; did you mean %s?", name, near) //nolint:staticcheck // it is a question
+			return fmt.Errorf("there is no setting %s; did you mean %s?", name, near)
 		}
 		return fmt.Errorf("there is no setting %s; the settings are %s", name, strings.Join(names, ", "))
 	}

@@ -62,7 +62,7 @@ func storedOptions(c *sql.Create) streamOptions {
 }
 
 func (b *binder) view(o *Object) (*relation, error) {
-	r, err := b.query(o.Query, nil)
+	r, err := b.namedQuery(o.Query)
 	if err != nil {
 		return nil, err
 	}

@@ -133,7 +133,7 @@ func (b *binder) named(t *sql.Table, declared *sql.Create) (*relation, error) {
 	for c := ctes; c != nil; c = c.outer {
 		if names = append(names, c.Name.Name); strings.EqualFold(c.Name.Name, name) {
 			b.ctes = c.outer
-			r, err := b.query(c.Query, nil)
+			r, err := b.namedQuery(c.Query)
 			if err != nil {
 				return nil, err
 			}
@@ -202,9 +202,10 @@ func (b *binder) read(at sql.Node, uri string, options []*sql.Option, declared *
 func optionValue(t batch.Type, value any) any {
 	switch x := value.(type) {
 	case int64:
-		if t.Kind == batch.Bool {
+		switch t.Kind {
+		case batch.Bool:
 			return x != 0
-		} else if t.Kind == batch.Decimal {
+		case batch.Decimal:
 			return float64(x) / float64(batch.Pow10(int(t.Scale)))
 		}
 	case []any:

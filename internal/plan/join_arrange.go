@@ -219,6 +219,9 @@ func sizeOf(n *Node) (size float64) {
 	}
 	switch op := n.Op.(type) {
 	case *Scan:
+		if op.Live { // beneath a materialized view; it can be scanned only once
+			return math.Inf(1)
+		}
 		scan, err := op.Source.Scan(gocontext.Background(), nil)
 		if err != nil { // it will be reported when the source is read
 			return math.Inf(1)

@@ -57,6 +57,7 @@ type binder struct {
 	work    int     // how many expressions have been bound
 	domain  *Domain // of the windows being bound
 	ctes    *cte
+	used    map[namedUse]bool
 	viewing []*Object // the views being bound, outermost first
 	objects []*Object // all that have been
 	sources []connect.Source
@@ -66,6 +67,7 @@ type binder struct {
 // memory is what binding has learnt that makes it start again.
 type memory struct {
 	absent map[connect.Source][]string // the names used of each blank source
+	reused map[*sql.Query]bool         // see namedQuery
 	byRows map[sql.Node]bool           // the axis of each domain whose windows disagreed
 }
 
@@ -74,9 +76,9 @@ var errAgain = errors.New("bind again")
 
 // Plan plans a query. Mistakes in it are *sql.Errors.
 func Plan(q *sql.Query, catalog Catalog, settings Settings) (*Query, error) {
-	learnt := &memory{absent: map[connect.Source][]string{}, byRows: map[sql.Node]bool{}}
+	learnt := &memory{absent: map[connect.Source][]string{}, byRows: map[sql.Node]bool{}, reused: map[*sql.Query]bool{}}
 	for {
-		b := &binder{Settings: settings, catalog: catalog, memory: learnt, domain: &Domain{at: q}}
+		b := &binder{Settings: settings, catalog: catalog, memory: learnt, domain: &Domain{at: q}, used: map[namedUse]bool{}}
 		if planned, err := b.plan(q); !errors.Is(err, errAgain) {
 			return planned, err
 		}
