@@ -2,12 +2,14 @@ package mine
 
 import "slices"
 
-// resize returns a slice of length n with any contents, reusing s if it can.
+// resize returns a slice of length n with any contents, reusing s if it can. A
+// large one gets little to spare, as a full window's needs hardly vary.
 func resize[T any](s []T, n int) []T {
 	if n <= cap(s) {
 		return s[:n]
 	}
-	return make([]T, n, max(n, 2*cap(s)))
+	const small = 1 << 14
+	return make([]T, n, n+max(n/16, min(cap(s), small)))
 }
 
 // reserve returns s with room for n more, at least doubling it if it must move.
