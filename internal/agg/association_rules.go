@@ -67,12 +67,15 @@ func bindRules(c Call) (_ *mine.Rules, err error) {
 // near as a DOUBLE can be.
 func (s *itemsets) fillRules(out *minedBatch, sets *mine.Itemsets) {
 	cols, n := out.Cols, float64(s.transactions)
+	antecedent, consequent := cols[0].Spans, cols[1].Spans
 	support, confidence, lift, leverage, conviction := cols[3].Floats, cols[4].Floats, cols[5].Floats, cols[6].Floats, cols[7].Floats
 	copy(cols[2].Ints, sets.Counts)
+	out.items = sets.Items
 	for i, count := range sets.Counts {
-		rule := sets.Rule(i)
-		cols[0].Spans[i], cols[1].Spans[i] = out.array(rule.Antecedent), out.array(rule.Consequent)
-		both, a, c := float64(count), float64(rule.AntecedentCount), float64(rule.ConsequentCount)
+		at := int(sets.Offsets[i])
+		left, right, leftCount, rightCount := sets.TakeRule(i)
+		antecedent[i], consequent[i] = batch.SpanOf(at, left), batch.SpanOf(at+left+1, right)
+		both, a, c := float64(count), float64(leftCount), float64(rightCount)
 		observed, expected := float64(both*n), float64(a*c) // the conversions forbid fusing
 		support[i], confidence[i], lift[i], leverage[i] = both/n, both/a, observed/expected, (observed-expected)/(n*n)
 		if conviction[i] = math.Inf(1); both < a {

@@ -34,16 +34,26 @@ func (s *basketScanner) split(last bool) {
 
 func (s *basketScanner) splitWords() {
 	const piece = 8 << 10 // so that its marks stay in the nearest cache
-	s.items, s.ends = batch.Reserve(s.items[:0], len(s.data)/3), append(s.ends[:0], basketEnd{})
+	s.items, s.ends = s.items[:0], append(s.ends[:0], basketEnd{})
 	ascii, from := true, 0
 	for at := 0; at < len(s.data); at += piece {
 		s.unmark()
 		s.markFrom(s.data[:min(at+piece, len(s.data))], at, wordMarks())
-		items, ends := batch.Reserve(s.items, len(s.marks)), batch.Reserve(s.ends, s.rare+1)
-		s.items, s.ends = splitWords(items, ends, s.data, s.marks[1:], from)
+		pieces := 1 + (len(s.data)-at)/piece
+		s.items, s.ends = splitWords(roomFor(s.items, len(s.marks), pieces), roomFor(s.ends, s.rare+1, pieces), s.data, s.marks[1:], from)
 		from, ascii = max(from, int(s.marks[len(s.marks)-1]+1)), ascii && s.ascii
 	}
 	s.rows, s.lines, s.ascii = len(s.ends)-1, len(s.ends)-1, ascii
+}
+
+// roomFor returns s with room for n more. If it must move, it is given enough for
+// so many pieces like this one, where doubling would waste half of a large slice.
+func roomFor[T any](s []T, n, pieces int) []T {
+	if n <= cap(s)-len(s) {
+		return s
+	}
+	need := len(s) + n*pieces
+	return append(make([]T, 0, need+need/8), s...)
 }
 
 // splitWords appends to items and ends, which have room; the first word starts at

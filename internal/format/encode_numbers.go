@@ -7,7 +7,7 @@ import (
 )
 
 // smallNumbers is how many whole numbers, from 0, have their text remembered.
-const smallNumbers = 1 << 17
+const smallNumbers = 1 << 16
 
 func allSmall(numbers []int64) bool {
 	for _, x := range numbers {

@@ -232,3 +232,19 @@ func TestHoldingTooManyFails(t *testing.T) {
 		}
 	}
 }
+
+func TestTableSurvivesAClash(t *testing.T) {
+	var table setTable
+	for i, set := range [][]uint32{{1}, {2}, {3}} {
+		table.add(set, uint32(10+i))
+	}
+	table.index(oneThread{})
+	clear(table.slots)
+	table.insert(table.after(table.after(0)), hashSet([]uint32{1})) // {3} stands in the way of {1}
+	table.insert(0, hashSet([]uint32{1}))
+	table.insert(table.after(0), hashSet([]uint32{2}))
+	values := make([]uint32, 2)
+	if table.subsetValues(values, []uint32{1, 2}, 0); !slices.Equal(values, []uint32{11, 10}) {
+		t.Errorf("got %v", values)
+	}
+}

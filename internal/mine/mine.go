@@ -53,7 +53,7 @@ const (
 const DefaultRoom = 1 << 30
 
 // maxRoom keeps the places of held items within 32 bits.
-const maxRoom = min(math.MaxInt, 4*math.MaxInt32)
+const maxRoom = math.MaxInt32
 
 // ErrTooMany ends a search that would hold more than its Room.
 var ErrTooMany = errors.New("too many itemsets to hold")
@@ -215,13 +215,11 @@ func (m *Miner) search(threads Threads) error {
 
 // eachHeld visits the sets in the table, on all the threads if they are many.
 func (m *Miner) eachHeld(threads Threads, visit func(w *worker, at int)) error {
-	m.table.each(threads, func(worker, at int) bool {
-		w := m.workers[worker]
-		w.spend(nodeWork)
-		if !w.stopped {
+	m.table.eachRun(threads, func(worker, at, end int) {
+		for w := m.workers[worker]; at < end && !w.stopped; at = m.table.after(at) {
+			w.spend(nodeWork)
 			visit(w, at)
 		}
-		return !w.stopped
 	})
 	return m.job.err
 }
@@ -262,6 +260,8 @@ func (m *Miner) release() {
 	if m.table.bytes() > worthKeeping {
 		m.table = setTable{}
 	}
+	clear(m.table.runs)
+	m.table.reset()
 	for _, w := range m.workers {
 		if w.best.bytes() > worthKeeping {
 			w.best = ranking{}

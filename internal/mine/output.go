@@ -120,12 +120,13 @@ func (w *worker) flush() {
 
 // tabulate adds sets to the job's table.
 func (j *job) tabulate(sets *Itemsets) error {
+	run := runOf(sets)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.table.bytesWith(sets.Len(), len(sets.Items)) > j.room {
 		return ErrTooMany
 	}
-	if j.table.addRun(sets); j.budget > 0 && j.table.sets > j.budget {
+	if j.table.addRun(run, sets.Len()); j.budget > 0 && j.table.sets > j.budget {
 		return errOverBudget
 	}
 	return nil

@@ -75,6 +75,7 @@ func (l *level) cheapest(i, n int, minCount uint32) method {
 // the i-th pivot.
 func (w *worker) listRows(l *level, i, n int) {
 	if !l.transposed {
+		l.growBits(64 * planes(len(l.items)))
 		l.reserveMasks()
 		l.transpose(0, l.width)
 		l.transposed = true
@@ -97,7 +98,6 @@ func (w *worker) screen(l *level, i, n int, child *level) {
 	}
 	w.passed, w.spread, child.width = passed, bitmaps, l.width
 	if len(passed) > 0 {
-		child.reserveBits(len(passed))
 		w.sift(passed, bitmaps, l.bitmap(i), child)
 	}
 }
@@ -122,7 +122,6 @@ func (w *worker) project(l *level, i, n int, child *level) {
 	w.listRows(l, i, n)
 	width := bitmapWidth(len(w.rows))
 	child.width = width
-	child.reserveBits(n)
 	w.spread = resize(w.spread, 64*width)
 	for len(w.ones) < width {
 		w.ones = append(w.ones, ^uint64(0))

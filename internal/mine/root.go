@@ -9,7 +9,7 @@ import (
 const (
 	// The most frequent items, the head, get bitmaps over all rows for as long
 	// as these take no more than this many bits for each occurrence.
-	bitsPerOccurrence = 48
+	bitsPerOccurrence = 36
 	// A head of up to this many items is seldom projected, so it is left to
 	// the worker that wants it transposed.
 	plainHead = 40

@@ -1,9 +1,6 @@
 package mine
 
-import (
-	"math/bits"
-	"slices"
-)
+import "math/bits"
 
 // A Ratio is a number that is not negative, held exactly. The zero value is 0.
 type Ratio struct{ Num, Den uint64 }
@@ -23,25 +20,26 @@ func (r Ratio) of(n int64) int64 {
 }
 
 // Rules says which ways to split a frequent set in two are wanted. The query's
-// Kind must be All, and its MinSize 0. Results are read with Itemsets.Rule, and
+// Kind must be All, and its MinSize 0. Results are read with Itemsets.TakeRule, and
 // those of equal count are in order of antecedent and then consequent.
 type Rules struct {
 	Confidence, Lift Ratio // the least
 	MaxConsequent    int   // the most items, at least 1
 }
 
-// Rule says that transactions with the antecedent tend to hold the consequent.
-type Rule struct {
-	Antecedent, Consequent           []Label
-	AntecedentCount, ConsequentCount int64
-}
-
-// Rule returns the i-th result of a query for rules. Counts[i] transactions hold
-// both of its sides.
-func (s *Itemsets) Rule(i int) Rule {
+// TakeRule reads the i-th result of a query for rules, once. Set(i) starts with the
+// left items of the antecedent, one other place, and the right items of the
+// consequent. The sides have the counts a and c, and together Counts[i]. Afterwards
+// every place in the set holds a label.
+func (s *Itemsets) TakeRule(i int) (left, right int, a, c int64) {
 	all := s.Set(i)
-	middle, end := slices.Index(all, mark), len(all)-3
-	return Rule{all[:middle], all[middle+1 : end], all[end+1], all[end+2]}
+	middle, end, label := len(all)-5, len(all)-3, all[0]
+	for all[middle] != mark {
+		middle--
+	}
+	a, c = all[end+1], all[end+2]
+	all[middle], all[end], all[end+1], all[end+2] = label, label, label, label
+	return middle, end - middle - 1, a, c
 }
 
 // A splitter finds the rules of one set, in a table that holds its subsets too.
@@ -56,34 +54,50 @@ type splitter struct {
 func (w *worker) findRules(m *Miner, want *Rules, transactions uint64, at int) {
 	set := m.table.set(at)
 	n := len(set)
-	w.rows = resize(w.rows, n*(min(n, want.MaxConsequent)+1))
+	w.rows = resize(w.rows, n*(2*min(n, want.MaxConsequent)+1))
 	s := splitter{w, m, want, transactions, uint64(m.table.value(at))}
 	s.shift(set, w.rows[:0:n], 0, w.rows[n:])
 }
 
 // shift moves each item of an antecedent in turn, from this one on, to the end of
 // its consequent. That never raises the confidence, so it goes on only from rules
-// that have enough. The new antecedents are made in spare.
+// that have enough. It works in spare.
 func (s *splitter) shift(antecedent, consequent []uint32, from int, spare []uint32) {
-	t, r := &s.miner.table, s.root
-	for k := from; k < len(antecedent) && len(antecedent) > 1 && !s.stopped; k++ {
-		s.spend(nodeWork)
-		left, right := lacking(spare, antecedent, k), append(consequent, antecedent[k])
-		a := uint64(t.value(t.find(left)))
+	t, r, n := &s.miner.table, s.root, len(antecedent)
+	if n < 2 {
+		return
+	}
+	counts, spare := spare[:n], spare[n:]
+	t.subsetValues(counts, antecedent, from)
+	var names, made []Label
+	settled := 0
+	for k := from; k < n && !s.stopped; k++ {
+		a := uint64(counts[k])
 		if !s.want.Confidence.atMost(s.both, a) {
 			continue
 		}
+		right := append(consequent, antecedent[k])
 		c := uint64(r.counts[s.miner.ranks[right[0]]])
 		if len(right) > 1 {
 			c = uint64(t.value(t.find(right)))
 		}
 		if s.want.Lift.atMost(s.both*s.transactions, a*c) {
-			set := append(r.appendNames(s.set[:0], left), mark)
-			s.set = append(r.appendNames(set, right), mark, Label(a), Label(c))
-			s.put(s.set, int64(s.both))
+			if made == nil {
+				s.set = resize(s.set, 2*n+len(right)+3)
+				names, made, settled = r.appendNames(s.set[:0], antecedent), s.set[n:], 0
+				copy(made, names[1:])
+			}
+			// The antecedent differs from the last only before k.
+			for ; settled < k; settled++ {
+				made[settled] = names[settled]
+			}
+			set := r.appendNames(append(made[:n-1], mark), right)
+			s.put(append(set, mark, Label(a), Label(c)), int64(s.both))
 		}
 		if len(right) < s.want.MaxConsequent {
-			s.shift(left, right, k, spare[len(left):])
+			s.spend(n * nodeWork)
+			s.shift(lacking(spare, antecedent, k), right, k, spare[n:])
+			made = nil // its memory has been reused
 		}
 	}
 }

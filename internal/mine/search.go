@@ -28,6 +28,13 @@ func (l *level) bitmap(i int) []uint64 { return l.bits[i*l.width:][:l.width] }
 // end of a plane.
 func (l *level) reserveBits(n int) { l.bits = resize(l.bits, planes(n)*64*l.width) }
 
+// growBits makes room for n bitmaps, and keeps those that are there.
+func (l *level) growBits(n int) {
+	if words := n * l.width; words > len(l.bits) {
+		l.bits = slices.Grow(l.bits, words-len(l.bits))[:words]
+	}
+}
+
 // A worker searches on one thread.
 type worker struct {
 	*job
@@ -156,8 +163,9 @@ func (w *worker) extend(l *level, i, n int, child *level) {
 		w.screen(l, i, n, child)
 	default:
 		child.width = l.width
-		child.reserveBits(n)
-		w.sift(l.items[:n], l.bits, l.bitmap(i), child)
+		for from := 0; from < n; from += 64 {
+			w.sift(l.items[from:min(from+64, n)], l.bits[from*l.width:], l.bitmap(i), child)
+		}
 	}
 	l.survivors = len(child.items)
 }
@@ -169,6 +177,7 @@ func (w *worker) sift(items []Label, bitmaps, pivot []uint64, child *level) {
 	if cap(w.found) < len(items) {
 		w.found = resize(w.found, len(items))
 	}
+	child.growBits(n + len(items))
 	found := w.found[:len(items)]
 	intersect(child.bits[n*len(pivot):], bitmaps, pivot, found, lo, hi)
 	w.work += len(items) * (len(pivot) + siftWork)

@@ -58,7 +58,7 @@ func (s *summary) Emit(_ int, sets *Itemsets) error {
 	for i, count := range sets.Counts {
 		sets.Counts[i], s.bounds = int64(len(s.bounds)), append(s.bounds, Bounds{count, count})
 	}
-	s.table.addRun(sets)
+	s.table.addRun(runOf(sets), sets.Len())
 	return nil
 }
 
@@ -92,7 +92,7 @@ func merged(a, b *summary, slack int64) *summary {
 	}
 	sum := &summary{rows: a.rows + b.rows, slack: max(slack, a.slack+b.slack)}
 	n := max(len(a.bounds), len(b.bounds))
-	sum.table.reserve(n, max(len(a.table.words), len(b.table.words)))
+	sum.table.slots, sum.bounds = make([]uint64, slotsFor(n)), make([]Bounds, 0, n+n/4)
 	keep := func(set []Item, x, y Bounds) {
 		if x.Upper+y.Upper > sum.slack {
 			sum.add(set, Bounds{x.Lower + y.Lower, x.Upper + y.Upper})
