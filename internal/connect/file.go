@@ -31,6 +31,7 @@ type fileSource struct {
 	options *fileOptions
 	inputs  []*input // those that are not blank
 	pipe    *pipe    // nil for files
+	fixed   bool     // the columns cannot widen, so a record that does not fit them is bad
 
 	mu     sync.Mutex
 	schema *format.Schema
@@ -48,6 +49,7 @@ type input struct {
 type pipe struct {
 	*pump
 	closer  io.Closer // may be nil
+	sample  []byte    // the records that the columns were inferred from
 	read    atomic.Int64
 	scanned atomic.Bool
 }
@@ -59,6 +61,9 @@ func openFiles(name string, paths []string, o *fileOptions) (Source, error) {
 			return nil, err
 		}
 	}
+	if err := s.addTyped(); err != nil {
+		return nil, err
+	}
 	// A query is planned on the types, so a little more reading is well spent.
 	for unseen := s.schema.Unseen(); len(unseen) > 0; unseen = s.schema.Unseen() {
 		read := 0
@@ -68,7 +73,9 @@ func openFiles(name string, paths []string, o *fileOptions) (Source, error) {
 	}
 	// With no columns no query can be planned, and so none would meet the bad record.
 	if len(s.schema.Fields()) == 0 && !o.skip {
-		if err := s.search(nil, false, func(*reader) bool { return true }); err != nil && !s.Widen(err) {
+		scan := s.newScan(context.Background(), nil)
+		scan.whole = true
+		if err := scan.until(func(*reader) bool { return true }); err != nil && !s.Widen(err) {
 			return nil, err
 		}
 	}
@@ -101,13 +108,45 @@ func openPipe(name string, r io.Reader, closer io.Closer, o *fileOptions) (Sourc
 		text, _, err := unpack(counter{r, &p.read}, o.encoding)
 		return text, err
 	})
-	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading), pipe: p}
+	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading), pipe: p, fixed: true}
 	sample, err := s.sample(&input{name: name}, p.gather, pipeSample)
+	if err == nil {
+		err = s.addTyped()
+	}
 	if err != nil {
 		return nil, errors.Join(err, p.close())
 	}
+	p.sample = sample[:bytes.LastIndexByte(sample, '\n')+1]
 	p.rest, s.schema = append(sample, p.rest...), s.schema.Freeze()
 	return s, nil
+}
+
+// addTyped adds the columns that the option types names and the sample lacks,
+// which only JSON can show later.
+func (s *fileSource) addTyped() error {
+	for _, typed := range s.options.Types {
+		switch {
+		case s.has(typed.Name) || len(s.inputs) == 0:
+		case s.hasJSON():
+			s.schema = s.schema.With(typed.Name)
+		default:
+			var names []string
+			for _, f := range s.schema.Fields() {
+				names = append(names, f.Name)
+			}
+			return &OptionError{"types", fmt.Sprintf("types: there is no column %q; %s", typed.Name, suggest(typed.Name, names))}
+		}
+	}
+	return nil
+}
+
+// has reports whether there is a column of this name, in any letter case.
+func (s *fileSource) has(name string) bool {
+	return slices.ContainsFunc(s.current().Fields(), func(f batch.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+func (s *fileSource) hasJSON() bool {
+	return slices.ContainsFunc(s.inputs, func(in *input) bool { return in.layout.Format == format.JSONL })
 }
 
 func (p *pipe) close() error {
@@ -171,13 +210,23 @@ func (s *fileSource) Info() Info {
 }
 
 func (s *fileSource) Scan(ctx context.Context, columns []int) (Scan, error) {
+	return s.scan(ctx, columns, false)
+}
+
+func (s *fileSource) ScanWhole(ctx context.Context, columns []int) (Scan, error) {
+	return s.scan(ctx, columns, true)
+}
+
+func (s *fileSource) scan(ctx context.Context, columns []int, whole bool) (Scan, error) {
 	if s.pipe != nil && s.pipe.scanned.Swap(true) {
 		return nil, fmt.Errorf("%s can be read only once; save it to a file to read it again", s.name)
 	}
 	if err := s.decide(columns); err != nil {
 		return nil, err
 	}
-	return s.newScan(ctx, columns), nil
+	scan := s.newScan(ctx, columns)
+	scan.whole = whole
+	return scan, nil
 }
 
 // decide looks further for a value that shows how to read the columns whose
@@ -228,8 +277,7 @@ func (s *fileSource) merge(wider *format.Schema) {
 
 func (s *fileSource) Discover(name string) (bool, error) {
 	isName := func(key string) bool { return strings.EqualFold(key, name) }
-	isJSON := func(in *input) bool { return in.layout.Format == format.JSONL }
-	if s.pipe != nil || s.current().Declared() || !slices.ContainsFunc(s.inputs, isJSON) {
+	if s.pipe != nil || s.current().Declared() || !s.hasJSON() {
 		return false, nil
 	}
 	for {
@@ -241,7 +289,7 @@ func (s *fileSource) Discover(name string) (bool, error) {
 			return i >= 0
 		})
 		if !s.Widen(err) {
-			return slices.ContainsFunc(s.Info().Fields, func(f batch.Field) bool { return isName(f.Name) }), err
+			return s.has(name), err
 		}
 	}
 }
@@ -249,9 +297,14 @@ func (s *fileSource) Discover(name string) (bool, error) {
 // search decodes some columns until done is true after a chunk. With skip it passes over bad records.
 func (s *fileSource) search(columns []int, skip bool, done func(*reader) bool) error {
 	scan := s.newScan(context.Background(), columns)
-	defer scan.Close() //nolint:errcheck // only read
 	scan.skip = skip
-	for r := (&reader{scan: scan}); ; {
+	return scan.until(done)
+}
+
+// until reads chunks until done is true after one, and closes the scan.
+func (s *fileScan) until(done func(*reader) bool) error {
+	defer s.Close() //nolint:errcheck // only read
+	for r := (&reader{scan: s}); ; {
 		if err := r.Claim(); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

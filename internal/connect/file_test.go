@@ -88,7 +88,7 @@ func scanOnce(source Source) (*contents, error) {
 	for i, f := range source.Info().Fields {
 		columns, fields = append(columns, i), append(fields, f.Name+" "+f.Type.String())
 	}
-	scan, err := source.Scan(context.Background(), columns)
+	scan, err := source.(Inferred).ScanWhole(context.Background(), columns)
 	if err != nil {
 		return nil, err
 	}
@@ -277,7 +277,7 @@ func TestOpenErrors(t *testing.T) {
 		{writeInput(t, dir, "cut", string(packed[:len(packed)-20])), nil, "gzip data is cut short"},
 		{writeInput(t, dir, "stub", string(packed[:5])), nil, "gzip data is cut short"},
 		{writeInput(t, dir, "wide.csv", "a,b\n1,2,3\n4,5,6\n"), nil, "columns =>"},
-		{writeInput(t, dir, "pretty.json", "{\n\"a\": 1\n}"), nil, "line 1: the line is not valid JSON"},
+		{writeInput(t, dir, "pretty.json", "{\n\"a\": 1\n}"), nil, "line 1: expected a JSON object on each line, but this starts a JSON document"},
 		{good, Options{"delimeter": ";"}, `did you mean "delimiter"`},
 		{good, Options{"delimiter": "ab"}, "one ASCII character"},
 		{good, Options{"format": "cvs"}, `did you mean "csv"`},
@@ -325,7 +325,7 @@ func TestLateRecordsWiden(t *testing.T) {
 			usual, odd := strings.Repeat(fmt.Sprintf(line, pair[0]), n), fmt.Sprintf(line, pair[1])
 			source, _ := openText(t, name, header+usual+odd, nil)
 			if _, err := scanOnce(source); pair[0] != "[]" {
-				wantError(t, err, "columns =>")
+				wantError(t, err, "types =>")
 			}
 			early, late := mustScan(t, name, header+odd+usual, nil), mustScan(t, name, header+usual+odd, nil)
 			if early.fields != late.fields || early.rows[0] != late.rows[n] || early.rows[1] != late.rows[0] {

@@ -35,6 +35,7 @@ func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 		"null":        o.addNulls,
 		"on_error":    textOption(o.setOnError),
 		"time_format": textOption(func(s string) error { o.Parsing.TimeFormat = s; return nil }),
+		"types":       textOption(func(s string) (err error) { o.Types, err = parseColumns(s); return err }),
 	}
 	for _, name := range slices.Sorted(maps.Keys(opts)) {
 		set := setters[name]
@@ -45,6 +46,9 @@ func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 		if err := set(opts[name]); err != nil {
 			return nil, &OptionError{name, fmt.Sprintf("%s: %v", name, err)}
 		}
+	}
+	if o.Columns != nil && o.Types != nil {
+		return nil, &OptionError{"types", "types is for inferred columns, and these are declared; give one of the two"}
 	}
 	return o, nil
 }

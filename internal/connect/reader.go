@@ -125,7 +125,7 @@ func (r *reader) Decode() *batch.Batch {
 func (r *reader) decode() {
 	if r.layout != r.part.layout {
 		r.layout = r.part.layout
-		r.decoder = r.scan.schema.NewDecoder(r.layout, r.scan.columns)
+		r.decoder = r.scan.schema.NewDecoder(r.layout, r.scan.columns, r.scan.whole)
 	}
 	if r.last {
 		r.held = endLine(r.held)
@@ -204,10 +204,10 @@ func (r *reader) setAside(settled *Settled, f format.Fault) error {
 	}
 	reason := fmt.Errorf("%s: %s", place, f.Cause)
 	if f.Misfit {
-		reason = fmt.Errorf("%w; declare the columns with columns => 'name TYPE, ...'", reason)
+		reason = fmt.Errorf("%w; %s makes room for it", reason, s.source.readWith(f.Cure))
 	}
 	switch {
-	case f.Misfit && s.source.pipe == nil:
+	case f.Misfit && !s.source.fixed:
 		return &misfitError{reason, s.source, s.schema, s.schema.Fit(r.layout, r.text, f)}
 	case !s.skip:
 		return fmt.Errorf("%w; on_error => 'skip' sets such records aside", reason)

@@ -17,6 +17,7 @@ type fileScan struct {
 	source  *fileSource
 	schema  *format.Schema
 	columns []int
+	whole   bool // as in ScanWhole
 	skip    bool // set bad records aside
 	done    *atomic.Int64
 

@@ -43,6 +43,16 @@ type Source interface {
 	Discover(name string) (bool, error)
 }
 
+// Inferred is a Source whose columns are learnt from its records.
+type Inferred interface {
+	// ScanWhole is Scan for a query whose answer a further column would change. A
+	// record that has one does not fit.
+	ScanWhole(ctx context.Context, columns []int) (Scan, error)
+	// WhyText names the first value that makes a TEXT column of one that is mostly
+	// something else, and says what to do. For any other TEXT column it returns "".
+	WhyText(column int) string
+}
+
 // Info describes a source.
 type Info struct {
 	Name   string

@@ -79,10 +79,10 @@ func (j *job) operators(step *plan.Step) []op.Operator {
 	var inputs []op.Operator
 	switch p := n.Op.(type) {
 	case *plan.Scan:
-		j.phase(step).feed(p).attach(p.Fields, next, j.clockAfter(step))
+		j.phase(step).feed(p).attach(p, next, j.clockAfter(step))
 	case *plan.Values:
 		scan := valuesScan(p)
-		j.phase(step).feed(scan).attach(scan.Fields, next, j.clockAfter(step))
+		j.phase(step).feed(scan).attach(scan, next, j.clockAfter(step))
 	case *plan.Stamp:
 		j.clocks[step] = op.NewStamp(j.env, n, p, next)
 		inputs = append(inputs, j.clocks[step])

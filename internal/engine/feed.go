@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -15,6 +16,7 @@ type feed struct {
 	source connect.Source
 	rate   float64
 	live   bool
+	whole  bool  // as in plan.Scan, for any of the scans
 	fields []int // as in plan.Scan: all that the scans want
 	tee    op.Tee
 	clock  *op.Stamp // by which it keeps pace with the other feeds; may be nil
@@ -34,10 +36,11 @@ type feed struct {
 	done     bool
 }
 
-// attach sends the given fields of each row to next.
-func (f *feed) attach(fields []int, next op.Operator, clock *op.Stamp) {
-	at := make([]int, len(fields))
-	for i, field := range fields {
+// attach sends a scan's fields of each row to next.
+func (f *feed) attach(s *plan.Scan, next op.Operator, clock *op.Stamp) {
+	f.whole = f.whole || s.Whole
+	at := make([]int, len(s.Fields))
+	for i, field := range s.Fields {
 		if at[i] = slices.Index(f.fields, field); at[i] < 0 {
 			at[i], f.fields = len(f.fields), append(f.fields, field)
 		}
@@ -49,6 +52,14 @@ func (f *feed) attach(fields []int, next op.Operator, clock *op.Stamp) {
 }
 
 func (f *feed) isLive() bool { return f.live }
+
+// start begins the pass.
+func (f *feed) start(ctx context.Context) (connect.Scan, error) {
+	if source, ok := f.source.(connect.Inferred); ok && f.whole {
+		return source.ScanWhole(ctx, f.decoded())
+	}
+	return f.source.Scan(ctx, f.decoded())
+}
 
 // decoded returns the fields that the source itself gives.
 func (f *feed) decoded() (columns []int) {

@@ -47,7 +47,7 @@ func (j *job) pump(feeds []*feed) error {
 	}
 	threads := j.env.Workers.Count()
 	for _, f := range feeds {
-		scan, err := f.source.Scan(p.reading, f.decoded())
+		scan, err := f.start(p.reading)
 		if err != nil {
 			return err
 		}

@@ -78,7 +78,7 @@ func (b *binder) bind(node sql.Expr) (*Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		to, err := TypeNamed(n.Type)
+		to, err := format.TypeNamed(n.Type)
 		if err != nil {
 			return nil, err
 		}

@@ -262,7 +262,7 @@ func (s *csvScanner) fill(dst *batch.Vector, col int) {
 	c, text := &s.columns[col], s.staging(dst, s.rows)
 	s.cells(text, s.places[col], dst != text || s.padded)
 	want, bad := c.want(), []int32(nil)
-	if want != nil && dst != text {
+	if (want != nil || c.typed) && dst != text {
 		s.nullMissing(text)
 	}
 	if c.respelt() {

@@ -202,11 +202,7 @@ func (c *csvSample) fieldShape(field string) shape {
 	if field == "" || c.schema.isNullWord([]byte(field)) {
 		return shape{}
 	}
-	shapes := c.judge.evidenceOf([]byte(field)).shapes
-	if shapes[0].kind == batch.Text {
-		return shapes[1]
-	}
-	return shapes[0]
+	return c.judge.evidenceOf([]byte(field)).either()
 }
 
 func (a shape) isValue() bool { return a.kind != batch.Null && a.kind != batch.Text }

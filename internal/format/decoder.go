@@ -63,12 +63,15 @@ type Fault struct {
 	Cause  string
 	// Misfit is set if the record is sound and it is the inferred columns that are too narrow.
 	Misfit bool
+	// Of a Misfit: the value, quoted, and the option that would make room for it.
+	Value, Cure string
 
 	at batch.Span
 }
 
-// NewDecoder returns a decoder of the given columns, for a file with layout l.
-func (s *Schema) NewDecoder(l *Layout, columns []int) *Decoder {
+// NewDecoder returns a decoder of the given columns, for a file with layout l. With
+// whole, a JSON key that is not among the inferred columns makes its record a Misfit.
+func (s *Schema) NewDecoder(l *Layout, columns []int, whole bool) *Decoder {
 	d := &Decoder{schema: s, judge: judge{parsing: s.reading.Parsing}, text: batch.NewVector(batch.Text.Type())}
 	types := make([]batch.Type, len(columns))
 	for i, c := range columns {
@@ -77,7 +80,7 @@ func (s *Schema) NewDecoder(l *Layout, columns []int) *Decoder {
 	d.all, d.kept = batch.New(types), batch.New(types)
 	switch l.Format {
 	case JSONL:
-		d.scanner = newJSONScanner(d)
+		d.scanner = newJSONScanner(d, whole)
 	case Baskets:
 		d.scanner = &basketScanner{Decoder: d, delimiter: l.delimiter}
 	default:
@@ -162,14 +165,26 @@ func (d *Decoder) broken(record batch.Span, cause string) {
 
 // unfit reports a value that is not of its column's type. number is the column's place, from 1.
 func (d *Decoder) unfit(row int, c *column, number int, value []byte) {
-	cause := fmt.Sprintf("%s is not a valid %s", excerpt(value), c.Type)
+	shown := excerpt(value)
+	if _, isJSON := d.scanner.(*jsonScanner); isJSON && bytes.HasPrefix(value, []byte(`"`)) {
+		shown = "the string " + excerpt(value[1:len(value)-1])
+	}
+	cause := fmt.Sprintf("%s is not a valid %s", shown, c.Type)
 	switch {
 	case c.inferred && c.shape.kind == batch.Null:
-		cause = excerpt(value) + " is the first value of a column whose type was not known"
+		cause = shown + " is the first value of a column whose type was not known"
 	case c.inferred:
-		cause = fmt.Sprintf("%s does not fit %s, the type inferred from earlier records", excerpt(value), c.Type)
+		cause = fmt.Sprintf("%s does not fit %s, the type inferred from earlier records", shown, c.Type)
 	}
-	d.faults = append(d.faults, Fault{at: d.scanner.record(row), Column: number, Name: c.Name, Cause: cause, Misfit: c.inferred})
+	f := Fault{at: d.scanner.record(row), Column: number, Name: c.Name, Cause: cause, Misfit: c.inferred}
+	if f.Misfit {
+		wider := c.shape.join(d.judge.shapeOf(value))
+		if wider.kind == c.shape.kind { // it has the look of the type, but does not convert
+			wider = shape{kind: batch.Text}
+		}
+		f.Value, f.Cure = shown, TypesOption(c.Name, wider.sqlType())
+	}
+	d.faults = append(d.faults, f)
 }
 
 func excerpt(value []byte) string {

@@ -46,7 +46,7 @@ func TestMarkKernelMatchesTwin(t *testing.T) {
 func decodeAs(t *testing.T, l *Layout, typ batch.Type, text string) (rows [][]any, faults []Fault) {
 	s := NewSchema(Reading{Columns: []batch.Field{{Name: "a", Type: typ}, {Name: "b", Type: typ}, {Name: "c", Type: typ}}})
 	chunk := append(make([]byte, 0, 2*len(text)+Slack), text...)
-	got := s.NewDecoder(l, s.all()).Decode(chunk, true)
+	got := s.NewDecoder(l, s.all(), false).Decode(chunk, true)
 	left := text[got.Used:]
 	if l.Format == Baskets { // the blank lines at the end are no baskets
 		left = strings.Trim(left, " \t\r\n")

@@ -18,7 +18,7 @@ type jsonScanner struct {
 	*Decoder
 	keyTable
 	// A row has a cell for each wanted column, one that takes every other value
-	// and, if all the columns are wanted, one for the keys that are not columns.
+	// and, if the whole record is wanted, one for the keys that are not columns.
 	stride    int
 	slots     []int // by column of the schema
 	novelSlot int
@@ -32,21 +32,19 @@ type jsonScanner struct {
 	json    jx.Decoder
 }
 
-func newJSONScanner(d *Decoder) *jsonScanner {
+func newJSONScanner(d *Decoder, whole bool) *jsonScanner {
 	others := len(d.columns)
 	s := &jsonScanner{Decoder: d, stride: others + 1, slots: make([]int, len(d.schema.columns)), novelSlot: others}
 	s.reset()
 	for i := range s.slots {
 		s.slots[i] = others
 	}
-	wanted := 0
 	for slot, c := range d.columns {
 		if i := d.schema.index(c.Name); s.slots[i] == others {
 			s.slots[i] = slot
-			wanted++
 		}
 	}
-	if wanted == len(s.slots) && !d.schema.Declared() {
+	if whole && !d.schema.Declared() {
 		s.novelSlot, s.stride = s.stride, s.stride+1
 	}
 	return s
@@ -121,6 +119,9 @@ func (s *jsonScanner) diagnose(line []byte) string {
 		return fmt.Sprintf("the JSON is nested more than %d levels deep", MaxNesting)
 	}
 	s.json.ResetBytes(bytes.TrimRight(line, "\r\n"))
+	if text := bytes.TrimSpace(line); string(text) == "{" || string(text) == "[" || bytes.HasPrefix(text, []byte("[{")) {
+		return "expected a JSON object on each line, but this starts a JSON document (jq -c turns one into lines)"
+	}
 	if s.json.Next() != jx.Object {
 		return "expected a JSON object on each line, but found " + excerpt(bytes.TrimSpace(line))
 	}
@@ -147,7 +148,7 @@ func (s *jsonScanner) reportNovelKeys() {
 		for keys.Next() && s.schema.index(string(keys.Key())) >= 0 {
 			_ = s.json.Skip()
 		}
-		s.faults = append(s.faults, Fault{at: record, Misfit: true,
+		s.faults = append(s.faults, Fault{at: record, Misfit: true, Cure: TypesOption(string(keys.Key()), batch.Text.Type()),
 			Cause: fmt.Sprintf("the key %s is not among the columns inferred from earlier records", excerpt(keys.Key()))})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -58,7 +59,7 @@ func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
 		if header := s.reading.Header; header != nil && *header {
 			l.Start, l.Line = l.Start+bytes.IndexByte(text, '\n')+1, 1
 		}
-		if c := s.reading.Columns; len(c) > 1 || len(c) == 1 && c[0].Type.Elem == nil {
+		if c := slices.Concat(s.reading.Columns, s.reading.Types); len(c) > 1 || len(c) == 1 && c[0].Type.Elem == nil {
 			return nil, errors.New("baskets have one column, an array, as in columns => 'items BIGINT[]'")
 		}
 		return l, nil

@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
@@ -18,6 +19,7 @@ const (
 type Reading struct {
 	Format    string // one of Inputs
 	Columns   []batch.Field
+	Types     []batch.Field // of some columns, while the rest are inferred
 	Header    *bool
 	Delimiter byte
 	Decimal   byte     // the decimal mark
@@ -36,6 +38,7 @@ type Schema struct {
 type column struct {
 	batch.Field
 	inferred bool
+	typed    bool     // by Reading.Types
 	seen     evidence // if inferred
 	// What settle makes of that.
 	shape     shape
@@ -47,14 +50,19 @@ type column struct {
 func NewSchema(r Reading) *Schema {
 	s := &Schema{reading: r}
 	for _, f := range r.Columns {
-		c := column{Field: f}
-		if f.Type.Kind.Numeric() && r.Decimal != 0 || f.Type.Kind <= batch.Date && f.Type.Kind >= batch.Timestamp && r.DateOrder != "" {
-			c.style = style(oneIf(f.Type.Kind.Numeric() && r.Decimal == ',' || !f.Type.Kind.Numeric() && r.DateOrder == "mdy"))
-			c.seen.respelt[c.style] = true
-		}
-		s.columns = append(s.columns, c)
+		s.columns = append(s.columns, r.declare(f))
 	}
 	return s
+}
+
+// declare returns a column whose type the user gave.
+func (r Reading) declare(f batch.Field) column {
+	c := column{Field: f}
+	if f.Type.Kind.Numeric() && r.Decimal != 0 || f.Type.Kind <= batch.Date && f.Type.Kind >= batch.Timestamp && r.DateOrder != "" {
+		c.style = style(oneIf(f.Type.Kind.Numeric() && r.Decimal == ',' || !f.Type.Kind.Numeric() && r.DateOrder == "mdy"))
+		c.seen.respelt[c.style] = true
+	}
+	return c
 }
 
 // Fields returns the columns. One that has only ever been NULL has the type of NULL.
@@ -123,17 +131,17 @@ func (s *Schema) Learn(l *Layout, data []byte) *Schema {
 }
 
 func (s *Schema) learn(l *Layout, data []byte) (used int) {
-	d := s.NewDecoder(l, s.all())
+	d := s.NewDecoder(l, s.all(), false)
 	d.split(data, false)
 	if known := len(s.columns); len(d.novel) > 0 && known < maxKeys {
 		for _, name := range d.novel[:min(len(d.novel), maxKeys-known)] {
 			s.add(name)
 		}
-		d = s.NewDecoder(l, s.all())
+		d = s.NewDecoder(l, s.all(), false)
 		d.split(data, false)
 	}
 	for i, c := range s.columns {
-		if !c.seen.isText() {
+		if c.inferred && !c.seen.isText() {
 			s.columns[i].seen = c.seen.join(d.scanner.evidence(i))
 		}
 	}
@@ -145,8 +153,7 @@ func (s *Schema) learn(l *Layout, data []byte) (used int) {
 func (s *Schema) Merge(other *Schema) (*Schema, bool) {
 	t := s.clone()
 	for _, c := range other.columns {
-		if c.inferred {
-			at := t.add(c.Name)
+		if at := t.add(c.Name); c.inferred {
 			t.columns[at].seen = t.columns[at].seen.join(c.seen)
 		}
 	}
@@ -194,7 +201,12 @@ func (s *Schema) add(name string) int {
 	if i := s.index(name); i >= 0 {
 		return i
 	}
-	s.columns = append(s.columns, column{Field: batch.Field{Name: name}, inferred: true})
+	c := column{Field: batch.Field{Name: name}, inferred: true}
+	if i := slices.IndexFunc(s.reading.Types, func(f batch.Field) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
+		c = s.reading.declare(batch.Field{Name: name, Type: s.reading.Types[i].Type})
+		c.typed = true
+	}
+	s.columns = append(s.columns, c)
 	return len(s.columns) - 1
 }
 

@@ -43,6 +43,9 @@ func (a evidence) isText() bool {
 	return a.shapes == [2]shape{{kind: batch.Text}, {kind: batch.Text}}
 }
 
+// either returns the shape of the values in a style that can read them, if one can.
+func (a evidence) either() shape { return a.shapes[oneIf(a.shapes[0].kind == batch.Text)] }
+
 // only reports whether the values are of one of these kinds in style s, and of none in the other.
 func (a evidence) only(s style, kinds ...batch.Kind) bool {
 	return slices.Contains(kinds, a.shapes[s].kind) && a.shapes[1-s].kind == batch.Text

@@ -124,7 +124,7 @@ func (c context) summary(call *sql.Call, f *agg.Function, byTime Col) (*boundSum
 	}
 	s.call.Args = Types(s.args)
 	if s.Aggregate, err = agg.Resolve(f, s.call); err != nil {
-		return nil, callError(call, err)
+		return nil, c.blameText(callError(call, err), s.args...)
 	}
 	for i, t := range s.Args {
 		if s.args[i], err = expr.Cast(c.Env, s.args[i], t, false); err != nil {

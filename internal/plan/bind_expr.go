@@ -156,7 +156,7 @@ func (c context) function(at sql.Node, name string, args []sql.Expr) (*expr.Expr
 		return nil, err
 	}
 	e, err := expr.Bind(c.Env, name, bound...)
-	return e, bindError(at, args, err)
+	return e, c.blameText(bindError(at, args, err), bound...)
 }
 
 // bindError points an error of package expr at the argument or the call.
@@ -224,6 +224,7 @@ func (c context) namedArgs(call *sql.Call) (names []string, args []*expr.Expr, e
 			if err != nil {
 				return nil, nil, err
 			}
+			takeWhole(all)
 			items = append(items, all...)
 			continue
 		}

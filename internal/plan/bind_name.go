@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/format"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
@@ -122,6 +124,9 @@ func (c context) unknown(n *sql.Name) error {
 	}
 	if items := c.from.visible(); len(items) > 0 {
 		err = err.Hintf("the columns are %s", someNames(items))
+		if slices.ContainsFunc(c.sources, isInferredOnce) {
+			err.Hint += "; a JSON key that comes later in a pipe needs " + format.TypesOption(name.Name, batch.Text.Type())
+		}
 	}
 	return err
 }

@@ -16,6 +16,7 @@ type output struct {
 	syntax  sql.Expr // nil if it came from * or from a function that gives rows
 	expr    *expr.Expr
 	summary *sql.Call // the function that gives rows, if it came from one
+	among   *Scan     // as in item, if it came from *
 	late    bool      // see followsGroups
 	binding bool      // so its name means something else for now
 	// uses holds the item as it was bound for each place, so that it is bound once there.
@@ -139,7 +140,7 @@ func (c context) listStar(star *sql.Star) error {
 	}
 	outputs := make([]*output, len(items))
 	for i, it := range items {
-		outputs[i] = &output{name: it.name, expr: it.expr}
+		outputs[i] = &output{name: it.name, expr: it.expr, among: it.among}
 	}
 	for _, r := range star.Replace {
 		found := find(items, "", r.Alias.Name)
@@ -213,7 +214,7 @@ func (k *block) outputNamed(e sql.Expr) *expr.Expr {
 func (k *block) items() []item {
 	items := make([]item, len(k.outputs))
 	for i, out := range k.outputs {
-		items[i] = item{name: out.name, expr: out.expr}
+		items[i] = item{name: out.name, expr: out.expr, among: out.among}
 	}
 	return items
 }

@@ -154,7 +154,7 @@ func (b *binder) setOp(s *sql.SetOp, outer *context) (*relation, error) {
 		return nil, err
 	}
 	l, r := left.visible(), right.visible()
-	if len(l) != len(r) {
+	if takeWhole(slices.Concat(l, r)); len(l) != len(r) {
 		return nil, sql.Errorf(s.Right, "the two sides of %s have %d and %d columns", s.Op, len(l), len(r))
 	}
 	u, out := &Union{at: s}, &relation{windows: slices.Concat(left.windows, right.windows), stream: stream{name: left.name, lateness: max(left.lateness, right.lateness)}}

@@ -194,6 +194,9 @@ func (c context) finish(p *pipeline, order, distinctOn boundOrder) (*relation, e
 			items[i].expr = col
 		}
 	}
+	if s.Distinct && len(s.DistinctOn) == 0 {
+		takeWhole(items)
+	}
 	by := sortKeys(cols[n:n+len(order.exprs)], order.syntax)
 	switch {
 	case len(s.DistinctOn) > 0:

@@ -227,7 +227,7 @@ func (b *binder) scan(source connect.Source) *relation {
 	add := func(name string, t batch.Type, field int) Col {
 		col := b.column(name, t)
 		if s.Cols, s.Fields = append(s.Cols, col), append(s.Fields, field); field != Record {
-			r.items = append(r.items, item{name: name, expr: col, hidden: field < 0})
+			r.items = append(r.items, item{name: name, expr: col, hidden: field < 0, among: s})
 		}
 		return col
 	}

@@ -136,7 +136,7 @@ func (b *binder) stampTime(on sql.Expr, at sql.Node, in *relation, node *Node) (
 		node, cols = b.compute(node, e)
 		e = cols[0]
 	}
-	if e.Type.Kind.Numeric() {
+	if expr.MayBeEpoch(e.Type.Kind) {
 		s.Unit = new(atomic.Int64)
 	}
 	s.Expr, err = expr.EventTime(b.Env, e, s.Unit)

@@ -98,6 +98,7 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 	}
 	planned := &Query{}
 	items := r.visible()
+	takeWhole(items)
 	if d.Revise == ReviseAll && !slices.ContainsFunc(items, func(it item) bool { return it.expr.Var == &d.Revision }) {
 		items, planned.Revision = append(items, item{name: "revision", expr: d.revision()}), true
 	}

@@ -15,6 +15,8 @@ type Scan struct {
 	// Live is the source's own, or set by a Rate of rows a second.
 	Live, Endless bool
 	Rate          float64
+	// Whole says that the answer takes * of the source, and so any column that it shows later.
+	Whole bool
 	// Fields gives the field of the source behind each of Cols, or one of the
 	// negative numbers below.
 	Cols   []Col

@@ -36,6 +36,8 @@ type item struct {
 	hidden bool
 	// merged items were hidden by USING, and still count in t.*.
 	merged bool
+	// among, unless nil, is the scan whose later columns would stand beside this one.
+	among *Scan
 }
 
 type namedWindow struct {
