@@ -36,3 +36,18 @@ func TestOnlyAnAnswerThatTakesStarMindsALateKey(t *testing.T) {
 		}
 	}
 }
+
+func TestMessagesNameTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"a,b\n1,\n":                "b is TEXT because it had no value in the first records",
+		"b\n1,5\n2,5\n3,25\n":      "give another delimiter",
+		"BZh91AY&SY\xff\n":         "bzip2",
+		"\xfd7zXZ\x00\n":           "xz",
+		"PK\x03\x04\x14\x00\xff\n": "zip archive",
+	} {
+		err := engine.NewSession(engine.Config{Stdin: strings.NewReader(text)}).Run(t.Context(), "SELECT sum(b) FROM stdin", nil)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want an error with %q", text, err, want)
+		}
+	}
+}

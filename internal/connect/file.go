@@ -206,7 +206,8 @@ func (s *fileSource) current() *format.Schema {
 
 func (s *fileSource) Info() Info {
 	fields := s.current().Fields()
-	return Info{Name: s.name, Fields: fields, Blank: len(s.inputs)+len(fields) == 0, Live: s.pipe != nil}
+	return Info{Name: s.name, Fields: fields, Blank: len(s.inputs)+len(fields) == 0, Live: s.pipe != nil,
+		Partial: s.pipe != nil && s.hasJSON() && !s.current().Declared()}
 }
 
 func (s *fileSource) Scan(ctx context.Context, columns []int) (Scan, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
 	"github.com/riffledb/riffle/internal/sql"
 )
@@ -14,10 +15,19 @@ import (
 func (s *fileSource) WhyText(column int) (why string) {
 	var narrowed *format.Schema
 	schema, columns := s.current(), []int{column}
+	empty := true
 	_ = s.trial(schema).search(columns, true, func(r *reader) bool { // the query's own scan reports errors
-		narrowed = schema.Narrowed(column, r.decoded.Batch.Cols[0])
-		return r.decoded.Batch.Len > 0
+		values := r.decoded.Batch.Cols[0]
+		for row := range r.decoded.Batch.Len {
+			empty = empty && values.IsNull(row)
+		}
+		narrowed = schema.Narrowed(column, values)
+		return !empty
 	})
+	if name := schema.Fields()[column].Name; empty && s.pipe != nil && !schema.Declared() {
+		return fmt.Sprintf("%s is TEXT because it had no value in the first records; give its type, as in %s",
+			sql.QuoteName(name), s.readWith(format.TypesOption(name, batch.Float.Type())))
+	}
 	if narrowed == nil {
 		return ""
 	}

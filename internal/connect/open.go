@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // Open opens a path, a glob, stdin or a generator, and learns its columns. On a
@@ -28,6 +30,13 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 			return nil, errors.New("there is no standard input to read here")
 		}
 		return openPipe(uri, env.Stdin, nil, o)
+	}
+	if rest, ok := strings.CutPrefix(uri, "~/"); ok {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, readError(uri, err)
+		}
+		uri = filepath.Join(home, rest)
 	}
 	info, err := os.Stat(uri)
 	switch {
@@ -54,7 +63,7 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 // matchFiles returns the files that a glob matches, sorted. As in a shell, a
 // wildcard does not match a hidden file.
 func matchFiles(glob string) ([]string, error) {
-	paths, err := filepath.Glob(glob)
+	paths, err := expandGlob(glob)
 	if err != nil {
 		return nil, readError(glob, err)
 	}
@@ -67,7 +76,36 @@ func matchFiles(glob string) ([]string, error) {
 		return nil, fmt.Errorf("no file matches %s", glob)
 	}
 	slices.Sort(paths)
-	return paths, nil
+	return slices.Compact(paths), nil
+}
+
+// expandGlob is filepath.Glob, where a folder ** stands for any number of folders
+// that are neither hidden nor links.
+func expandGlob(glob string) ([]string, error) {
+	above, below, deep := strings.Cut("/"+filepath.ToSlash(glob)+"/", "/**/")
+	if !deep {
+		return filepath.Glob(glob)
+	}
+	roots, err := filepath.Glob(filepath.Clean(strings.TrimPrefix(above+"/.", "/")))
+	var paths []string
+	below = cmp.Or(strings.TrimSuffix(below, "/"), "*")
+	literal := strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+	for _, root := range roots {
+		err = cmp.Or(err, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+			switch {
+			case errors.Is(err, syscall.ENOTDIR), err == nil && !entry.IsDir():
+				return nil
+			case err != nil:
+				return err
+			case path != "." && strings.HasPrefix(entry.Name(), "."):
+				return fs.SkipDir
+			}
+			found, err := expandGlob(filepath.Join(literal.Replace(filepath.Join(root, path)), below))
+			paths = append(paths, found...)
+			return err
+		}))
+	}
+	return paths, err
 }
 
 func readError(name string, err error) error {

@@ -34,6 +34,7 @@ func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 		"header":      o.setHeader,
 		"null":        o.addNulls,
 		"on_error":    textOption(o.setOnError),
+		"quote":       textOption(o.setQuote),
 		"time_format": textOption(func(s string) error { o.Parsing.TimeFormat = s; return nil }),
 		"types":       textOption(func(s string) (err error) { o.Types, err = parseColumns(s); return err }),
 	}
@@ -85,6 +86,14 @@ func (o *fileOptions) setDelimiter(s string) error {
 		return fmt.Errorf(`expected one ASCII character that is no letter, quote or line end, such as ';' or '\t', not %q`, s)
 	}
 	o.Delimiter = s[0]
+	return nil
+}
+
+func (o *fileOptions) setQuote(s string) error {
+	if s != `"` && s != "" {
+		return fmt.Errorf(`expected '"', or '' if fields are never quoted, not %q`, s)
+	}
+	o.Unquoted = s == ""
 	return nil
 }
 

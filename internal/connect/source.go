@@ -60,6 +60,8 @@ type Info struct {
 	// Blank is set for input with no bytes to learn columns from. It has no rows,
 	// and any name is a column of it.
 	Blank bool
+	// Partial is set for a pipe of JSON, whose later records may have other keys than Fields.
+	Partial bool
 	// Time names the column that the format itself knows to be the event time, if any.
 	Time string
 	// Live rows arrive over time and cannot be read again. An Endless source is

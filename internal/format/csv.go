@@ -33,8 +33,17 @@ func newCSVScanner(d *Decoder, l *Layout) *csvScanner {
 
 func csvMarks(delimiter byte) markSet { return markSet{delimiter, '"', 0xff, '\n'} }
 
+// markFields marks what separates the chunk's fields and records.
+func (d *Decoder) markFields(delimiter byte) {
+	set := csvMarks(delimiter)
+	if d.schema.reading.Unquoted {
+		set.rare = '\n'
+	}
+	d.mark(d.data, set)
+}
+
 func (s *csvScanner) split(last bool) {
-	s.mark(s.data, csvMarks(s.delimiter))
+	s.markFields(s.delimiter)
 	if s.regular() {
 		s.bounds, s.stride, s.rows, s.lines = s.marks, s.width, s.rare, s.rare
 		return
@@ -105,7 +114,7 @@ func (d *Decoder) walk(bounds []int32, last bool, keep func(bounds []int32) int)
 		if end == inQuotes {
 			d.broken(line, fmt.Sprintf("the quote that opens field %d is never closed", field))
 		} else {
-			d.broken(line, fmt.Sprintf("field %d goes on after its closing quote (a quote within quotes is written twice)", field))
+			d.broken(line, fmt.Sprintf("field %d goes on after its closing quote (a quote within quotes is written twice; if quotes mean nothing here, say quote => '')", field))
 		}
 		bounds, k = bounds[:from], d.markAt(line.End())
 		d.lines++
@@ -185,7 +194,7 @@ func unpadded(data []byte, from, to int) (int, int) {
 func (d *Decoder) field(from, to int, trim bool) batch.Span {
 	a, b := unpadded(d.data, from, to)
 	switch {
-	case a < b && d.data[a] == '"':
+	case a < b && d.data[a] == '"' && !d.schema.reading.Unquoted:
 		from, to = a+1, b-1
 		if bytes.IndexByte(d.data[from:to], '"') >= 0 {
 			from, to = d.undouble(from, to)

@@ -40,7 +40,7 @@ type csvSample struct {
 func (s *Schema) sampleCSV(text []byte, delimiter byte, last bool) *csvSample {
 	d := &Decoder{schema: s, judge: judge{parsing: s.reading.Parsing}, data: slices.Clip(text)}
 	sample, widths := &csvSample{Decoder: d, delimiter: delimiter}, map[int]int{}
-	d.mark(text, csvMarks(delimiter))
+	d.markFields(delimiter)
 	d.walk(nil, last, func(bounds []int32) int {
 		if len(sample.records) == sniffRecords {
 			return 0
@@ -108,12 +108,22 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	if s.Declared() {
 		return l, s.matchDeclared(l, header, sample.width)
 	}
+	s.matchEarlier(l.names)
 	fits := func(r sampleRecord) bool { return len(r.fields) != sample.width || r.fields[sample.width-1] == "" }
 	if len(records) > 2 && len(l.names) < sample.width && !slices.ContainsFunc(records[1:], fits) {
-		return nil, fmt.Errorf("the first line has %d fields but the rows have %d; name them all with columns => 'name TYPE, ...'",
-			len(l.names), sample.width)
+		return nil, fmt.Errorf("the first line has %d fields but the rows have %d; name them all with columns => 'name TYPE, ...', "+
+			"or give another delimiter if %q is part of the values", len(l.names), sample.width, l.delimiter)
 	}
 	return l, nil
+}
+
+// matchEarlier respells the names that an earlier file has in another letter case.
+func (s *Schema) matchEarlier(names []string) {
+	for _, c := range s.columns {
+		if at := indexFold(names, c.Name); at >= 0 && s.index(names[at]) < 0 {
+			names[at] = c.Name
+		}
+	}
 }
 
 // isUnused reports whether a field has neither a name nor a value, as when every
@@ -126,6 +136,10 @@ func isUnused(records []sampleRecord, field int) bool {
 func (c *csvSample) titles() int {
 	if header := c.schema.reading.Header; c.width < 2 || header != nil && !*header {
 		return 0
+	}
+	comments := slices.IndexFunc(c.records, func(r sampleRecord) bool { return c.data[r.start] != '#' })
+	if comments > 0 && len(c.records[comments].fields) == c.width && c.headerOverValues(c.records[comments:]) {
+		return comments
 	}
 	for n, r := range c.records {
 		lone := r.filled() == 1 && r.fields[0] != ""

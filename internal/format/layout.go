@@ -40,10 +40,10 @@ func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
 	text := bytes.TrimPrefix(sample, []byte("\ufeff"))
 	l := &Layout{Format: s.reading.Format, Start: len(sample) - len(text), delimiter: s.reading.Delimiter}
 	extension := strings.ToLower(filepath.Ext(name))
+	if err := unreadable(text); err != nil {
+		return nil, err
+	}
 	if l.Format == "" {
-		if bytes.HasPrefix(text, []byte("PAR1\x15")) {
-			return nil, errors.New("this is Parquet, which cannot be read; convert it to CSV or JSONL")
-		}
 		l.Format = s.formatOf(extension, text)
 	}
 	if len(text) == 0 || l.Format != Baskets && len(bytes.TrimSpace(text)) == 0 {
@@ -53,6 +53,9 @@ func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
 	case JSONL:
 		return l, nil
 	case Baskets:
+		if s.reading.Unquoted {
+			return nil, errors.New("the option quote is for CSV and TSV, and these are baskets")
+		}
 		if l.delimiter == 0 && extension == ".csv" {
 			l.delimiter = ','
 		}
@@ -87,8 +90,45 @@ func (s *Schema) formatOf(extension string, text []byte) string {
 	case s.reading.Delimiter != 0:
 	case bytes.HasPrefix(text, []byte("{")):
 		return JSONL
-	case !s.Declared() && bytes.IndexByte(text, ' ') > 0 && len(bytes.TrimLeft(text, "0123456789 \r\n")) == 0:
+	case !s.Declared() && areBaskets(text):
 		return Baskets
 	}
 	return CSV
+}
+
+// areBaskets reports whether some lines are lists of items rather than one column
+// of CSV: they are whole numbers, or bare words of which the first line is no name.
+func areBaskets(text []byte) bool {
+	switch {
+	case bytes.IndexByte(text, ' ') < 0:
+		return false
+	case len(bytes.TrimLeft(text, "0123456789 \r\n")) == 0:
+		return true
+	case bytes.ContainsAny(text, ",;|\t\":"):
+		return false
+	}
+	const longestName = 3 // words
+	first, rest, _ := bytes.Cut(text, []byte("\n"))
+	words := bytes.Fields(first)
+	if len(words) > longestName {
+		return true
+	}
+	for later := range bytes.FieldsSeq(rest) {
+		words = slices.DeleteFunc(words, func(word []byte) bool { return bytes.Equal(word, later) })
+	}
+	return len(words) == 0
+}
+
+// unreadable returns an error if text starts as a kind of file that cannot be read.
+func unreadable(text []byte) error {
+	starts := func(magic string) bool { return bytes.HasPrefix(text, []byte(magic)) }
+	switch {
+	case starts("PAR1\x15"):
+		return errors.New("this is Parquet, which cannot be read; convert it to CSV or JSONL")
+	case starts("PK\x03\x04"):
+		return errors.New("this is a zip archive or a spreadsheet, which cannot be read; unpack it, or save it as CSV")
+	case starts("\xfd7zXZ"), starts("BZh") && bytes.HasPrefix(text[min(4, len(text)):], []byte("1AY&SY")):
+		return errors.New("this is compressed with xz or bzip2, and only gzip and Zstandard are read; unpack it into a pipe, and read stdin")
+	}
+	return nil
 }

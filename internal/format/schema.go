@@ -22,6 +22,7 @@ type Reading struct {
 	Types     []batch.Field // of some columns, while the rest are inferred
 	Header    *bool
 	Delimiter byte
+	Unquoted  bool     // a quote in CSV is a character like any other
 	Decimal   byte     // the decimal mark
 	DateOrder string   // "dmy" or "mdy"
 	Nulls     []string // spellings of NULL, besides an empty CSV field

@@ -20,11 +20,8 @@ func takeWhole(items []item) {
 	}
 }
 
-// isInferredOnce reports whether a source has only the columns that its first records show.
-func isInferredOnce(s connect.Source) bool {
-	_, inferred := s.(connect.Inferred)
-	return inferred && s.Info().Live
-}
+// isInferredOnce reports whether a source may have columns that its first records do not show.
+func isInferredOnce(s connect.Source) bool { return s.Info().Partial }
 
 // blameText adds to a mistake in the use of some arguments the reason that one of
 // them is TEXT, if that is an odd value in its source. err may be nil.
