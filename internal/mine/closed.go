@@ -24,6 +24,10 @@ func (r *root) isCompact(head int) bool {
 
 // closeFrom finds the closed or maximal sets whose rarest item has this rank.
 func (w *worker) closeFrom(rank int) {
+	if w.kind == Maximal && w.minCount == 1 {
+		w.putUncontained(rank)
+		return
+	}
 	sieved := w.table != nil
 	if sieved && w.twins[rank] {
 		return
@@ -83,11 +87,11 @@ func (w *worker) putWhole(f *family) {
 	if n := len(f.members); n < w.minSize || n > w.maxSize {
 		return
 	}
-	w.set = resize(w.set, len(f.members))
+	set := w.draft(len(f.members))
 	for k, m := range f.members {
-		w.set[k] = m >> 1
+		set[k] = m >> 1
 	}
-	w.put(w.set, int64(f.count))
+	w.put(set, int64(f.count))
 }
 
 // leap reports whether all of a level's candidates are frequent together. Only
@@ -182,8 +186,7 @@ func (m *Miner) sieve(q Query, threads Threads) error {
 	}
 	return m.eachHeld(threads, func(w *worker, at int) {
 		if set := t.set(at); !t.isStruck(at) && len(set) <= q.MaxSize {
-			w.set = m.root.appendNames(w.set[:0], set)
-			w.put(w.set, int64(t.value(at)))
+			w.put(m.root.name(w.draft(len(set)), set), int64(t.value(at)))
 		}
 	})
 }

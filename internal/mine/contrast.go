@@ -103,8 +103,7 @@ func (c *contrast) try(dst, x, y []uint64) bool {
 	switch held := in + out; {
 	case held == rarest:
 	case c.ratio.atMost(in*(c.total-held), held*(c.flagged-in)):
-		c.set = append(c.root.appendNames(c.set[:0], set), mark, Label(out))
-		c.put(c.set, int64(in))
+		c.putNoted(c.root.name(c.draft(len(set)+noteLabels), set), int64(in), int64(out))
 	case c.open.bytesWith(1, len(set)) > c.room:
 		c.stop(ErrTooMany)
 	case len(set) < c.maxSize:

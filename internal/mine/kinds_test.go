@@ -110,7 +110,7 @@ func TestKindsAndTopOfLargeBags(t *testing.T) {
 			s, all := storeOf(rows...), byDefinition(rows, Query{MinCount: c.minCount})
 			for _, q := range []Query{
 				{Top: 700}, {Kind: Closed, Top: 900}, {Kind: Closed, Top: 40, MinSize: 3, MaxSize: 3}, {Kind: Maximal, Top: 30},
-				{Kind: Closed}, {Kind: Closed, MaxSize: 2}, {Kind: Maximal, MinSize: 2, MaxSize: 3}, {Kind: Maximal},
+				{Kind: Maximal, MinSize: 2, MaxSize: 3}, {Kind: Maximal}, {Kind: Closed, MaxSize: 2}, {Kind: Closed},
 			} {
 				q.MinCount = c.minCount
 				want := all

@@ -166,14 +166,13 @@ func (l *Lossy) Mine(ctx context.Context, slot int32, q Query, threads Threads, 
 		if w.spend(nodeWork); w.stopped || t.isStruck(at) || bounds.Upper < q.MinCount || len(set) < q.MinSize || len(set) > q.MaxSize {
 			continue
 		}
-		w.set = w.set[:0]
-		for _, item := range set {
+		result := w.draft(len(set) + noteLabels)
+		for i, item := range set {
 			k, _ := slices.BinarySearch(r.items, item)
-			w.set = append(w.set, r.labels[k])
+			result[i] = r.labels[k]
 		}
-		slices.Sort(w.set)
-		w.set = append(w.set, mark, bounds.Upper)
-		w.put(w.set, bounds.Lower)
+		slices.Sort(result[:len(set)])
+		w.putNoted(result, bounds.Lower, bounds.Upper)
 	}
 	return m.finish(m.job.err)
 }

@@ -166,7 +166,9 @@ func (m *Miner) pass(s *Store, bag *bag, q Query, threads Threads) error {
 	r.open(s, bag, uint32(q.MinCount))
 	r.label(j.out)
 	head, sieved := r.thriftyHead(), false
-	if q.Kind != All {
+	if q.Kind == Maximal && q.MinCount == 1 {
+		head = 0
+	} else if q.Kind != All {
 		if sieved = !r.isCompact(head); !sieved {
 			head = len(r.items)
 		}
@@ -175,6 +177,9 @@ func (m *Miner) pass(s *Store, bag *bag, q Query, threads Threads) error {
 		return err
 	}
 	j.minCount, j.minSize, j.maxSize, j.table, j.twins = uint32(q.MinCount), q.MinSize, q.MaxSize, nil, nil
+	if q.Kind == Maximal && q.MinCount == 1 {
+		r.tail.findEnds()
+	}
 	if !sieved && q.Rules == nil {
 		return m.search(threads)
 	}

@@ -27,11 +27,14 @@ func (s *Itemsets) Set(i int) []Label { return s.Items[s.Offsets[i]:s.Offsets[i+
 // mark ends the items of a result that has more to say. It sorts before any label.
 const mark Label = -1
 
+// noteLabels is the room that a note takes after a set: a mark, and the number.
+const noteLabels = 2
+
 // Noted returns the items of the i-th set and the number that was noted after
 // them, or its count if none was.
 func (s *Itemsets) Noted(i int) (set []Label, note int64) {
 	set = s.Set(i)
-	if n := len(set) - 2; n > 0 && set[n] == mark {
+	if n := len(set) - noteLabels; n > 0 && set[n] == mark {
 		return set[:n], set[n+1]
 	}
 	return set, s.Counts[i]
@@ -78,17 +81,30 @@ func (w *worker) output(f *family, sets, items int) {
 	expand(out, set, f)
 }
 
-// put adds one result to the worker's output.
+// draft returns room for a result of n labels, to be filled in and given to put.
+func (w *worker) draft(n int) []Label {
+	if w.out.overflows(1, n) {
+		w.flush()
+	}
+	w.out.Items = reserve(w.out.Items, n)
+	return w.out.Items[len(w.out.Items):][:n]
+}
+
+// put adds the last draft to the worker's output.
 func (w *worker) put(set []Label, count int64) {
-	w.work += setWork
-	if w.top > 0 && w.table == nil {
+	if w.work += setWork; w.top > 0 && w.table == nil {
 		w.offer(set, count)
 		return
 	}
-	if w.out.overflows(1, len(set)) {
-		w.flush()
-	}
-	w.out.add(set, count)
+	out := &w.out
+	out.Items = out.Items[:len(out.Items)+len(set)]
+	out.Offsets, out.Counts = append(out.Offsets, uint32(len(out.Items))), append(out.Counts, count)
+}
+
+// putNoted is put for a draft that has noteLabels to spare for a note.
+func (w *worker) putNoted(set []Label, count, note int64) {
+	set[len(set)-2], set[len(set)-1] = mark, note
+	w.put(set, count)
 }
 
 // flush empties the worker's output: into the job's table if it has one, into the

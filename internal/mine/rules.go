@@ -69,8 +69,6 @@ func (s *splitter) shift(antecedent, consequent []uint32, from int, spare []uint
 	}
 	counts, spare := spare[:n], spare[n:]
 	t.subsetValues(counts, antecedent, from)
-	var names, made []Label
-	settled := 0
 	for k := from; k < n && !s.stopped; k++ {
 		a := uint64(counts[k])
 		if !s.want.Confidence.atMost(s.both, a) {
@@ -82,22 +80,26 @@ func (s *splitter) shift(antecedent, consequent []uint32, from int, spare []uint
 			c = uint64(t.value(t.find(right)))
 		}
 		if s.want.Lift.atMost(s.both*s.transactions, a*c) {
-			if made == nil {
-				s.set = resize(s.set, 2*n+len(right)+3)
-				names, made, settled = r.appendNames(s.set[:0], antecedent), s.set[n:], 0
-				copy(made, names[1:])
-			}
-			// The antecedent differs from the last only before k.
-			for ; settled < k; settled++ {
-				made[settled] = names[settled]
-			}
-			set := r.appendNames(append(made[:n-1], mark), right)
-			s.put(append(set, mark, Label(a), Label(c)), int64(s.both))
+			rule := s.draft(n + len(right) + 3)
+			nameLacking(rule[:n-1], r.names, antecedent, k)
+			r.name(rule[n:], right)
+			end := n + len(right)
+			rule[n-1], rule[end], rule[end+1], rule[end+2] = mark, mark, Label(a), Label(c)
+			s.put(rule, int64(s.both))
 		}
 		if len(right) < s.want.MaxConsequent {
 			s.spend(n * nodeWork)
 			s.shift(lacking(spare, antecedent, k), right, k, spare[n:])
-			made = nil // its memory has been reused
 		}
+	}
+}
+
+// nameLacking fills dst with the names of all but the k-th member of a set, with no
+// branch on k. Inlined, its loop would lose its registers to the caller's.
+//
+//go:noinline
+func nameLacking(dst, names []Label, set []uint32, k int) {
+	for j := range dst {
+		dst[j] = names[set[j+oneIf(j >= k)]]
 	}
 }

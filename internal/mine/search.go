@@ -58,7 +58,7 @@ type worker struct {
 	rows    []uint32
 	ones    []uint64
 	passed  []Label
-	set     []Label // a result being made
+	set     []Label // see rankFamily
 	order   sorter
 
 	_ [64]byte // keeps the next worker off this one's cache lines

@@ -185,16 +185,16 @@ func (t *setTable) find(set []uint32) int {
 // the hash alone finds them. Each stage reads for all the subsets
 // before the next begins, so that their cache misses overlap.
 func (t *setTable) subsetValues(values, set []uint32, from int) {
-	whole := hashSet(set)
+	whole, slots, mask := hashSet(set), t.slots, uint64(len(t.slots)-1)
 	var hashes, entries [16]uint64
 	for ; from < len(set); from += len(hashes) {
 		some := set[from:min(from+len(hashes), len(set))]
 		for k, x := range some {
-			hashes[k] = whole - hashMember(x)
-			entries[k] = *t.slot(hashes[k])
+			h := whole - hashMember(x)
+			hashes[k], entries[k] = h, slots[h&mask]
 		}
 		for k := range some {
-			for h := hashes[k]; entries[k]>>32 != hashes[k]>>32; entries[k] = *t.slot(h) {
+			for h := hashes[k]; entries[k]>>32 != hashes[k]>>32; entries[k] = slots[h&mask] {
 				h++
 			}
 			if t.clashed != 0 {
@@ -212,11 +212,11 @@ func lacking(dst, set []uint32, k int) []uint32 {
 	return append(append(dst[:0], set[:k]...), set[k+1:]...)
 }
 
-// appendNames appends the labels of a set of renumbered ones.
-func (r *root) appendNames(dst []Label, set []uint32) []Label {
-	names := r.names
-	for _, x := range set {
-		dst = append(dst, names[x])
+// name starts dst with the labels of a set of renumbered ones, and returns it.
+func (r *root) name(dst []Label, set []uint32) []Label {
+	names, to := r.names, dst[:len(set)]
+	for k, x := range set {
+		to[k] = names[x]
 	}
 	return dst
 }

@@ -10,6 +10,7 @@ type tail struct {
 	prefixes []prefix // grouped by rank
 	ends     []uint32 // the end of each rank's group, from first on
 	parts    []tailPart
+	lasts    []uint32 // see findEnds
 }
 
 // A prefix is the start of a row, rows[from:to].
@@ -34,6 +35,7 @@ type source struct {
 func (t *tail) plan(r *root, first, occurrences int) {
 	t.first = first
 	if first == len(r.labels) {
+		t.prefixes = t.prefixes[:0]
 		return
 	}
 	t.ends = append(t.ends[:0], r.counts[first:]...)
