@@ -81,8 +81,10 @@ func (t *intake) setAside(b *batch.Batch, row int, times *batch.Vector) {
 	}
 	reason := t.Source + ": the row has no time"
 	if !times.IsNull(row) {
-		reason = fmt.Sprintf("%s: the row's time, %s, is too late to revise its windows; raise lateness or revise_memory",
-			t.Source, t.timeText(times.Ints[row]))
+		reason = fmt.Sprintf("%s: the row's time, %s, is too late to revise its windows; raise lateness", t.Source, t.timeText(times.Ints[row]))
+		if t.domain.rewinds || t.Gap > 0 && t.domain.Revise != plan.ReviseNone {
+			reason += " or revise_memory"
+		}
 	}
 	record := format.AppendText(nil, b.Cols[t.in.Position(t.Record)], row, t.Shape.Schedule.Every.Zone)
 	t.domain.env.Reject(connect.Reject{Reason: errors.New(reason), Record: record})

@@ -95,8 +95,19 @@ func (w *paned) empty() {
 	}
 }
 
+// reach returns the refresh whose rows the window has at the one at end. Only rows
+// push rows out, so a sliding window of them stops when its own input ends.
+func (w *paned) reach(end int64) int64 {
+	d := w.domain
+	if d.ByRows && w.input.Last && w.Shape.Kind == window.Sliding && (d.Continuous || !w.Disjoint()) {
+		return min(end, d.Schedule.Next(max(w.input.Newest, 0)))
+	}
+	return end
+}
+
 // slide makes the window what it is at the refresh at end.
 func (w *paned) slide(end int64) {
+	end = w.reach(end)
 	if w.leaveBy <= end {
 		w.empty()
 	}
@@ -178,7 +189,7 @@ func (w *paned) nextChange() int64 {
 	if w.inside.len() > 0 {
 		at = min(at, w.inside.front().Leave)
 	}
-	if w.Keep != nil {
+	if w.Keep != nil || w.reach(at) < at {
 		at = window.Never
 	}
 	if w.waiting.len() > 0 {
@@ -193,7 +204,7 @@ func (w *paned) setBounds(end int64) {
 	if w.Keep != nil && w.Time() != nil {
 		return // they follow from the rows kept
 	}
-	w.Bounds.Start, w.Bounds.End = w.Shape.Start(end), min(end, w.Shape.Until)
+	w.Bounds.Start, w.Bounds.End = w.Shape.Start(w.reach(end)), min(end, w.Shape.Until)
 	if w.Keep != nil || w.Bounds.Start == window.Dawn {
 		w.Bounds.Start = 0
 		if !d.ByRows {

@@ -69,7 +69,7 @@ func (c context) enlist(call *sql.Call, f *agg.Function) (*Summary, error) {
 	}
 	k := c.block
 	c.clause, c.steps, c.aliasFirst = "the arguments of another", &k.beforeGroups, false
-	s, err := c.summary(call, f, c.from.eventTime())
+	s, err := c.summary(call, f, c.from.eventTime)
 	if err != nil {
 		return nil, err
 	}
@@ -85,12 +85,17 @@ func (c context) enlist(call *sql.Call, f *agg.Function) (*Summary, error) {
 	return s.Summary, nil
 }
 
-// eventTime returns the time of the relation's rows, if they all come through one time window.
-func (r *relation) eventTime() Col {
-	if len(r.windows) != 1 || r.node.Position(r.windows[0].time) < 0 {
-		return nil
+// eventTime returns the time of a value of the relation: that of its only window or,
+// of several, the one that the value comes through. It is nil if there is none.
+func (r *relation) eventTime(value *expr.Expr) Col {
+	for _, w := range r.windows {
+		through := len(r.windows) == 1
+		r.node.Walk(func(n *Node) { through = through || n.Op == w.Window && n.provides(value) })
+		if through && r.node.Position(w.time) >= 0 {
+			return w.time
+		}
 	}
-	return r.windows[0].time
+	return nil
 }
 
 // slides reports whether the relation's rows all come through one sliding window.
@@ -98,9 +103,9 @@ func (r *relation) slides() bool {
 	return len(r.windows) == 1 && r.windows[0].Shape.Kind == window.Sliding && !r.windows[0].Disjoint()
 }
 
-// summary binds the arguments of an aggregate call. byTime, unless nil, orders
-// the rows for first and last.
-func (c context) summary(call *sql.Call, f *agg.Function, byTime Col) (*boundSummary, error) {
+// summary binds the arguments of an aggregate call. timeOf, unless nil, gives the
+// time that orders the values for first, last and any_value.
+func (c context) summary(call *sql.Call, f *agg.Function, timeOf func(*expr.Expr) Col) (*boundSummary, error) {
 	s := &boundSummary{Summary: &Summary{Text: sql.Format(call), function: f, at: call}}
 	s.call = agg.Call{Distinct: call.Distinct, Sliding: c.from.slides(), Params: map[string]agg.Param{}}
 	columns, orderBy, err := c.splitArgs(call, f, &s.call)
@@ -113,8 +118,10 @@ func (c context) summary(call *sql.Call, f *agg.Function, byTime Col) (*boundSum
 	if s.args, err = c.exprs(columns); err != nil {
 		return nil, err
 	}
-	if byTime != nil && len(orderBy) == 0 && !call.Distinct && (f.Name == "first" || f.Name == "last") {
-		s.args, s.call.Order = append(s.args, byTime), []batch.Order{{}}
+	if timeOf != nil && len(s.args) == 1 && len(orderBy) == 0 && !call.Distinct && slices.Contains([]string{"first", "last", "any_value"}, f.Name) {
+		if time := timeOf(s.args[0]); time != nil {
+			s.args, s.call.Order = append(s.args, time), []batch.Order{{}}
+		}
 	}
 	if s.filter, err = c.condition(call.Filter); err != nil {
 		return nil, err

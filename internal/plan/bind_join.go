@@ -20,7 +20,9 @@ func (b *binder) join(s *sql.Join, outer *context) (*relation, error) {
 	if t := lateral(s.Right); t != nil {
 		return b.joinUnnest(s, t, left, outer)
 	}
+	lift := b.bar(&context{binder: b, from: left})
 	right, err := b.from(s.Right, outer)
+	lift()
 	if err != nil {
 		return nil, err
 	}
@@ -203,6 +205,9 @@ func (b *binder) asOf(n *Node, j *Join, s *sql.Join) error {
 		default:
 			equalities = append(equalities, cond)
 		}
+	}
+	if j.AsOf == nil && slices.ContainsFunc(own[0], func(e *expr.Expr) bool { return e.Op == expr.OpConst && e.Value == nil }) {
+		return nil // a side has no times at all, so nothing matches
 	}
 	if j.AsOf == nil {
 		return sql.Errorf(cmp.Or[sql.Node](s.On, s), "an ASOF join needs an inequality between its sides").Hintf("as in ON a.k = b.k AND a.time >= b.time")

@@ -104,6 +104,9 @@ func (c context) unknown(n *sql.Name) error {
 	if err := c.discover(name.Name); err != nil {
 		return err
 	}
+	if err := c.outOfReach(n); err != nil {
+		return err
+	}
 	names := c.from.names()
 	if c.block != nil {
 		for _, out := range c.block.outputs {
@@ -129,6 +132,27 @@ func (c context) unknown(n *sql.Name) error {
 		}
 	}
 	return err
+}
+
+// bar notes that the columns of c, which may be nil, cannot be used until the
+// function that it returns is called, so that a use can be refused by name.
+func (b *binder) bar(c *context) (lift func()) {
+	before := b.barred
+	if c != nil {
+		b.barred = append(slices.Clip(before), c)
+	}
+	return func() { b.barred = before }
+}
+
+// outOfReach returns the refusal of a name that a barred context has, or nil.
+func (c context) outOfReach(n *sql.Name) error {
+	for _, barred := range c.barred {
+		if e, _, _ := barred.head(n); e != nil && c.block != nil {
+			return sql.Errorf(n, "%s is a column from outside, and using one in a WITH query or a subquery in FROM is not supported", sql.Format(n)).
+				Hintf("move the condition on it out to a WHERE or an ON")
+		}
+	}
+	return nil
 }
 
 // discover asks the sources so far for a column that they had not shown. It

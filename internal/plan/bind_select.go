@@ -22,6 +22,8 @@ type block struct {
 	beforeGroups, beforeHaving, beforeQualify []step
 	unnests                                   *unnests
 
+	windows []namedWindow // of its subqueries, with which it refreshes
+
 	bound    map[sql.Expr]*expr.Expr // see context.once
 	mentions map[Col]sql.Node        // where each column is named, for messages
 }
@@ -210,7 +212,11 @@ func (c context) finish(p *pipeline, order, distinctOn boundOrder) (*relation, e
 		node = newNode(&Sort{Ordering: by, Top: NoLimit}, node)
 	}
 	r := &relation{node: node, items: items[:n], stream: c.from.stream}
-	for _, w := range c.from.windows {
+	windows := c.from.windows
+	if len(windows) == 0 {
+		windows = c.block.windows
+	}
+	for _, w := range windows {
 		r.windows = append(r.windows, namedWindow{Window: w.Window})
 	}
 	return r, nil

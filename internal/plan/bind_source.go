@@ -33,7 +33,9 @@ func (b *binder) table(t *sql.Table, outer *context) (*relation, error) {
 	if t.Window != nil { // any windows inside refresh by themselves
 		b.domain = &Domain{at: t, nested: true}
 	}
+	lift := b.bar(outer)
 	r, name, err := b.source(t, nil)
+	lift()
 	inner := b.domain
 	if b.domain = domain; err != nil {
 		return nil, err

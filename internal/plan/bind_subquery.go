@@ -152,6 +152,8 @@ func (c context) inner(s *sql.Subquery) (*correlated, error) {
 	}
 	if c.clause == "WHERE" && len(c.from.windows) == 0 { // the query now refreshes with the subquery
 		c.from.windows = r.windows
+	} else if c.block != nil {
+		c.block.windows = append(c.block.windows, r.windows...)
 	}
 	return q, q.decorrelate()
 }

@@ -163,18 +163,22 @@ func (b *binder) defaultTime(at sql.Node, in *relation) (*expr.Expr, error) {
 			return b.call("+", candidates[0].expr, times[0].expr), nil
 		}
 	}
+	name := in.name
+	if !slices.ContainsFunc(in.items, func(it item) bool { return it.expr == in.arrival }) {
+		name = "the query before this window" // its columns are not those of its source
+	}
 	switch {
 	case len(candidates) == 1:
 		return candidates[0].expr, nil
 	case len(candidates) > 1:
-		return nil, sql.Errorf(at, "the time of %s could be any of %s", in.name, someNames(candidates)).
+		return nil, sql.Errorf(at, "the time of %s could be any of %s", name, someNames(candidates)).
 			Hintf("choose one, as in [... ON %s]", sql.QuoteName(candidates[0].name))
 	case in.arrival != nil && in.node.provides(in.arrival) && anyScan(in.node, func(s *Scan) bool { return s.Live }):
 		return in.arrival, nil
 	case len(of(batch.Null)) == len(in.visible()): // a header with no rows under it
 		return expr.Const(batch.Timestamp.Type(), nil), nil
 	}
-	return nil, sql.Errorf(at, "%s has no timestamp column", in.name).
+	return nil, sql.Errorf(at, "%s has no timestamp column", name).
 		Hintf("give the time with [... ON expression], which may be an epoch number, or count ROWS; the columns are %s", someNames(in.visible()))
 }
 

@@ -57,6 +57,7 @@ type binder struct {
 	work    int     // how many expressions have been bound
 	domain  *Domain // of the windows being bound
 	ctes    *cte
+	barred  []*context // those whose columns the source being bound cannot use
 	used    map[namedUse]bool
 	viewing []*Object // the views being bound, outermost first
 	objects []*Object // all that have been

@@ -137,24 +137,60 @@ func (s *Stamp) needs(in []*Node, want []Col) [][]Col {
 
 func (s *Stamp) arrange(a arranger, n *Node) (Flow, error) {
 	a.pace, a.driver = AtEnd, nil
-	if scanBelow(n.In[0]) == nil && anyScan(n, func(s *Scan) bool { return s.Live }) {
+	derived, waits := scanBelow(n.In[0]) == nil, s.waitsForEnd(n.In[0])
+	if derived && !waits && isLive(n) {
 		a.pace = EachStep
 	}
 	in, err := a.node(&n.In[0], Changes)
-	if err != nil {
+	switch {
+	case err != nil:
 		return in, err
-	}
-	if in.Domain != nil && (!in.Domain.Continuous || in.Mode == Snapshots) {
+	case in.Domain != nil && (!in.Domain.Continuous || in.Mode != Appends):
 		flow := adapt(&n.In[0], Snapshots)
 		if in.Mode = Appends; in.Domain.Revise == ReviseAll {
 			in.Mode, flow.Mode = Changes, Changes
 			n.In[0] = above(n.In[0], &Ledger{Cumulative: true}, flow)
 		}
+	case in.Mode == Appends || !derived:
+	case s.Window.undoes(): // each result replaces the one before
+		in = adapt(&n.In[0], Changes)
+	case in.Once:
+		in = adapt(&n.In[0], Snapshots)
+	default:
+		return in, sql.Errorf(s.Window.syntax, "this window is not supported over a result that keeps changing, since it cannot take a row back").
+			Hintf("give the subquery a window with an EVERY, or use a window of time")
 	}
-	if s.Clock == EndClock {
+	if s.Clock == EndClock && !waits {
 		s.Clock = clockOf(n.In[0], s.Expr)
 	}
 	return Flow{Mode: in.Mode, Once: in.Once, Live: in.Live}, nil
+}
+
+// undoes reports whether a retraction lands in the same windows as its row.
+func (w *Window) undoes() bool { return w.takesRetractions() && !w.Domain.ByRows }
+
+// waitsForEnd reports whether a subquery on a pipe is to be read as on a file, once
+// the pipe ends: it sorts, or it changes in a way that the window cannot follow.
+func (s *Stamp) waitsForEnd(in *Node) (waits bool) {
+	if hasWindow(in) || anyScan(in, func(s *Scan) bool { return s.Endless }) {
+		return false
+	}
+	in.Walk(func(n *Node) {
+		_, sorts := n.Op.(*Sort)
+		waits = waits || (sorts || takesBack(n) && !s.Window.undoes()) && isLive(n)
+	})
+	return waits
+}
+
+// takesBack reports whether n, not yet arranged, must change rows that it has sent.
+func takesBack(n *Node) bool {
+	switch op := n.Op.(type) {
+	case *Aggregate:
+		return len(op.Calls) > 0
+	case *Over:
+		return !op.streams() || !op.arrived(n.In[0]) && !op.timed(n.In[0])
+	}
+	return false
 }
 
 // scanBelow returns the scan that n reads through row-wise operations alone, or nil.
