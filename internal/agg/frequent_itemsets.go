@@ -72,10 +72,12 @@ func (s *itemsets) Rows(ctx context.Context, slot int32, workers Workers, emit f
 func (s *itemsets) fillItemsets(out *minedBatch, sets *mine.Itemsets) {
 	n := copy(out.Cols[1].Ints, sets.Counts)
 	spans, ends, shares := out.Cols[0].Spans[:n], sets.Offsets[1:][:n], out.Cols[2].Floats[:n]
-	from, transactions := 0, float64(s.transactions)
+	transactions := float64(s.transactions)
+	for i, from := range sets.Offsets[:n] {
+		spans[i] = batch.SpanOf(int(from), int(ends[i]-from))
+	}
 	for i, count := range sets.Counts[:n] {
-		spans[i], shares[i] = batch.SpanOf(from, int(ends[i])-from), float64(count)/transactions
-		from = int(ends[i])
+		shares[i] = float64(count) / transactions
 	}
 	out.items = sets.Items
 }

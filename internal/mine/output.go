@@ -78,7 +78,16 @@ func (w *worker) output(f *family, sets, items int) {
 	out.Items = out.Items[:item+items]
 	out.Offsets = out.Offsets[:set+sets+1]
 	out.Counts = out.Counts[:set+sets]
-	expand(out, set, f)
+	if f.options > 0 {
+		expand(out, set, f)
+		return
+	}
+	// The kernel's wide loads would wait for the members, which were only just stored.
+	labels := out.Items[item:][:len(f.members)]
+	for k, m := range f.members {
+		labels[k] = m >> 1
+	}
+	out.Offsets[set+1], out.Counts[set] = uint32(item+items), int64(f.count)
 }
 
 // draft returns room for a result of n labels, to be filled in and given to put.

@@ -81,7 +81,8 @@ func (s *splitter) shift(antecedent, consequent []uint32, from int, spare []uint
 		}
 		if s.want.Lift.atMost(s.both*s.transactions, a*c) {
 			rule := s.draft(n + len(right) + 3)
-			nameLacking(rule[:n-1], r.names, antecedent, k)
+			r.name(rule, antecedent[:k])
+			r.name(rule[k:], antecedent[k+1:])
 			r.name(rule[n:], right)
 			end := n + len(right)
 			rule[n-1], rule[end], rule[end+1], rule[end+2] = mark, mark, Label(a), Label(c)
@@ -91,15 +92,5 @@ func (s *splitter) shift(antecedent, consequent []uint32, from int, spare []uint
 			s.spend(n * nodeWork)
 			s.shift(lacking(spare, antecedent, k), right, k, spare[n:])
 		}
-	}
-}
-
-// nameLacking fills dst with the names of all but the k-th member of a set, with no
-// branch on k. Inlined, its loop would lose its registers to the caller's.
-//
-//go:noinline
-func nameLacking(dst, names []Label, set []uint32, k int) {
-	for j := range dst {
-		dst[j] = names[set[j+oneIf(j >= k)]]
 	}
 }
