@@ -32,9 +32,11 @@ type suite struct {
 func suites() []suite {
 	return []suite{
 		{"itemsets", itemsetsSuite},
+		{"patterns", patternsSuite},
 		{"files", filesSuite},
 		{"scaling", scalingSuite},
 		{"nexmark", nexmarkSuite},
+		{"sketches", sketchesSuite},
 	}
 }
 
