@@ -45,7 +45,7 @@ func (b *binder) emission(q *sql.Query, root *Node, live bool) *emission {
 		e.pace, e.windowPace = EachRow, EachRow
 	case live && b.Watched:
 		e.pace, e.windowPace = Lively, Lively
-	case anyScan(root, func(s *Scan) bool { return s.Endless }):
+	case isEndless(root):
 		e.pace, e.windowPace = EachStep, EachRow
 	}
 	return e
@@ -113,7 +113,7 @@ func isSigned(n *Node) bool {
 
 // warnGrowth tells the user, if grows, that n's state has no bound on a live source.
 func (a arranger) warnGrowth(n *Node, grows bool) {
-	if !grows || !n.In[0].Flow.Live || n.In[0].Flow.Once && !anyScan(n, func(s *Scan) bool { return s.Endless }) {
+	if !grows || !n.In[0].Flow.Live || n.In[0].Flow.Once && !isEndless(n) {
 		return
 	}
 	notice := fmt.Sprintf("the state of \"%s\" grows for as long as the input lasts; a window such as [LAST 1 HOUR EVERY 1 MINUTE] would bound it", n.Op)

@@ -172,7 +172,7 @@ func (w *Window) undoes() bool { return w.takesRetractions() && !w.Domain.ByRows
 // waitsForEnd reports whether a subquery on a pipe is to be read as on a file, once
 // the pipe ends: it sorts, or it changes in a way that the window cannot follow.
 func (s *Stamp) waitsForEnd(in *Node) (waits bool) {
-	if hasWindow(in) || anyScan(in, func(s *Scan) bool { return s.Endless }) {
+	if hasWindow(in) || isEndless(in) {
 		return false
 	}
 	in.Walk(func(n *Node) {
@@ -220,4 +220,17 @@ func anyScan(n *Node, test func(*Scan) bool) bool {
 		}
 	})
 	return found
+}
+
+// isEndless reports whether n reads a source that never ends, with no LIMIT to cut it short.
+func isEndless(n *Node) bool {
+	switch op := n.Op.(type) {
+	case *Scan:
+		return op.Endless
+	case *Limit:
+		if op.Count != NoLimit && scanBelow(n.In[0]) != nil && !isSigned(n) && !hasWindow(n) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(n.In, isEndless)
 }
