@@ -51,3 +51,34 @@ func TestMessagesNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONLinesAfterACutLine(t *testing.T) {
+	got := run(t, engine.Config{Stdin: strings.NewReader(`a":1,"b":2}` + "\n" + `{"a":3}` + "\n")}, "FROM stdin")
+	if got.csv != "a\n3\n" || strings.Count(got.log, "set aside: stdin: line 1") != 1 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestATypeThatChangesTooLateNamesItsCure(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "late.csv")
+	writeFile(t, path, []byte("a,pad\n"+strings.Repeat("1,"+strings.Repeat("x", 4000)+"\n", 5000)+"1.5,x\n"))
+	if got := run(t, engine.Config{}, "FROM '"+path+"'"); !strings.Contains(got.err, "line 5002") || !strings.Contains(got.err, "types => 'a DOUBLE'") {
+		t.Errorf("got the error %q", got.err)
+	}
+	if got := run(t, engine.Config{}, "FROM read('"+path+"', types => 'a DOUBLE')"); !strings.HasSuffix(got.csv, "\n1.5,x\n") {
+		t.Errorf("the cure gave the error %q", got.err)
+	}
+}
+
+func TestManyRejectsAreNotHeldButAreCountedOnce(t *testing.T) {
+	const bad = 5000
+	path := filepath.Join(t.TempDir(), "bad.csv")
+	writeFile(t, path, []byte("a,b\n"+strings.Repeat("1,2\n", 100)+strings.Repeat("1,2,"+strings.Repeat("x", 4000)+"\n", bad)+"1.5,2\n"))
+	notices := 0
+	session := engine.NewSession(engine.Config{Notice: func(string) { notices++ }})
+	var out strings.Builder
+	err := session.Run(t.Context(), "SELECT sum(a) AS s FROM read('"+path+"', on_error => 'skip')", engine.Encode(&out, "csv"))
+	if rejected := session.Stats().Rejected; err != nil || out.String() != "s\n101.5\n" || rejected != bad || notices != 1 {
+		t.Errorf("got %q, %v, %d rejects and %d notices", out.String(), err, rejected, notices)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -34,9 +35,9 @@ type packer interface {
 	Flush() error
 }
 
-// compression returns the extension of path if it asks for compression, or "".
+// compression returns the extension of path in lower case if it asks for compression, or "".
 func compression(path string) string {
-	if extension := filepath.Ext(path); extension == ".gz" || extension == ".zst" {
+	if extension := strings.ToLower(filepath.Ext(path)); extension == ".gz" || extension == ".zst" {
 		return extension
 	}
 	return ""

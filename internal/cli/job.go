@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"runtime"
@@ -32,7 +33,8 @@ type job struct {
 	settings        []string
 	stats           bool
 
-	usualFormat string // if neither format nor path gives one; may be empty
+	stdin       io.Reader // nil unless it is free to hold rows
+	usualFormat string    // if neither format nor path gives one; may be empty
 	// generating says that Ctrl-C is the usual end, and needs no remark that would
 	// spoil the screen of the command that reads the rows.
 	generating bool
@@ -57,6 +59,9 @@ func (j *job) outputFlags(flags *pflag.FlagSet, usualFormat string) {
 
 func (j *job) run(script string) error {
 	start := time.Now()
+	if j.path == "-" {
+		j.path = ""
+	}
 	name, err := j.chooseFormat()
 	if err != nil {
 		return err
@@ -93,7 +98,7 @@ func (j *job) newSession(watched bool) (*engine.Session, error) {
 	}
 	tuneCollector(memory)
 	session := engine.NewSession(engine.Config{
-		Threads: j.threads, Memory: memory, Stdin: os.Stdin, Watched: watched,
+		Threads: j.threads, Memory: memory, Stdin: j.stdin, Watched: watched,
 		Notice: j.notice, Reject: j.reject, Open: j.noteSource,
 	})
 	for _, setting := range j.settings {
@@ -125,7 +130,12 @@ func (j *job) noteSource(uri string) connect.Source {
 	} else {
 		j.readsBytes.Store(true)
 	}
-	if uri == "stdin" && terminal.Inspect(os.Stdin).Terminal() {
+	if uri != "stdin" || j.stdin == nil {
+		return nil
+	}
+	if in := terminal.Inspect(os.Stdin); in.Piped {
+		enlargePipe(os.Stdin)
+	} else if in.Terminal() {
 		j.screen.Mute() // it would write over what is typed
 		j.notice("reading rows from the terminal; Ctrl-D ends them")
 	}

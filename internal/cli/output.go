@@ -18,7 +18,7 @@ func formats() []string { return []string{"table", "csv", "tsv", "jsonl", "baske
 
 // formatOf returns the format that a file's name implies, or "".
 func formatOf(path string) string {
-	switch extension := strings.ToLower(filepath.Ext(strings.TrimSuffix(path, compression(path)))); extension {
+	switch extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), compression(path))); extension {
 	case ".csv", ".tsv", ".jsonl", ".parquet":
 		return extension[1:]
 	case ".json", ".ndjson":

@@ -33,6 +33,9 @@ set aside or the result is partial.`,
 			if err != nil {
 				return err
 			}
+			if file != "-" {
+				j.stdin = os.Stdin
+			}
 			return explain(j.run(script), file, script)
 		},
 	}

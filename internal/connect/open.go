@@ -27,7 +27,7 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 	}
 	if uri == "stdin" {
 		if env.Stdin == nil {
-			return nil, errors.New("there is no standard input to read here")
+			return nil, errors.New("there is no standard input to read rows from here, as when it holds the script")
 		}
 		return openPipe(uri, env.Stdin, nil, o)
 	}

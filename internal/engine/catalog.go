@@ -19,6 +19,8 @@ type catalog struct {
 	objects []*plan.Object
 	keys    map[connect.Source]*batch.Keys // the primary keys in each table's rows
 	sources []*opened
+	// beforeStdin, unless nil, is called before the wait for standard input's first record.
+	beforeStdin func() error
 }
 
 // opened is a source and how it was opened.
@@ -80,6 +82,11 @@ func (c *catalog) Open(uri string, opts connect.Options) (connect.Source, error)
 }
 
 func (c *catalog) open(uri string, opts connect.Options) (connect.Source, error) {
+	if uri == "stdin" && c.beforeStdin != nil {
+		if err := c.beforeStdin(); err != nil {
+			return nil, err
+		}
+	}
 	config := c.session.config
 	if config.Open != nil {
 		if source := config.Open(uri); source != nil {

@@ -29,6 +29,7 @@ type pass struct {
 
 	rejects     []connect.Reject // held back with the results
 	rejectBytes int
+	spilt       int64 // rejects that were too many to hold, and so were reported early
 }
 
 // How many bytes of a result are held at most, where there is a choice: so that its
@@ -57,7 +58,7 @@ func (r *script) run(queries []*query) error {
 		queries = slices.DeleteFunc(slices.Clone(queries), (*query).done)
 		switch final := shown || p.live && p.past || len(queries) == 0 || r.ctx.Err() != nil || r.interrupted.Err() != nil; {
 		case final && widened:
-			return fmt.Errorf("%w; the query cannot start again, since rows have been printed", err)
+			return fmt.Errorf("%w; the query cannot start again by itself, since rows of its result have gone out", err)
 		case final:
 			return err
 		case widened:
@@ -74,6 +75,9 @@ func (r *script) run(queries []*query) error {
 			queries = queries[:(len(queries)+1)/2]
 		}
 		r.progress.rowsIn.Add(-p.job.rowsIn)
+		if r.progress.rejected.Add(-p.spilt); p.spilt > 0 {
+			r.config.Notice("the query starts again; disregard the rows set aside so far, which will be reported and counted anew")
+		}
 		if err := r.deliver(); err != nil || queries[0] != r.waiting[0] {
 			return err
 		}
@@ -214,6 +218,9 @@ func (p *pass) reject(r connect.Reject) {
 	r.Record = bytes.Clone(r.Record)
 	p.rejects, p.rejectBytes = append(p.rejects, r), p.rejectBytes+len(r.Record)+256
 	if p.past || !p.guessed || p.queries[0].hold.released.Load() {
+		p.releaseRejects()
+	} else if p.rejectBytes > holdBytes {
+		p.spilt += int64(len(p.rejects))
 		p.releaseRejects()
 	}
 }

@@ -52,11 +52,21 @@ func (r *script) exec(statement sql.Statement) error {
 }
 
 func (r *script) enqueue(q *query) error {
+	r.catalog.beforeStdin = r.finishFiles
 	err := q.check()
-	if err == nil {
+	if r.catalog.beforeStdin = nil; err == nil {
 		r.waiting = append(r.waiting, q)
 	}
 	return err
+}
+
+// finishFiles is finish if no query that waits is live, so that a silent pipe does
+// not keep back the results that come before its own.
+func (r *script) finishFiles() error {
+	if slices.ContainsFunc(r.waiting, func(q *query) bool { return q.live }) {
+		return nil
+	}
+	return r.finish()
 }
 
 // answer gives a small table of text.

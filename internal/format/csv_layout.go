@@ -69,6 +69,14 @@ func (a *csvSample) beats(b *csvSample) bool {
 	return a.agree > b.agree || a.agree == b.agree && (a.width > b.width || a.width == b.width && b.delimiter == ',')
 }
 
+// splitsValues reports whether the delimiter more likely stands within the values of
+// one column: a single word heads them, and no header plainly follows that word.
+func (c *csvSample) splitsValues() bool {
+	full := slices.IndexFunc(c.records, func(r sampleRecord) bool { return len(r.fields) == c.width })
+	return full > 0 && len(c.records[0].fields) == 1 && !strings.Contains(c.records[0].fields[0], " ") &&
+		!c.isGap(full-1) && !c.headerOverValues(c.records[full:])
+}
+
 func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	delimiters := []byte{l.delimiter}
 	if l.delimiter == 0 {
@@ -76,7 +84,7 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	}
 	var sample *csvSample
 	for _, delimiter := range delimiters {
-		if next := s.sampleCSV(text, delimiter, last); sample == nil || next.beats(sample) {
+		if next := s.sampleCSV(text, delimiter, last); sample == nil || next.beats(sample) && !next.splitsValues() {
 			sample = next
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/go-faster/jx"
 )
 
 // The formats that can be read.
@@ -88,12 +90,20 @@ func (s *Schema) formatOf(extension string, text []byte) string {
 	text = bytes.TrimSpace(text)
 	switch {
 	case s.reading.Delimiter != 0:
-	case bytes.HasPrefix(text, []byte("{")):
+	case startsJSONL(text):
 		return JSONL
 	case !s.Declared() && areBaskets(text):
 		return Baskets
 	}
 	return CSV
+}
+
+// startsJSONL reports whether the first line starts an object or else the second is
+// one, as after a banner or the end of a line that tail -c has cut.
+func startsJSONL(text []byte) bool {
+	_, rest, _ := bytes.Cut(text, []byte("\n"))
+	second, _, _ := bytes.Cut(rest, []byte("\n"))
+	return bytes.HasPrefix(text, []byte("{")) || bytes.HasPrefix(second, []byte("{")) && jx.Valid(second)
 }
 
 // areBaskets reports whether some lines are lists of items rather than one column
