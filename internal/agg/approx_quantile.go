@@ -85,7 +85,7 @@ func (s *binned) Add(slots []int32, args []*batch.Vector) error {
 type storedQuantiles struct{ *binned }
 
 func (s storedQuantiles) Result(out *batch.Vector, slots []int32) error {
-	return cmp.Or(s.err, fillStored(out, slots, func(slot int32) sketch.Stored { return s.read(slot) }))
+	return s.fillStored(out, slots, func(x *sketch.Quantiles) sketch.Stored { return x })
 }
 
 type quantileEstimates struct {
@@ -98,6 +98,9 @@ func (s quantileEstimates) Result(out *batch.Vector, slots []int32) error {
 }
 
 func (s quantileEstimates) Bounds(value, lower, upper *batch.Vector, slots []int32) error {
+	if err := s.settle(slots...); err != nil {
+		return err
+	}
 	results, n := [...]*batch.Vector{value, lower, upper}, len(s.fractions)
 	numbers := results
 	for k, v := range results {
@@ -125,7 +128,14 @@ func (s quantileEstimates) Bounds(value, lower, upper *batch.Vector, slots []int
 			expr.SetInterval(numbers[0], numbers[1], numbers[2], i*n+j, q)
 		}
 	}
-	return s.err
+	for _, v := range numbers { // rounding to a DOUBLE may have added a digit
+		for i, x := range v.Ints {
+			if !inRange(x, v.Type) {
+				v.Ints[i] = int64(cmp.Compare(x, 0)) * (batch.Pow10(batch.MaxDigits) - 1)
+			}
+		}
+	}
+	return nil
 }
 
 // amongIntegers narrows a quantile, given that all the numbers are whole.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sketch"
 )
 
@@ -80,7 +79,7 @@ func (s *hlls) Add(slots []int32, args []*batch.Vector) error {
 }
 
 func (s *hlls) Result(out *batch.Vector, slots []int32) error {
-	return fillStored(out, slots, func(slot int32) sketch.Stored { return s.read(slot) })
+	return s.fillStored(out, slots, func(x *sketch.HLL) sketch.Stored { return x })
 }
 
 type distinctEstimates struct{ *hlls }
@@ -90,11 +89,7 @@ func (s distinctEstimates) Result(out *batch.Vector, slots []int32) error {
 }
 
 func (s distinctEstimates) Bounds(value, lower, upper *batch.Vector, slots []int32) error {
-	resetAll(len(slots), value, lower, upper)
-	for i, slot := range slots {
-		expr.SetInterval(value, lower, upper, i, s.read(slot).Distinct())
-	}
-	return nil
+	return s.fillEstimates(value, lower, upper, slots, (*sketch.HLL).Distinct)
 }
 
 type exactDistinct struct{ distinctCounter }
@@ -119,5 +114,5 @@ func (s *thetas) Add(slots []int32, args []*batch.Vector) error {
 }
 
 func (s *thetas) Result(out *batch.Vector, slots []int32) error {
-	return fillStored(out, slots, func(slot int32) sketch.Stored { return s.read(slot) })
+	return s.fillStored(out, slots, func(x *sketch.Theta) sketch.Stored { return x })
 }

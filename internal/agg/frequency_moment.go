@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sketch"
 )
 
@@ -71,11 +70,7 @@ func (s secondMoments) Result(out *batch.Vector, slots []int32) error {
 }
 
 func (s secondMoments) Bounds(value, lower, upper *batch.Vector, slots []int32) error {
-	resetAll(len(slots), value, lower, upper)
-	for i, slot := range slots {
-		expr.SetInterval(value, lower, upper, i, s.read(slot).SecondMoment())
-	}
-	return s.err
+	return s.fillEstimates(value, lower, upper, slots, (*sketch.Linear).SecondMoment)
 }
 
 type higherMoments struct {
@@ -102,9 +97,5 @@ func (s *higherMoments) Result(out *batch.Vector, slots []int32) error {
 }
 
 func (s *higherMoments) Bounds(value, lower, upper *batch.Vector, slots []int32) error {
-	resetAll(len(slots), value, lower, upper)
-	for i, slot := range slots {
-		expr.SetInterval(value, lower, upper, i, s.read(slot).Estimate(s.power))
-	}
-	return s.err
+	return s.fillEstimates(value, lower, upper, slots, func(m *sketch.Moment) sketch.Interval[float64] { return m.Estimate(s.power) })
 }

@@ -68,8 +68,9 @@ func (s *linears) AddSigned(slots []int32, args []*batch.Vector, diff []int64) e
 	return s.err
 }
 
+func (s *linears) Merge(to, from []int32)    { s.combine(to, from, (*sketch.Linear).Merge) }
 func (s *linears) Subtract(to, from []int32) { s.combine(to, from, (*sketch.Linear).Subtract) }
 
 func (s *linears) Result(out *batch.Vector, slots []int32) error {
-	return cmp.Or(s.err, fillStored(out, slots, func(slot int32) sketch.Stored { return s.read(slot) }))
+	return s.fillStored(out, slots, func(x *sketch.Linear) sketch.Stored { return x })
 }

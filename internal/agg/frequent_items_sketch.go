@@ -50,7 +50,10 @@ func (q itemQuery) approximate(c Call, a *Aggregate) error {
 		want.Error = min(want.Error, rarest)
 		return sketch.NewHeavy(method, want)
 	})
-	a.Approximate, a.Unbounded = true, false
+	if a.Approximate = true; c.Signed { // the items must be kept, so they may as well be counted
+		return err
+	}
+	a.Unbounded = false
 	a.New = func() State {
 		s := &itemSketches{itemQuery: q, found: batch.NewVector(q.item), rows: batch.New(batch.Types(a.Columns))}
 		if s.empty = empty; c.Sliding && method >= sketch.ByCountMin {
@@ -128,6 +131,9 @@ func (s *itemSketches) distinct(values *batch.Vector, keys []uint64, array batch
 }
 
 func (s *itemSketches) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
+	if err := s.settle(slot); err != nil {
+		return err
+	}
 	heavy, least := s.read(slot), int64(1)
 	if s.support != nil {
 		least = max(1, ShareOf(s.support, max(heavy.Rows(), 0)))
@@ -154,14 +160,14 @@ func (s *itemSketches) Rows(ctx context.Context, slot int32, _ Workers, emit fun
 				return errCount
 			}
 		}
-		if err := cmp.Or(s.err, ctx.Err()); err != nil {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		if err := emit(0, s.rows); err != nil {
 			return err
 		}
 	}
-	return s.err
+	return nil
 }
 
 // slidingItems adds the grid of a pane that enters and subtracts that of one that

@@ -36,13 +36,14 @@ func bindHistogram(c Call) (*Aggregate, error) {
 	columns := []batch.Field{{Name: "low", Type: batch.Float.Type()}, {Name: "high", Type: batch.Float.Type()}, {Name: "count", Type: batch.Int.Type()}}
 	return &Aggregate{Args: args, Columns: columns, Approximate: true,
 		New: func() State {
-			return histograms{newBinned(sketch.NewBins(bins)), buckets, divide, batch.New(batch.Types(columns))}
+			return histograms{newBinned(sketch.NewBins(bins)), buckets, c.Args[0].Kind == batch.Int, divide, batch.New(batch.Types(columns))}
 		}}, cmp.Or(typeErr, sizeErr, methodErr)
 }
 
 type histograms struct {
 	*binned
 	buckets int
+	whole   bool // the numbers are integers
 	divide  func(sketch.Distribution, int) []sketch.Bin
 	rows    *batch.Batch
 }
@@ -64,9 +65,15 @@ func checkFinite(name string, v *batch.Vector) error {
 }
 
 func (s histograms) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
-	d := s.read(slot).Distribution()
-	if err := cmp.Or(s.err, ctx.Err()); err != nil || len(d) == 0 {
+	if err := cmp.Or(s.settle(slot), ctx.Err()); err != nil {
 		return err
+	}
+	d := s.read(slot).Distribution()
+	if len(d) == 0 {
+		return nil
+	}
+	if s.whole {
+		d.AmongIntegers()
 	}
 	buckets, cols := s.divide(d, s.buckets), s.rows.Cols
 	s.rows.Len = len(buckets)

@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -44,5 +43,5 @@ func (s *unions) Add(slots []int32, args []*batch.Vector) error {
 }
 
 func (s *unions) Result(out *batch.Vector, slots []int32) error {
-	return cmp.Or(s.err, fillStored(out, slots, func(slot int32) sketch.Stored { return s.read(slot).Sketch }))
+	return s.fillStored(out, slots, func(u *sketch.Union) sketch.Stored { return u.Sketch })
 }

@@ -44,16 +44,24 @@ func bindSample(c Call) (*Aggregate, error) {
 		New: func() State {
 			s := &samples{width: len(args)}
 			s.seed, _ = seed.Value.(int64)
-			s.empty = sketch.NewSample(size, replace.Value == int64(1))
+			if replace.Value == int64(1) {
+				s.repeats = size
+			}
+			s.empty = sketch.NewSample(size, s.repeats > 0)
 			return s
 		}}, nil
 }
+
+// maxRepeats limits the draws with replacement in one batch of results, which,
+// unlike other results, can be far larger than the state that they come from.
+const maxRepeats = 1 << 26
 
 // samples numbers the rows of all its slots as they arrive, and a row's luck
 // follows from the seed, that number and its value.
 type samples struct {
 	hashing[sketch.Sample, *sketch.Sample]
 	width   int // the number of arguments
+	repeats int // the size, if drawn with replacement
 	seed    int64
 	arrived int64
 	item    batch.Encoder
@@ -106,6 +114,12 @@ func (s *samples) Decode(d *batch.Decoder, slot int32) {
 }
 
 func (s *samples) Result(out *batch.Vector, slots []int32) error {
+	if err := s.settle(slots...); err != nil {
+		return err
+	}
+	if s.repeats*len(slots) > maxRepeats {
+		return fmt.Errorf("samples of %d with replacement, for %d groups, are too large to hold; use a smaller size", s.repeats, len(slots))
+	}
 	out.Reset(len(slots))
 	for i, slot := range slots {
 		drawn := s.read(slot).Drawn()

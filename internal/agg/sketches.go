@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"sync"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sketch"
 )
 
@@ -28,6 +30,9 @@ type sketches[T any, P sketchOf[T]] struct {
 
 	changing   []int32
 	isChanging []bool
+
+	links    map[*T]link[T] // see sketches_shared.go
+	settling sync.Mutex
 }
 
 func (s *sketches[T, P]) Grow(n int) {
@@ -39,6 +44,9 @@ func (s *sketches[T, P]) begin(slots ...int32) {
 	for _, slot := range slots {
 		if s.isChanging[slot] {
 			continue
+		}
+		if len(s.links) > 0 {
+			s.own(slot)
 		}
 		if s.isChanging[slot], s.changing = true, append(s.changing, slot); s.at[slot] == nil {
 			s.at[slot] = new(s.empty)
@@ -55,18 +63,22 @@ func (s *sketches[T, P]) end() {
 	s.changing = s.changing[:0]
 }
 
-// read returns the sketch of a slot, which must not be changed.
+// read returns the sketch of a slot that has been settled. It must not be changed.
 func (s *sketches[T, P]) read(slot int32) *T { return cmp.Or(s.at[slot], &s.empty) }
 
 func (s *sketches[T, P]) Merge(to, from []int32) {
-	s.combine(to, from, func(to, from *T) error { return P(to).Merge(from) })
+	for i := range to {
+		if !s.share(to[i], from[i]) {
+			s.combine(to[i:i+1], from[i:i+1], func(to, from *T) error { return P(to).Merge(from) })
+		}
+	}
 }
 
 func (s *sketches[T, P]) combine(to, from []int32, with func(to, from *T) error) {
 	for i, slot := range to {
-		if other := s.at[from[i]]; other != nil {
+		for part := s.at[from[i]]; part != nil; part = s.links[part].rest {
 			s.begin(slot)
-			s.err = cmp.Or(s.err, with(s.at[slot], other))
+			s.err = cmp.Or(s.err, with(s.at[slot], part))
 		}
 	}
 	s.end()
@@ -74,13 +86,15 @@ func (s *sketches[T, P]) combine(to, from []int32, with func(to, from *T) error)
 
 func (s *sketches[T, P]) Clear(slots []int32) {
 	for _, slot := range slots {
-		if s.at[slot] != nil {
-			s.held, s.at[slot] = s.held-P(s.at[slot]).Bytes(), nil
-		}
+		s.release(s.at[slot])
+		s.at[slot] = nil
 	}
 }
 
-func (s *sketches[T, P]) Encode(e *batch.Encoder, slot int32) { P(s.read(slot)).Encode(e) }
+func (s *sketches[T, P]) Encode(e *batch.Encoder, slot int32) {
+	_ = s.settle(slot) // an error waits for the next call that can fail
+	P(s.read(slot)).Encode(e)
+}
 
 func (s *sketches[T, P]) Decode(d *batch.Decoder, slot int32) {
 	s.begin(slot)
@@ -89,7 +103,7 @@ func (s *sketches[T, P]) Decode(d *batch.Decoder, slot int32) {
 }
 
 func (s *sketches[T, P]) Bytes() int {
-	return s.held + bytesOf(s.at) + bytesOf(s.changing) + bytesOf(s.isChanging)
+	return s.held + linkBytes*len(s.links) + bytesOf(s.at) + bytesOf(s.changing) + bytesOf(s.isChanging)
 }
 
 // hashing is sketches that take their values as hashes.
@@ -100,13 +114,16 @@ type hashing[T any, P sketchOf[T]] struct {
 
 func (s *hashing[T, P]) Bytes() int { return s.sketches.Bytes() + s.hasher.Bytes() }
 
-// fillStored resets out to the bytes of each slot's sketch, or NULL where that is nil.
-func fillStored(out *batch.Vector, slots []int32, stored func(slot int32) sketch.Stored) error {
+// fillStored resets out to the stored form of each slot's sketch, or NULL where that is nil.
+func (s *sketches[T, P]) fillStored(out *batch.Vector, slots []int32, stored func(*T) sketch.Stored) error {
+	if err := s.settle(slots...); err != nil {
+		return err
+	}
 	out.Reset(len(slots))
 	for i, slot := range slots {
 		at := len(out.Data)
-		if s := stored(slot); s != nil {
-			out.Data = s.AppendTo(out.Data)
+		if form := stored(s.read(slot)); form != nil {
+			out.Data = form.AppendTo(out.Data)
 		} else {
 			out.SetNull(i)
 		}
@@ -114,6 +131,18 @@ func fillStored(out *batch.Vector, slots []int32, stored func(slot int32) sketch
 			return sketch.ErrTooFine
 		}
 		out.Spans[i] = batch.SpanOf(at, len(out.Data)-at)
+	}
+	return nil
+}
+
+// fillEstimates is Bounds for sketches that each give one number.
+func (s *sketches[T, P]) fillEstimates(value, lower, upper *batch.Vector, slots []int32, estimate func(*T) sketch.Interval[float64]) error {
+	if err := s.settle(slots...); err != nil {
+		return err
+	}
+	resetAll(len(slots), value, lower, upper)
+	for i, slot := range slots {
+		expr.SetInterval(value, lower, upper, i, estimate(s.read(slot)))
 	}
 	return nil
 }

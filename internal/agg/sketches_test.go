@@ -41,6 +41,9 @@ func TestSketchWorkedValues(t *testing.T) {
 		{on("sample", texts("a", "b"), floats(0.0, 1e-300)).weighted().with("size", ints(3)).with("replace", bools(1)), "[b b b]"},
 		{on("sample", texts()).with("size", ints(1)), "<nil>"},
 
+		{items("count_min", texts("a", "b")).signed(1<<40, 1), "[[a 1099511627776 1099511627776 1099511627776] [b 1 1 1]]"},
+		{on("approx_quantile", column(batch.DecimalOf(0), int64(1e18-1))).with("p", number(0.5)), "999999999999999999"},
+
 		{on("approx_count_distinct", letters).with("error", ints(0)), "error: error must be a number above 0 and below 1"},
 		{on("distinct_sketch", letters).with("delta", ints(1)), "error: delta must be a number above 0 and below 1"},
 		{on("distinct_sketch", letters).with("error", number(1e-9)), "error: the sketch would be too large"},

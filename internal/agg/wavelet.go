@@ -52,10 +52,10 @@ func (s *wavelets) Add(slots []int32, args []*batch.Vector) error {
 }
 
 func (s *wavelets) Result(out *batch.Vector, slots []int32) error {
-	return cmp.Or(s.err, fillStored(out, slots, func(slot int32) sketch.Stored {
-		if s.read(slot).Len() == 0 {
+	return s.fillStored(out, slots, func(series *sketch.Haar) sketch.Stored {
+		if series.Len() == 0 {
 			return nil
 		}
-		return s.at[slot].Wavelet(s.terms)
-	}))
+		return series.Wavelet(s.terms)
+	})
 }

@@ -53,14 +53,24 @@ func (d Distribution) EquiDepth(n int) []Bin {
 	return buckets
 }
 
-// bucket joins some bins. It ends with its greatest number if that is known, and
-// otherwise at the round number where the next bin would start.
+// AmongIntegers narrows the bins, given that all their numbers are whole.
+func (d Distribution) AmongIntegers() {
+	for i, b := range d {
+		d[i].Low, d[i].High = math.Ceil(b.Low), math.Floor(b.High)
+	}
+}
+
+// bucket joins some bins. It reaches from its least number to its greatest where
+// those are known, and otherwise to the round number at the edge of a bin.
 func (d Distribution) bucket(from, to int) Bin {
-	last := d[to-1]
-	if last.Low < last.High && to < len(d) {
+	first, last := d[from], d[to-1]
+	if first.Low < min(first.High, 0) && first.before > 0 && first.Low != math.Trunc(first.Low) {
+		first.Low = math.Nextafter(first.Low, math.Inf(-1))
+	}
+	if max(last.Low, 0) < last.High && to < len(d) && last.High != math.Trunc(last.High) {
 		last.High = math.Nextafter(last.High, math.Inf(1))
 	}
-	return Bin{Low: d[from].Low, High: last.High, Count: last.before + last.Count - d[from].before}
+	return Bin{Low: first.Low, High: last.High, Count: last.before + last.Count - d[from].before}
 }
 
 // VOptimal returns the buckets with the least total squared difference between
