@@ -232,10 +232,10 @@ func orderOf(key *sql.Order) batch.Order {
 }
 
 // hasAggregate reports whether an expression calls an aggregate of its own query.
-func hasAggregate(e sql.Expr) bool {
+func (c context) hasAggregate(e sql.Expr) bool {
 	found := false
 	sql.Walk(e, func(e sql.Expr) bool {
-		if call, ok := e.(*sql.Call); ok && call.Over == nil && agg.Lookup(call.Name) != nil {
+		if call, ok := e.(*sql.Call); ok && call.Over == nil && agg.Lookup(call.Name) != nil && !c.readsSketch(call) {
 			found = true
 		}
 		return true

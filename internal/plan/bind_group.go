@@ -64,7 +64,7 @@ func (c context) groupBy(s *sql.Select) error {
 // followsGroups reports whether a select item has an aggregate, a call with OVER or
 // the like, in itself or by way of an earlier item's alias.
 func (c context) followsGroups(out *output) bool {
-	out.late = out.summary != nil || out.syntax != nil && hasAggregate(out.syntax)
+	out.late = out.summary != nil || out.syntax != nil && c.hasAggregate(out.syntax)
 	sql.Walk(out.syntax, func(e sql.Expr) bool {
 		switch e := e.(type) {
 		case *sql.Call:
