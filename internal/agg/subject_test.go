@@ -113,7 +113,7 @@ func alike(a, b any) bool {
 // rows returns up to n random rows, which now and then hold no NULL.
 func (s *subject) rows(n int) [][]any {
 	s.random.Nulls = s.random.IntN(3) > 0
-	return s.draw(s.random.IntN(n+1))
+	return s.draw(s.random.IntN(n + 1))
 }
 
 func (s *subject) draw(n int) [][]any { return drawRows(s.Aggregate, s.random, n) }
