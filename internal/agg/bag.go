@@ -74,6 +74,7 @@ func (b *bag) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error
 		slots, args = b.owner, gatherAll(b.copies, args, b.rows)
 	}
 	ids, watched := b.intern(slots, args), b.arrivals != nil || b.changed != nil
+	b.warm(slots, ids)
 	for i, id := range ids {
 		switch e := &b.entries[id]; {
 		case diff == nil && !watched && 0 < e.count && e.count < math.MaxInt64:
@@ -88,6 +89,21 @@ func (b *bag) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error
 	}
 	b.sweep()
 	return b.err
+}
+
+// warm reads the entries that adding these rows may touch, in a bag too large for
+// the cache. With no branch between them the reads wait for memory together.
+//
+//go:noinline
+func (b *bag) warm(slots, ids []int32) (sum int32) {
+	if len(b.entries) < 1<<15 {
+		return 0
+	}
+	for i, slot := range slots {
+		first := max(b.rings[slot].first, 1)
+		sum += b.entries[ids[i]].next + b.entries[max(b.entries[first-1].prev, 1)-1].next
+	}
+	return sum
 }
 
 // intern returns the entry of each row in its slot. The caller must pass each

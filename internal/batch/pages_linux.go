@@ -11,7 +11,7 @@ const hugePage = 2 << 20
 // most of its page faults and, under random access, of its TLB misses.
 func adviseHugePages[T any](s []T) {
 	size := cap(s) * int(unsafe.Sizeof(*new(T)))
-	if size < 4*hugePage {
+	if size < 2*hugePage {
 		return
 	}
 	start := unsafe.Pointer(unsafe.SliceData(s))
