@@ -3,11 +3,14 @@ package batch
 import (
 	"bytes"
 	"cmp"
+	"math"
+	"strconv"
 )
 
 // Compare orders row i of a against row j of b, which has the same layout. The
 // order is total: NULL equals NULL and follows every value, NaN equals NaN and
-// follows every number, and text is compared by its bytes.
+// follows every number, and text is compared by its bytes. So is JSON, except
+// that its numbers come first, by value.
 func Compare(a *Vector, i int, b *Vector, j int) int {
 	if an, bn := a.IsNull(i), b.IsNull(j); an || bn {
 		return compareBools(an, bn)
@@ -18,6 +21,14 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case InFloats:
 		return CompareFloats(a.Floats[i], b.Floats[j])
 	case InData:
+		if a.Type.Kind == JSON {
+			if c := cmp.Compare(jsonRank(a.Text(i)), jsonRank(b.Text(j))); c != 0 {
+				return c
+			}
+			if x, y := jsonInteger(a.Text(i)), jsonInteger(b.Text(j)); x != y {
+				return cmp.Compare(x, y)
+			}
+		}
 		return bytes.Compare(a.Text(i), b.Text(j))
 	case InElem:
 		s, t := a.Spans[i], b.Spans[j]
@@ -34,6 +45,24 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 		}
 	}
 	return 0
+}
+
+// jsonRank returns bits that order JSON numbers as DOUBLEs, and put all else after them.
+func jsonRank(text []byte) uint64 {
+	if len(text) == 0 || text[0] != '-' && text[0]-'0' > 9 {
+		return math.MaxUint64
+	}
+	x, _ := strconv.ParseFloat(string(text), 64)
+	return floatPrefix(x)
+}
+
+// jsonInteger tells apart whole numbers that are one DOUBLE. Any other value gives 0.
+func jsonInteger(text []byte) int64 {
+	if len(text) < 16 || text[0] == '"' {
+		return 0
+	}
+	n, _ := strconv.ParseInt(string(text), 10, 64)
+	return n
 }
 
 // CompareFloats orders two numbers, with NaN last.

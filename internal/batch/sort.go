@@ -74,7 +74,7 @@ func (s *Sorter) sort(t tied, shared bool) {
 	if t.key == len(s.orders) || t.to-t.from < 2 {
 		return
 	}
-	if s.keys[0][t.key].Type.Kind.Layout() > InData || t.depth > 256 {
+	if s.keys[0][t.key].Type.Kind.Layout() > InData || t.depth > deepest {
 		slices.SortStableFunc(s.rows[t.from:t.to], func(a, b int32) int {
 			x, i := s.locate(a)
 			y, j := s.locate(b)
@@ -159,6 +159,8 @@ func (s *Sorter) breakTies(t tied, items []sortItem, then func(tied)) {
 		}
 		switch {
 		case to-from == 1:
+		case s.keys[0][t.key].Type.Kind == JSON:
+			then(tied{from, to, t.key, deepest + 1})
 		case text && byte(prefix) > prefixBytes:
 			then(tied{from, to, t.key, t.depth + prefixBytes})
 		default:
@@ -167,6 +169,9 @@ func (s *Sorter) breakTies(t tied, items []sortItem, then func(tied)) {
 	}
 }
 
+// deepest is the depth past which rows are compared whole.
+const deepest = 256
+
 // prefixBytes is how much of a text a prefix holds; its last byte is the length.
 const prefixBytes = 7
 
@@ -174,16 +179,13 @@ const prefixBytes = 7
 // have the same. The row is not NULL, and is laid out InInts, InFloats or InData;
 // a text is read from byte depth on.
 func (v *Vector) Prefix(i, depth int, desc bool) (p uint64) {
-	switch v.Type.Kind.Layout() {
-	case InInts:
+	switch layout := v.Type.Kind.Layout(); {
+	case layout == InInts:
 		p = uint64(v.Ints[i]) ^ 1<<63
-	case InFloats:
-		x := v.Floats[i] + 0
-		if p = math.Float64bits(x) ^ 1<<63; math.IsNaN(x) {
-			p = math.MaxUint64
-		} else if x < 0 {
-			p = ^math.Float64bits(x)
-		}
+	case layout == InFloats:
+		p = floatPrefix(v.Floats[i])
+	case v.Type.Kind == JSON:
+		p = jsonRank(v.Text(i))
 	default:
 		var b [8]byte
 		text := v.Text(i)[depth:]
@@ -195,6 +197,16 @@ func (v *Vector) Prefix(i, depth int, desc bool) (p uint64) {
 		return ^p
 	}
 	return p
+}
+
+func floatPrefix(x float64) uint64 {
+	switch {
+	case math.IsNaN(x):
+		return math.MaxUint64
+	case x < 0:
+		return ^math.Float64bits(x)
+	}
+	return math.Float64bits(x+0) ^ 1<<63
 }
 
 // Before appends to rows those in [from, to) of keys that sort before row j of bound.
