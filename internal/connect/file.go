@@ -67,7 +67,7 @@ func openFiles(name string, paths []string, o *fileOptions) (Source, error) {
 	// A query is planned on the types, so a little more reading is well spent.
 	for unseen := s.schema.Unseen(); len(unseen) > 0; unseen = s.schema.Unseen() {
 		read := 0
-		if !s.Widen(s.search(unseen, true, func(r *reader) bool { read += len(r.text); return read >= unseenScan })) {
+		if !s.Widen(s.search(unseen, func(r *reader) bool { read += len(r.text); return read >= unseenScan })) {
 			break
 		}
 	}
@@ -243,7 +243,7 @@ func (s *fileSource) decide(columns []int) error {
 		return doubt
 	}
 	wider := schema
-	err := s.search(nil, true, func(r *reader) bool {
+	err := s.search(nil, func(r *reader) bool {
 		wider = wider.Learn(r.layout, r.text)
 		return wider.Undecided(columns) == nil
 	})
@@ -282,7 +282,7 @@ func (s *fileSource) Discover(name string) (bool, error) {
 		return false, nil
 	}
 	for {
-		err := s.search(nil, true, func(r *reader) bool {
+		err := s.search(nil, func(r *reader) bool {
 			i := slices.IndexFunc(r.decoded.Novel, isName)
 			if i >= 0 {
 				s.merge(r.scan.schema.With(r.decoded.Novel[i]).Learn(r.layout, r.text))
@@ -295,10 +295,10 @@ func (s *fileSource) Discover(name string) (bool, error) {
 	}
 }
 
-// search decodes some columns until done is true after a chunk. With skip it passes over bad records.
-func (s *fileSource) search(columns []int, skip bool, done func(*reader) bool) error {
+// search decodes some columns until done is true after a chunk. It passes over bad records.
+func (s *fileSource) search(columns []int, done func(*reader) bool) error {
 	scan := s.newScan(context.Background(), columns)
-	scan.skip = skip
+	scan.skip = true
 	return scan.until(done)
 }
 

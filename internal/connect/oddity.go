@@ -16,7 +16,7 @@ func (s *fileSource) WhyText(column int) (why string) {
 	var narrowed *format.Schema
 	schema, columns := s.current(), []int{column}
 	empty := true
-	_ = s.trial(schema).search(columns, true, func(r *reader) bool { // the query's own scan reports errors
+	_ = s.trial(schema).search(columns, func(r *reader) bool { // the query's own scan reports errors
 		values := r.decoded.Batch.Cols[0]
 		for row := range r.decoded.Batch.Len {
 			empty = empty && values.IsNull(row)
@@ -32,7 +32,7 @@ func (s *fileSource) WhyText(column int) (why string) {
 		return ""
 	}
 	field := narrowed.Fields()[column]
-	_ = s.trial(narrowed).search(columns, true, func(r *reader) bool {
+	_ = s.trial(narrowed).search(columns, func(r *reader) bool {
 		at := slices.IndexFunc(r.decoded.Faults, func(f format.Fault) bool { return f.Misfit })
 		if at < 0 {
 			return false

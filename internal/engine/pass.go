@@ -123,7 +123,7 @@ func (p *pass) checkPipes(q *query) error {
 	for _, s := range q.scans {
 		if o := p.catalog.opening(s.Source); o != nil && o.spent {
 			return fmt.Errorf("%s can be read only once, and an earlier statement has read it; "+
-				"put the queries on it next to each other, or keep its rows with CREATE TABLE name FROM ...", s.Name)
+				"put the queries on it next to each other, or keep its rows with CREATE TABLE name FROM stdin", s.Name)
 		}
 	}
 	return nil
