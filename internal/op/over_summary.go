@@ -33,6 +33,7 @@ type framed struct {
 	slots       int32 // how many there are; slot 0 stands for none
 	free, spent []int32
 	round       int // counts the flushes, from 1
+	roundSize   int // how many results are read at once: fewer if each is a large summary
 	err         error
 
 	addRows, addSlots  []int32
@@ -59,7 +60,7 @@ func newFramed(o *over, call *plan.Analytic, out *batch.Vector) *framed {
 	s := call.Summary
 	return &framed{framer: newFramer(o, call.Frame), state: s.New().(agg.Scalar), inPlace: s.Unbounded, slides: call.Frame.From.Kind != plan.Unbounded,
 		args: batch.Batch{Cols: o.columns(s.Inputs...)}, filter: o.columns(s.Filter)[0], out: out,
-		slots: 1, round: 1, view: batch.New(plan.Types(s.Inputs)), results: batch.NewVector(s.Type)}
+		slots: 1, round: 1, roundSize: 8, view: batch.New(plan.Types(s.Inputs)), results: batch.NewVector(s.Type)}
 }
 
 func (f *framed) advance(s *series) (answered, needed int) {
@@ -146,7 +147,7 @@ func (f *framed) answer(x *stacks, row int32) {
 		}
 		x.busy, x.shown, x.read, f.readSlots = f.round, f.round, int32(len(f.readSlots)), append(f.readSlots, slot)
 	}
-	if f.answerRows, f.reads = append(f.answerRows, row), append(f.reads, x.read); len(f.readSlots) >= batch.Size {
+	if f.answerRows, f.reads = append(f.answerRows, row), append(f.reads, x.read); len(f.readSlots) >= f.roundSize {
 		f.work()
 	}
 }
@@ -190,6 +191,9 @@ func (f *framed) addAll() {
 	f.addRows, f.addSlots, f.signs = f.addRows[:0], f.addSlots[:0], f.signs[:0]
 }
 
+// roundBytes is about the most that the results of one round should hold.
+const roundBytes = 8 << 20
+
 // work does all that is listed. After a failure it only empties the lists.
 func (f *framed) work() {
 	f.addAll()
@@ -202,7 +206,12 @@ func (f *framed) work() {
 			f.err = f.o.out.env.Memory.Check()
 		}
 	}
-	f.state.Clear(f.spent)
+	held := f.state.Bytes()
+	if f.state.Clear(f.spent); held-f.state.Bytes() > roundBytes {
+		f.roundSize = max(f.roundSize/2, 1)
+	} else {
+		f.roundSize = min(2*f.roundSize, batch.Size)
+	}
 	f.free, f.spent = append(f.free, f.spent...), f.spent[:0]
 	f.mergeTo, f.mergeFrom, f.readSlots, f.answerRows, f.reads = f.mergeTo[:0], f.mergeFrom[:0], f.readSlots[:0], f.answerRows[:0], f.reads[:0]
 	f.round++
