@@ -167,13 +167,14 @@ func (j *job) supervise(session *engine.Session, script string, out engine.Outpu
 	case err := <-done:
 		return err
 	case <-signals:
-		session.Interrupt()
 	}
-	select {
-	case err := <-done:
-		return err
-	case <-signals:
-	case <-time.After(finishTime):
+	if session.Interrupt() {
+		select {
+		case err := <-done:
+			return err
+		case <-signals:
+		case <-time.After(finishTime):
+		}
 	}
 	cancel()
 	select {

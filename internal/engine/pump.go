@@ -214,6 +214,8 @@ func (p *pump) commit(f *feed, c *chunk, step op.Step) {
 	p.committing, f.tick = true, false
 	err := p.unlocked(func() error {
 		if lastRows && p.pastReturn != nil {
+			p.session.finishing.Store(true)
+			defer p.session.finishing.Store(false)
 			if err := p.pastReturn(); err != nil {
 				return err
 			}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -63,6 +64,7 @@ type Session struct {
 	catalog  catalog
 	progress progress
 
+	finishing   atomic.Bool // the running query has read all its input
 	interrupted context.Context
 	interrupt   context.CancelFunc
 }
@@ -89,8 +91,13 @@ func NewSession(config Config) *Session {
 var ErrInterrupted = errors.New("interrupted: the result covers only the rows read so far")
 
 // Interrupt ends the input of the running query, which then gives what it has.
-// Any goroutine may call it. To stop at once, cancel the context instead.
-func (s *Session) Interrupt() { s.interrupt() }
+// It reports false if the input had ended already, so that only cancelling the
+// context can cut the query short. Any goroutine may call it.
+func (s *Session) Interrupt() bool {
+	reading := !s.finishing.Load()
+	s.interrupt()
+	return reading
+}
 
 // Run runs a script. Mistakes in it are *sql.Errors, whose positions are in text.
 func (s *Session) Run(ctx context.Context, text string, out Output) (err error) {
