@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/op"
@@ -38,7 +39,7 @@ type phase struct {
 }
 
 func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job {
-	env := &op.Env{Context: ctx, Workers: workers(s.config.Threads), ReviseMemory: int(s.settings.reviseMemory), Reject: reject}
+	env := &op.Env{Context: agg.WithMemory(ctx, s.config.Memory), Workers: workers(s.config.Threads), ReviseMemory: int(s.settings.reviseMemory), Reject: reject}
 	env.Memory.Limit = s.config.Memory
 	return &job{session: s, env: env, inputs: map[*plan.Step][]op.Operator{}, domains: map[*plan.Domain]*op.Domain{},
 		clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}

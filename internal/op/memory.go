@@ -1,6 +1,11 @@
 package op
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/riffledb/riffle/internal/agg"
+	"github.com/riffledb/riffle/internal/plan"
+)
 
 // Memory counts the state of a query's operators against its limit.
 type Memory struct {
@@ -15,11 +20,24 @@ type Account struct {
 	Advice string     // how to need less
 	Bytes  func() int // takes constant time
 	Peak   int64
+	mined  bool // it holds sets of items, and may fill only agg.HoldLimit
 }
 
 // Open adds an account.
 func (m *Memory) Open(name, advice string, bytes func() int) {
 	m.accounts = append(m.accounts, Account{Name: name, Advice: advice, Bytes: bytes})
+}
+
+// openHolder adds the account of an operator that holds the rows of n. If they are
+// mined there may be more than any memory holds, and filling it first would take minutes.
+func (m *Memory) openHolder(n *plan.Node, name, advice string, bytes func() int) {
+	a := Account{Name: name, Advice: advice, Bytes: bytes}
+	n.Walk(func(n *plan.Node) {
+		if g, ok := n.Op.(*plan.Aggregate); ok && g.Mines() {
+			a.mined, a.Advice = true, "ask for fewer itemsets with a higher support, max_size, kind or top"
+		}
+	})
+	m.accounts = append(m.accounts, a)
 }
 
 // Accounts returns the accounts, in the order in which they were opened.
@@ -40,6 +58,9 @@ func (m *Memory) Check() error {
 		a := &m.accounts[i]
 		n := int64(a.Bytes())
 		m.used, a.Peak = m.used+n, max(a.Peak, n)
+		if a.mined && n > agg.HoldLimit(m.Limit) {
+			return &MemoryError{Limit: agg.HoldLimit(m.Limit), Holds: n, Operator: a.Name, Advice: a.Advice}
+		}
 		if n >= most {
 			largest, most = a, n
 		}

@@ -2,7 +2,6 @@ package op
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -15,7 +14,6 @@ import (
 // away the rows that sort after the last of them.
 type sorter struct {
 	top    int64
-	mined  bool // the rows come from a search for itemsets
 	orders []batch.Order
 	// The rows are held with the keys first.
 	types    []batch.Type
@@ -35,7 +33,7 @@ type sortView struct {
 }
 
 func newSort(env *Env, n *plan.Node, p *plan.Sort, next Operator) Operator {
-	s := &sorter{top: p.Top, mined: mines(n), at: n.In[0].Positions(p.Keys), orders: slices.Clone(p.Orders), out: NewOutlet(env, next)}
+	s := &sorter{top: p.Top, at: n.In[0].Positions(p.Keys), orders: slices.Clone(p.Orders), out: NewOutlet(env, next)}
 	for i := range n.Cols {
 		if !slices.Contains(s.at, i) {
 			s.at = append(s.at, i)
@@ -50,7 +48,7 @@ func newSort(env *Env, n *plan.Node, p *plan.Sort, next Operator) Operator {
 	}
 	s.held, s.spare, s.bound, s.order.Workers = batch.NewBlocks(s.types), batch.NewBlocks(s.types), batch.New(s.types), env.Workers
 	s.views = newPerWorker(env, func() *sortView { return &sortView{held: batch.New(s.types)} })
-	env.Memory.Open(p.String(), holdAdvice(n, "add a LIMIT or a window"), func() int {
+	env.Memory.openHolder(n, p.String(), "add a LIMIT or a window", func() int {
 		return s.held.Bytes() + s.spare.Bytes() + batch.SortBytes*s.held.Len()
 	})
 	return s
@@ -74,16 +72,10 @@ func (l *sortLane) Prepare(b *batch.Batch) error {
 
 var errTooMany = errors.New("there are too many rows to put in order: add a filter, a LIMIT or a window")
 
-// maxMined is how many itemsets may be sorted. Past that there are usually more
-// than any memory holds, and filling it first would take minutes.
-const maxMined = 20_000_000
-
 func (l *sortLane) Commit() error {
 	switch {
 	case l.held.Full():
 		return errTooMany
-	case l.mined && l.top == plan.NoLimit && l.held.Len() > maxMined:
-		return fmt.Errorf("there are more than %d itemsets to put in order: add a LIMIT, or %s", maxMined, fewerItemsets)
 	case l.copied.Len() > 0:
 		l.held.Take(l.copied)
 	case l.top == plan.NoLimit:
@@ -148,23 +140,4 @@ func (s *sorter) End(step Step) (err error) {
 		s.bound.Reset()
 	}
 	return s.out.End(step, err)
-}
-
-const fewerItemsets = "ask for fewer itemsets with a higher support, max_size, kind or top"
-
-// mines reports whether the rows of n come from a search for itemsets.
-func mines(n *plan.Node) (found bool) {
-	n.Walk(func(n *plan.Node) {
-		g, ok := n.Op.(*plan.Aggregate)
-		found = found || ok && g.Mines()
-	})
-	return found
-}
-
-// holdAdvice says how an operator that holds the rows of n could hold fewer.
-func holdAdvice(n *plan.Node, otherwise string) string {
-	if mines(n) {
-		return fewerItemsets
-	}
-	return otherwise
 }
