@@ -13,7 +13,7 @@ const hugeHeap = 64 << 20
 // A run of some tens of milliseconds otherwise spends a third of them in page
 // faults. The runtime has no setting for it, but reuses a block that is freed.
 func useHugePages() {
-	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // one collection is enough
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))                   // one collection is enough
 	_ = syscall.Madvise(make([]byte, hugeHeap), syscall.MADV_HUGEPAGE) // it is only advice
 	runtime.GC()
 }
