@@ -141,7 +141,7 @@ const warmRows = 64
 // no branch between them the reads wait for memory together, not one by one.
 //
 //go:noinline
-func (k *Keys) warm(hashes []uint64) (sum uint64) {
+func (k *Keys) warm(hashes []uint64) (sum uint64) { //nolint:unparam // without a result the reads would be compiled away
 	if len(k.table) >= 1<<16 {
 		for _, h := range hashes[:min(len(hashes), warmRows)] {
 			sum += k.table[tagOf(h)>>k.shift]
