@@ -211,6 +211,21 @@ func TestOneVeryLongTransaction(t *testing.T) {
 	}
 }
 
+func TestTopAmongItemsThatOccurOnce(t *testing.T) {
+	r, m := rand.New(rand.NewPCG(5, 5)), new(Miner)
+	for range 200 {
+		rows := randomRows(r, 1+r.IntN(4), 60, 10)
+		q := Query{Top: 1 + r.IntN(6), MinSize: r.IntN(4), MaxSize: r.IntN(5)}
+		check(t, m, storeOf(rows...), 0, rows, q, goroutines(2))
+	}
+
+	long := upTo(120_000)
+	slices.Reverse(long)
+	s := storeOf(long, []Label{7})
+	got := collect(t, s, func(c Consumer) error { return m.Mine(t.Context(), s, 0, Query{Top: 3}, goroutines(2), c) })
+	same(t, "a long transaction", got, []found{{[]Label{7}, 2}, {[]Label{0}, 1}, {[]Label{0, 1}, 1}})
+}
+
 func TestHoldingTooManyFails(t *testing.T) {
 	const room = 1 << 20
 	s := storeOf(upTo(100))

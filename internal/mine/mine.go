@@ -165,6 +165,9 @@ func (m *Miner) pass(s *Store, bag *bag, q Query, threads Threads) error {
 	r, j := &m.root, &m.job
 	r.open(s, bag, uint32(q.MinCount))
 	r.label(j.out)
+	if q.Top > 0 && q.MinCount == 1 && q.Kind == All && q.Rules == nil {
+		r.thinUniques(q.Top + min(q.MinSize, len(r.items)))
+	}
 	head, sieved := r.thriftyHead(), false
 	if q.Kind == Maximal && q.MinCount == 1 {
 		head = 0

@@ -1,6 +1,10 @@
 package mine
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
 
 var errOverBudget = errors.New("the least count is needlessly low")
 
@@ -36,6 +40,43 @@ func (m *Miner) descend(s *Store, bag *bag, q Query, threads Threads) error {
 			tooLow, budget = floor-1, min(4*budget, maxRoom/4)
 		}
 	}
+}
+
+// thinUniques drops the labelled items that occur once, but for the first so many
+// of each transaction. The first k subsets of a transaction that have n items or more
+// lie within its first k+n items, and no later one with a count of 1 is in a top of k.
+func (r *root) thinUniques(keep int) {
+	first := slices.Index(r.counts, 1)
+	if first < 0 || len(r.counts)-first <= keep {
+		return
+	}
+	type unique struct {
+		row   int
+		label Label
+		item  Item
+	}
+	for rank := first; rank < len(r.items); rank++ {
+		r.tally.counts[r.items[rank]] = uint32(rank) + 1
+	}
+	r.tally.seen = append(r.tally.seen, r.items[first:]...)
+	defer r.tally.reset()
+	uniques, rows := make([]unique, 0, len(r.items)-first), 0
+	for _, part := range r.parts {
+		for _, p := range part.postings {
+			if rank := r.rankOf(p.item); rank < uint32(len(r.items)) {
+				uniques = append(uniques, unique{rows + int(part.list(p)[0]), r.labels[rank], p.item})
+			}
+		}
+		rows += part.rows
+	}
+	slices.SortFunc(uniques, func(a, b unique) int { return cmp.Or(a.row-b.row, cmp.Compare(a.label, b.label)) })
+	r.items, r.labels = r.items[:first], r.labels[:first]
+	for i, u := range uniques {
+		if i < keep || uniques[i-keep].row != u.row {
+			r.items, r.labels = append(r.items, u.item), append(r.labels, u.label)
+		}
+	}
+	r.counts = r.counts[:len(r.items)]
 }
 
 // A ranking keeps the top results that it is offered, and up to as many again.
