@@ -38,13 +38,17 @@ func bindAssociationRules(c Call) (*Aggregate, error) {
 	if query.Rules, err = bindRules(c); err != nil {
 		return nil, err
 	}
+	remedy := "raise support, or ask for fewer with max_size or top"
+	if query.Top > 0 {
+		remedy = "top needs every set that is as frequent as its last rule, so give it a higher min_count or support, or a lower max_size"
+	}
 	columns := slices.Concat(minedColumns(t, "antecedent", "consequent"), minedColumns(batch.Int.Type(), "count"),
 		minedColumns(batch.Float.Type(), "support", "confidence", "lift", "leverage", "conviction"))
 	return &Aggregate{
 		Args: []batch.Type{t}, Columns: columns, Unbounded: true,
 		New: func() State {
 			s := &itemsets{baskets: newBaskets(*t.Elem), query: query, function: "association_rules",
-				remedy: "raise support, or ask for fewer with max_size or top; or use frequent_itemsets with kind => 'closed'"}
+				remedy: remedy + "; or use frequent_itemsets with kind => 'closed'"}
 			s.rows = newMinedRows(&s.baskets, columns, s.fillRules)
 			return s
 		},

@@ -130,6 +130,27 @@ func TestItemsetThresholdIsExact(t *testing.T) {
 	}
 }
 
+func TestTooManyRulesAdviseWhatIsLeftToTry(t *testing.T) {
+	basket := batch.NewVector(batch.ArrayOf(batch.Int.Type()))
+	for x := range int64(40) {
+		basket.Elem.Ints = append(basket.Elem.Ints, x)
+	}
+	basket.Spans = append(basket.Spans, batch.SpanOf(0, 40))
+	for param, want := range map[string]string{"min_count": "with max_size or top", "top": "a higher min_count"} {
+		a, err := associationRules().Bind(itemsetsCall(basket.Type, param, "1"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := a.New().(Table)
+		s.Grow(1)
+		addBaskets(t, s, 0, basket)
+		err = s.Rows(WithMemory(t.Context(), 1<<20), 0, itemsetWorkers(1), func(int, *batch.Batch) error { return nil })
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: error %v", param, err)
+		}
+	}
+}
+
 func TestItemsetsRefuseBadCalls(t *testing.T) {
 	texts := batch.ArrayOf(batch.Text.Type())
 	for _, c := range []struct {

@@ -19,7 +19,8 @@ func basketType(name string, t batch.Type) (batch.Type, error) {
 		return batch.ArrayOf(batch.Text.Type()), nil
 	case t.Kind != batch.Array:
 		return t, fmt.Errorf("%s takes an array of items for each transaction, but was given %s; "+
-			"collect the items with array_agg, split text with string_split, or turn columns into items with items(...)", name, t)
+			"collect the items with array_agg, split text with string_split, cast the text of a JSON array with ::JSON, "+
+			"or turn columns into items with items(...)", name, t)
 	case t.Elem.Kind == batch.Array || t.Elem.Kind == batch.Row:
 		return t, fmt.Errorf("%s takes an array of single values, but was given %s; cast it to TEXT[]", name, t)
 	}
