@@ -7,6 +7,7 @@ import "github.com/riffledb/riffle/internal/batch"
 type basketScanner struct {
 	*Decoder
 	delimiter byte
+	arrays    bool // each line is a JSON array
 
 	items  []batch.Span
 	ends   []basketEnd // after a first that is zero, one for each row
@@ -22,9 +23,12 @@ func wordMarks() markSet { return markSet{' ', '\n', 0xff &^ ('\t' ^ '\r'), '\t'
 // A blank line is an empty basket, unless only blank lines follow it. Those that
 // end a chunk are therefore left to the next.
 func (s *basketScanner) split(last bool) {
-	if s.delimiter != 0 {
+	switch {
+	case s.arrays:
+		s.splitArrays()
+	case s.delimiter != 0:
 		s.splitFields(last)
-	} else {
+	default:
 		s.splitWords()
 	}
 	for ; s.rows > 0 && s.used == int(s.ends[s.rows].offset) && isBlank(s.data, s.ends[s.rows-1].offset, int32(s.used-1)); s.rows-- {

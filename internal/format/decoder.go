@@ -82,7 +82,7 @@ func (s *Schema) NewDecoder(l *Layout, columns []int, whole bool) *Decoder {
 	case JSONL:
 		d.scanner = newJSONScanner(d, whole)
 	case Baskets:
-		d.scanner = &basketScanner{Decoder: d, delimiter: l.delimiter}
+		d.scanner = &basketScanner{Decoder: d, delimiter: l.delimiter, arrays: l.arrays}
 	default:
 		d.scanner = newCSVScanner(d, l)
 	}

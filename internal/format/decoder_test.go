@@ -162,6 +162,7 @@ func checkBaskets(t *testing.T, text string) {
 	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("%q:\n got %q\nwant %q", text, got, want)
 	}
+	decodeAs(t, &Layout{Format: Baskets, arrays: true}, batch.ArrayOf(batch.Int.Type()), "[1, \"2\"]\n["+text+"]\n")
 	decodeAs(t, &Layout{Format: Baskets, delimiter: ','}, batch.ArrayOf(batch.Int.Type()), text+"\n")
 }
 

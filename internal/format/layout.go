@@ -31,6 +31,7 @@ type Layout struct {
 	Empty bool
 
 	delimiter byte
+	arrays    bool     // each basket is a JSON array
 	padded    bool     // a space follows each delimiter
 	names     []string // of the column in each CSV field
 }
@@ -42,7 +43,10 @@ func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
 	text := bytes.TrimPrefix(sample, []byte("\ufeff"))
 	l := &Layout{Format: s.reading.Format, Start: len(sample) - len(text), delimiter: s.reading.Delimiter}
 	extension := strings.ToLower(filepath.Ext(name))
-	if err := unreadable(text); err != nil {
+	free := l.Format == "" && !s.Declared() && extension != ".csv" && extension != ".tsv"
+	if l.arrays = (free || l.Format == Baskets) && l.delimiter == 0 && startsArrays(text); l.arrays {
+		l.Format = Baskets
+	} else if err := unreadable(text); err != nil {
 		return nil, err
 	}
 	if l.Format == "" {
@@ -58,7 +62,7 @@ func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
 		if s.reading.Unquoted {
 			return nil, errors.New("the option quote is for CSV and TSV, and these are baskets")
 		}
-		if l.delimiter == 0 && extension == ".csv" {
+		if l.delimiter == 0 && extension == ".csv" && !l.arrays {
 			l.delimiter = ','
 		}
 		if header := s.reading.Header; header != nil && *header {
