@@ -1,6 +1,9 @@
 package op
 
 import (
+	"cmp"
+	"sync/atomic"
+
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/plan"
@@ -16,7 +19,7 @@ type groups struct {
 	keys   *batch.Keys
 	states []agg.State
 	ids    []int32 // of the rows being committed
-	slots  []int32
+	large  int     // how many of the states grow with their rows
 
 	totalKeys   []*batch.Vector
 	totalHashes []uint64
@@ -27,7 +30,9 @@ type groups struct {
 func newGroups(env *Env, n *plan.Node, g *plan.Aggregate, next Operator) *groups {
 	s := &groups{Aggregate: g, env: env, in: n.In[0], keys: batch.NewKeys(plan.Types(g.Keys))}
 	for _, c := range g.Calls {
-		s.states = append(s.states, c.New())
+		if s.states = append(s.states, c.New()); c.Unbounded {
+			s.large++
+		}
 	}
 	s.results = newResults(s, n, next)
 	s.totalKeys = batch.NewVectors(plan.Types(g.Keys))
@@ -78,6 +83,7 @@ type callInput struct {
 	argAt    []int
 	filterAt int
 	rows     []int32 // which they are, if there is a filter
+	slots    []int32 // of those rows
 	args     *batch.Batch
 	all      batch.Batch
 }
@@ -125,15 +131,35 @@ func (g *groups) find(in *grouped) []int32 {
 	return g.ids
 }
 
-// add adds row i to slots[i] of one call's state.
-func (g *groups) add(call int, in *grouped, slots []int32) error {
+// add adds each row to every state, in the slot that slots gives for its group.
+// Large states wait mostly for memory, so several are worth a thread each.
+func (g *groups) add(in *grouped, groups []int32, slots slotsOf) error {
+	if g.large < 2 || len(groups) < 512 || g.env.Workers.Count() == 1 {
+		for call := range g.states {
+			if err := g.addTo(call, in, slots(call, groups)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var taken atomic.Int32
+	errs := make([]error, len(g.states))
+	g.env.Workers.Run(func(int) {
+		for call := int(taken.Add(1)) - 1; call < len(errs); call = int(taken.Add(1)) - 1 {
+			errs[call] = g.addTo(call, in, slots(call, groups))
+		}
+	})
+	return cmp.Or(errs...)
+}
+
+func (g *groups) addTo(call int, in *grouped, slots []int32) error {
 	c := &in.calls[call]
 	if c.filterAt >= 0 {
-		g.slots = batch.Sized(g.slots, len(c.rows))
+		c.slots = batch.Sized(c.slots, len(c.rows))
 		for i, row := range c.rows {
-			g.slots[i] = slots[row]
+			c.slots[i] = slots[row]
 		}
-		slots = g.slots
+		slots = c.slots
 	}
 	if len(slots) == 0 {
 		return nil
@@ -191,10 +217,8 @@ func (l *aggregateLane) Commit() error {
 		return a.sendWhole(a.keys.Added(), ownSlots)
 	}
 	a.grow()
-	for call := range a.states {
-		if err := a.add(call, l.in, ids); err != nil {
-			return err
-		}
+	if err := a.add(l.in, ids, ownSlots); err != nil {
+		return err
 	}
 	if a.Signed {
 		for i, id := range ids {

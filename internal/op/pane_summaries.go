@@ -147,12 +147,12 @@ func (l *summaryLane) commit(runs []run) error {
 			c.weights[cell] += l.b.DiffAt(i)
 		}
 	}
-	for call, s := range c.sliders {
-		if err := c.add(call, l.in, s.own(&s.to, cells)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return c.add(l.in, cells, c.slotsOfCells)
+}
+
+func (c *paneSummaries) slotsOfCells(call int, cells []int32) []int32 {
+	s := c.sliders[call]
+	return s.own(&s.to, cells)
 }
 
 func (c *paneSummaries) enter(p *pane) {
