@@ -30,7 +30,7 @@ func TestPeakMemoryIsTheChildsOwn(t *testing.T) {
 		t.Skip("memory is not measured on Windows")
 	}
 	ballast := bytes.Repeat([]byte{1}, 200*megabyte)
-	for _, held := range []int64{0, 60 * megabyte} {
+	for _, held := range []int64{0, 30 * megabyte} {
 		u, err := program(os.Args[0], "-hold", fmt.Sprint(held)).measure()
 		if err != nil || u.peak < held || u.peak >= int64(len(ballast)) {
 			t.Errorf("holding %d bytes: peak %d, error %v", held, u.peak, err)

@@ -102,7 +102,7 @@ func (b *bench) configure(args []string) ([]suite, error) {
 	flags.StringVar(&b.binary, "riffle", "", "the riffle to measure (default: build this checkout)")
 	flags.StringVar(&b.data, "data", os.Getenv("RIFFLE_DATA"), "the folder of real data sets, or set RIFFLE_DATA")
 	flags.StringVar(&b.dir, "dir", filepath.Join(os.TempDir(), "riffle-bench"), "a scratch folder, where generated inputs are kept")
-	flags.StringVar(&b.python, "python", "python3", "a Python that has pyfim, used if neither eclat nor fpgrowth is on PATH")
+	flags.StringVar(&b.python, "python", "python3", "a Python that has mlxtend, and pyfim if neither eclat nor fpgrowth is on PATH")
 	flags.StringVar(&b.flink, "flink", os.Getenv("FLINK_HOME"), "Flink's home, or a conda prefix with apache-flink, or set FLINK_HOME")
 	flags.Float64Var(&b.scale, "scale", 1, "multiplies the length of generated inputs; the targets are meant for 1")
 	flags.IntVar(&b.runs, "runs", 5, "timed runs of each program")
