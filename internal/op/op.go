@@ -65,6 +65,8 @@ type Env struct {
 	Context context.Context
 	Workers agg.Workers
 	Memory  Memory
+	// States are those given to Keep, in order.
+	States []batch.Persister
 	// Now is the wall clock at the current step, in microseconds.
 	Now int64
 	// ReviseMemory is how many bytes of closed panes a window may keep for late rows.
