@@ -27,6 +27,11 @@ type Function struct {
 	Params []string
 	// Columns names the further column arguments that are given by name only.
 	Columns []string
+	// Reading names the Params that only say how a state is read, so that a stored
+	// state can answer a call that differs in them. Family, if set, is shared by the
+	// functions whose states are the same. See Answer.
+	Reading []string
+	Family  string
 	// Bind checks a call and fixes its types. An error of type *ParamError is
 	// shown at that parameter, any other at the call. Only Resolve calls it, and
 	// with no Distinct, Order or sort keys. If the call is Signed and the State is
@@ -87,6 +92,10 @@ type Aggregate struct {
 	Unbounded bool
 	// Idempotent results do not change when a row is repeated, so DISTINCT is free.
 	Idempotent bool
+
+	// Implied holds what sizes the state and was worked out from Reading parameters.
+	// Answer passes it back to Bind among the Params, under names that may be hidden.
+	Implied map[string]Param
 
 	choice   *choice      // set if the result comes from one row, which is then all that ORDER BY keeps
 	distinct func() State // set if there is a better Retracter for DISTINCT than the general one

@@ -13,7 +13,7 @@ func approxQuantile() *Function {
 	return &Function{
 		Name: "approx_quantile", Usage: "approx_quantile(x, p, error => e)",
 		Doc:  "`quantile_disc` of numbers, to within a share e of its value; for an array of fractions, an array.",
-		Args: 1, Params: []string{"p", "error", "delta"},
+		Args: 1, Params: []string{"p", "error", "delta"}, Reading: []string{"p"},
 		Bind: func(c Call) (*Aggregate, error) {
 			t, typeErr := accept("approx_quantile", c.Args[0], batch.Float, batch.Int, batch.Decimal)
 			exact, list, fractionErr := c.Quantiles("p")

@@ -4,7 +4,7 @@ import "github.com/riffledb/riffle/internal/batch"
 
 func avg() *Function {
 	return &Function{
-		Name: "avg", Aliases: []string{"mean"}, Usage: "avg(x)", Args: 1,
+		Name: "avg", Aliases: []string{"mean"}, Usage: "avg(x)", Args: 1, Family: "sum",
 		Doc: "The mean of numbers, as a DOUBLE, or of intervals or times.",
 		Bind: func(c Call) (*Aggregate, error) {
 			t, err := accept("avg", c.Args[0], batch.Float, batch.Int, batch.Decimal, batch.Bool,

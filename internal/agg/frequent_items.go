@@ -16,7 +16,8 @@ func frequentItems() *Function {
 		Name: "frequent_items", Usage: "frequent_items(x, support => s | top => k, weight => w, error => e, method => m)",
 		Doc:  "The values that make up a share s of the rows, or the k most frequent, as rows of `item, count, lower, upper`.",
 		Args: 1, Params: []string{"support", "top", "error", "delta", "method"}, Columns: []string{"weight"},
-		Bind: bindFrequentItems,
+		Reading: []string{"support", "top"},
+		Bind:    bindFrequentItems,
 		Examples: func() []Call {
 			top, support := Param{Type: batch.Int.Type(), Value: int64(3)}, Param{Type: batch.Float.Type(), Value: 0.1}
 			pair := batch.RowOf(batch.Field{Name: "a", Type: batch.Bool.Type()}, batch.Field{Name: "b", Type: batch.Text.Type()})

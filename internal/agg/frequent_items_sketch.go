@@ -48,6 +48,8 @@ func (q itemQuery) approximate(c Call, a *Aggregate) error {
 			rarest /= 10
 		}
 		want.Error = min(want.Error, rarest)
+		a.Implied = implying("error", want.Error)
+		a.Implied["method"] = Param{Type: batch.Text.Type(), Value: name}
 		return sketch.NewHeavy(method, want)
 	})
 	if a.Approximate = true; c.Signed { // the items must be kept, so they may as well be counted

@@ -10,12 +10,13 @@ import (
 
 func frequentItemsets() *Function {
 	return &Function{
-		Name:   "frequent_itemsets",
-		Usage:  "frequent_itemsets(items, support => s | min_count => n | top => k, min_size, max_size, kind => 'all' | 'closed' | 'maximal', error => e)",
-		Doc:    "The sets of items that enough transactions hold, each with its count and its share of them.",
-		Args:   1,
-		Params: []string{"support", "min_count", "min_size", "max_size", "top", "kind", "error"},
-		Bind:   bindFrequentItemsets,
+		Name:    "frequent_itemsets",
+		Usage:   "frequent_itemsets(items, support => s | min_count => n | top => k, min_size, max_size, kind => 'all' | 'closed' | 'maximal', error => e)",
+		Doc:     "The sets of items that enough transactions hold, each with its count and its share of them.",
+		Args:    1,
+		Params:  []string{"support", "min_count", "min_size", "max_size", "top", "kind", "error"},
+		Reading: []string{"support", "min_count", "min_size", "max_size", "top", "kind"},
+		Bind:    bindFrequentItemsets,
 		Examples: func() []Call {
 			text := []batch.Kind{batch.Text}
 			return slices.Concat(

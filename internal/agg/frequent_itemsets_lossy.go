@@ -2,6 +2,7 @@ package agg
 
 import (
 	"context"
+	"fmt"
 	"math/big"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -24,9 +25,15 @@ func bindLossyItemsets(c Call, t batch.Type, query itemsetQuery, columns []batch
 	if kept > 0 && query.Kind != mine.All {
 		kept = max(kept, kept+1) // a set's kind shows in its supersets
 	}
+	if stored, _ := c.Params["kept"].Value.(float64); stored > 0 && (kept == 0 || kept > int(stored)) {
+		return nil, &ParamError{"max_size", fmt.Sprintf("the stored summary has sets of up to %v items, so give a max_size of at most that, "+
+			"or of one less with a kind", stored)}
+	} else if _, given := c.Params["kept"]; given {
+		kept = int(stored)
+	}
 	columns = append(columns, minedColumns(batch.Int.Type(), "lower", "upper")...)
 	return &Aggregate{
-		Args: []batch.Type{t}, Columns: columns, Approximate: true,
+		Args: []batch.Type{t}, Columns: columns, Approximate: true, Implied: implying("kept", float64(kept)),
 		New: func() State {
 			s := &lossyItemsets{recent: newBaskets(*t.Elem), query: query}
 			s.counter, s.rows = mine.NewLossy(s.recent.Store, ratioOf(epsilon), kept), newMinedRows(&s.recent, columns, s.fill)

@@ -13,7 +13,7 @@ func histogram() *Function {
 	return &Function{
 		Name: "histogram", Usage: "histogram(x, buckets => n, method => 'equi_width' | 'equi_depth' | 'v_optimal')",
 		Doc:  "How numbers are spread, as at most n rows of `low, high, count`.",
-		Args: 1, Params: []string{"buckets", "method"},
+		Args: 1, Params: []string{"buckets", "method"}, Reading: []string{"buckets", "method"},
 		Bind: bindHistogram,
 		Examples: func() []Call {
 			three := callOn(batch.Float).withNumber("buckets", 3)
@@ -33,8 +33,11 @@ func bindHistogram(c Call) (*Aggregate, error) {
 	case "v_optimal": // its time goes with the square of the bins
 		divide, bins = sketch.Distribution.VOptimal, max(1024, 2*buckets)
 	}
+	if stored, given := c.Params["bins"].Value.(float64); given {
+		bins = int(stored)
+	}
 	columns := []batch.Field{{Name: "low", Type: batch.Float.Type()}, {Name: "high", Type: batch.Float.Type()}, {Name: "count", Type: batch.Int.Type()}}
-	return &Aggregate{Args: args, Columns: columns, Approximate: true,
+	return &Aggregate{Args: args, Columns: columns, Approximate: true, Implied: implying("bins", float64(bins)),
 		New: func() State {
 			return histograms{newBinned(sketch.NewBins(bins)), buckets, c.Args[0].Kind == batch.Int, divide, batch.New(batch.Types(columns))}
 		}}, cmp.Or(typeErr, sizeErr, methodErr)

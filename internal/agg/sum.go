@@ -8,7 +8,7 @@ import (
 
 func sum() *Function {
 	return &Function{
-		Name: "sum", Usage: "sum(x)", Args: 1,
+		Name: "sum", Usage: "sum(x)", Args: 1, Family: "sum",
 		Doc: "The sum of numbers or intervals, or the number of true values.",
 		Bind: func(c Call) (*Aggregate, error) {
 			t, err := accept("sum", c.Args[0], batch.Float, batch.Int, batch.Decimal, batch.Bool, batch.Interval)

@@ -40,7 +40,7 @@ type statistic func(comoments) (float64, bool)
 // statisticFunction declares a function of the moments of one or two columns.
 func statisticFunction(name, doc string, width int, finish statistic) *Function {
 	return &Function{
-		Name: name, Usage: name + []string{"(x)", "(y, x)"}[width-1], Doc: doc, Args: width,
+		Name: name, Usage: name + []string{"(x)", "(y, x)"}[width-1], Doc: doc, Args: width, Family: "moments",
 		Bind: func(c Call) (*Aggregate, error) {
 			args, err := doubles(name, c.Args)
 			return &Aggregate{Args: args, Type: batch.Float.Type(), New: func() State {
