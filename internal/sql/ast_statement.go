@@ -1,7 +1,7 @@
 package sql
 
 // Statement is one of *Query, *Set, *Explain, *Describe, *Show, *Create,
-// *Insert, *Drop and *Subscribe. Its span leaves out the semicolon.
+// *Insert, *Update, *Copy, *Drop and *Subscribe. Its span leaves out the semicolon.
 type Statement interface {
 	Node
 	statement()
@@ -14,6 +14,8 @@ func (*Describe) statement()  {}
 func (*Show) statement()      {}
 func (*Create) statement()    {}
 func (*Insert) statement()    {}
+func (*Update) statement()    {}
+func (*Copy) statement()      {}
 func (*Drop) statement()      {}
 func (*Subscribe) statement() {}
 
@@ -54,10 +56,12 @@ const (
 	TableObject            ObjectKind = "table"
 	ViewObject             ObjectKind = "view"
 	MaterializedViewObject ObjectKind = "materialized view"
+	CubeObject             ObjectKind = "cube"
+	SinkObject             ObjectKind = "sink"
 )
 
-// Create declares a standing object. A view has a Query, a stream may have a
-// From, and a table may have either.
+// Create declares a standing object. A view and a cube have a Query, a stream may
+// have a From, and a table may have either. A sink has Into, and a From that is a name.
 type Create struct {
 	Span
 	Kind        ObjectKind
@@ -65,8 +69,9 @@ type Create struct {
 	IfNotExists bool
 	Name        Ident
 	Columns     []*Column
-	PrimaryKey  []Ident // only of a table
-	From        *Table  // may be nil
+	PrimaryKey  []Ident  // only of a table
+	From        *Table   // may be nil
+	Into        *Literal // only of a sink
 	Options     []*Option
 	Query       *Query // may be nil
 }
@@ -79,12 +84,43 @@ type Column struct {
 	NotNull bool
 }
 
-// Insert is INSERT INTO name [(columns)] query.
+// Insert is INSERT [OR conflict] INTO name [(columns)] query.
 type Insert struct {
+	Span
+	Name       Ident
+	Columns    []Ident
+	Query      *Query
+	OnConflict Conflict
+}
+
+// Conflict says what becomes of a new row whose primary key is taken; if it is
+// empty, that is an error.
+type Conflict string
+
+// The ways to settle a conflict.
+const (
+	Replace Conflict = "replace"
+	Ignore  Conflict = "ignore"
+)
+
+// Update is UPDATE name SET column = value, ... or, if Set is nil, DELETE FROM name.
+// TRUNCATE is lowered to DELETE.
+type Update struct {
+	Span
+	Name, Alias Ident
+	Set         []*Option
+	Where       Expr // may be nil
+}
+
+// Copy is COPY name [(columns)] FROM path or, if Rows is set, COPY (rows) TO path.
+// COPY name TO is lowered to the second form. The value of each option is a *Literal.
+type Copy struct {
 	Span
 	Name    Ident
 	Columns []Ident
-	Query   *Query
+	Rows    Statement // a *Query or a *Subscribe
+	Path    *Literal  // nil for STDIN and STDOUT
+	Options []*Option
 }
 
 // Drop is DROP kind [IF EXISTS] name.
@@ -95,8 +131,9 @@ type Drop struct {
 	Name     Ident
 }
 
-// Subscribe is SUBSCRIBE name.
+// Subscribe is SUBSCRIBE name or, if Query is set, SUBSCRIBE (query).
 type Subscribe struct {
 	Span
-	Name Ident
+	Name  Ident
+	Query *Query
 }

@@ -17,15 +17,18 @@ func (f *formatter) statement(s Statement) {
 	case *Create:
 		f.create(s)
 	case *Insert:
-		f.print("INSERT INTO ", s.Name)
-		printClause(f, " (", s.Columns, ")")
-		f.print(" ", s.Query)
+		f.insert(s)
+	case *Update:
+		f.update(s)
+	case *Copy:
+		f.copy(s)
 	case *Drop:
 		f.print("DROP ", upper(s.Kind))
 		f.printIf(s.IfExists, " IF EXISTS")
 		f.print(" ", s.Name)
 	case *Subscribe:
-		f.print("SUBSCRIBE ", s.Name)
+		f.printIf(s.Query == nil, "SUBSCRIBE ", s.Name)
+		f.printIf(s.Query != nil, "SUBSCRIBE (", s.Query, ")")
 	}
 }
 
@@ -46,6 +49,7 @@ func (f *formatter) create(c *Create) {
 	}
 	printClause(f, " (", elements, ")")
 	f.printIf(c.From != nil, " FROM ", c.From)
+	f.printIf(c.Into != nil, " INTO ", c.Into)
 	printClause(f, " WITH (", c.Options, ")")
 	f.printIf(c.Query != nil, " AS ", c.Query)
 }

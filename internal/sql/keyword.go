@@ -41,7 +41,8 @@ const keywords = `select from where group by order having limit offset qualify w
 	every rows row per since start each session gap
 	filter over partition range unbounded preceding following current within ignore respect
 	both leading trailing for precision varying without
-	set explain analyze describe show create stream table view materialized if primary key insert into drop subscribe`
+	set explain analyze describe show create stream table view materialized if primary key insert into drop subscribe
+	update delete copy sink`
 
 // nearKeywords returns the keywords that word may be a misspelling of, nearest
 // first, and whether it is a keyword itself.

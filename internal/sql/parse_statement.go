@@ -11,7 +11,7 @@ func (p *parser) statement() Statement {
 
 func (p *parser) statementBody() Statement {
 	first := p.peek(0)
-	switch p.acceptOne("set", "explain", "describe", "show", "create", "insert", "drop", "subscribe") {
+	switch p.acceptOne("set", "explain", "describe", "show", "create", "insert", "update", "delete", "truncate", "copy", "drop", "subscribe") {
 	case "set":
 		name, value := p.setting()
 		return &Set{p.since(first.Pos), name, value}
@@ -33,14 +33,21 @@ func (p *parser) statementBody() Statement {
 		return p.create(first)
 	case "insert":
 		return p.insert(first.Pos)
+	case "update":
+		return p.update(first.Pos)
+	case "delete":
+		return p.delete(first.Pos)
+	case "truncate":
+		return p.truncate(first.Pos)
+	case "copy":
+		return p.copy(first.Pos)
 	case "drop":
 		kind, ifExists, name := p.objectKind(first), p.accept("if", "exists"), p.name()
 		return &Drop{p.since(first.Pos), kind, ifExists, name}
 	case "subscribe":
-		name := p.name()
-		return &Subscribe{p.since(first.Pos), name}
+		return p.subscribe(first.Pos)
 	}
-	if first.is("update", "delete", "copy", "alter", "truncate", "merge", "begin", "commit", "rollback", "grant", "revoke",
+	if first.is("alter", "merge", "begin", "commit", "rollback", "grant", "revoke",
 		"prepare", "execute", "call", "pragma", "pivot", "unpivot", "summarize", "attach", "install", "load", "use") {
 		p.refuse(first.key)
 	}
@@ -84,15 +91,15 @@ func (p *parser) described() *Query {
 
 // objectKind parses the kind of object that verb, CREATE or DROP, applies to.
 func (p *parser) objectKind(verb *token) ObjectKind {
-	if p.peek(0).is("cube", "sink", "index", "schema", "function", "macro", "sequence", "type", "temp", "temporary") {
+	if p.peek(0).is("index", "schema", "function", "macro", "sequence", "type", "temp", "temporary") {
 		kind := p.next()
 		panic(unsupported(p.since(verb.Pos), verb.key, kind.key))
 	}
 	if p.phrase("materialized", "view") {
 		return MaterializedViewObject
 	}
-	if !p.peek(0).is("stream", "table", "view") {
-		panic(p.expected("STREAM, TABLE, VIEW or MATERIALIZED VIEW"))
+	if !p.peek(0).is("stream", "table", "view", "cube", "sink") {
+		panic(p.expected("STREAM, TABLE, VIEW, MATERIALIZED VIEW, CUBE or SINK"))
 	}
 	return ObjectKind(p.next().key)
 }
@@ -107,11 +114,17 @@ func (p *parser) create(verb *token) Statement {
 	}
 	c.Name = p.name()
 	isView := c.Kind == ViewObject || c.Kind == MaterializedViewObject
-	if isView {
+	switch {
+	case isView:
 		for _, name := range p.columnNames() {
 			c.Columns = append(c.Columns, &Column{Span: name.Span, Name: name})
 		}
-	} else {
+	case c.Kind == SinkObject:
+		p.expect("from")
+		view := p.name()
+		p.expect("into")
+		c.From, c.Into = &Table{Span: view.Span, Name: view}, p.stringLiteral("a path or a URI")
+	case c.Kind != CubeObject:
 		p.columns(c)
 		if p.accept("from") {
 			c.From = p.table()
@@ -121,7 +134,7 @@ func (p *parser) create(verb *token) Statement {
 		seen := map[string]bool{}
 		c.Options = enclosed(p, func() *Option { return p.option(seen) })
 	}
-	if isView || c.Kind == TableObject && c.From == nil && p.at("as") {
+	if isView || c.Kind == CubeObject || c.Kind == TableObject && c.From == nil && p.at("as") {
 		p.expect("as")
 		c.Query = p.outerQuery()
 	}
@@ -176,13 +189,17 @@ func (p *parser) acceptPrimaryKey(c *Create) bool {
 	return true
 }
 
-func (p *parser) insert(pos int) Statement {
-	p.expect("into")
-	s := &Insert{Name: p.name()}
-	if !p.atSubquery() {
-		s.Columns = p.columnNames()
+func (p *parser) subscribe(pos int) Statement {
+	s := &Subscribe{}
+	switch p.accept("to"); {
+	case p.accept("("):
+		s.Query = p.outerQuery()
+		p.expect(")")
+	case p.atQuery(0):
+		s.Query = p.outerQuery()
+	default:
+		s.Name = p.name()
 	}
-	s.Query = p.outerQuery()
 	s.Span = p.since(pos)
 	return s
 }
