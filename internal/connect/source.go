@@ -67,6 +67,9 @@ type Info struct {
 	// Live rows arrive over time and cannot be read again. An Endless source is
 	// live and is not expected to end, as a plain pipe is.
 	Live, Endless bool
+	// Logged rows keep the number and the time with which they once arrived. A scan
+	// gives those as the two columns after Fields.
+	Logged bool
 }
 
 // Scan is one pass over a source, shared by several Readers.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
 )
 
 // catalog is a session's declared objects and open sources.
@@ -17,7 +17,7 @@ type catalog struct {
 	// objects is never changed in place, nor are its members, so a query that has
 	// yet to run sees them as they were at its place in the script.
 	objects []*plan.Object
-	keys    map[connect.Source]*batch.Keys // the primary keys in each table's rows
+	tables  map[*sql.Create]*Table // the rows of those that have them, unless a Host does
 	sources []*opened
 	// beforeStdin, unless nil, is called before the wait for standard input's first record.
 	beforeStdin func() error
@@ -39,23 +39,32 @@ type snapshot struct {
 	objects []*plan.Object
 }
 
-func (s snapshot) Objects() []*plan.Object { return s.objects }
+func (s snapshot) Objects() []*plan.Object {
+	return slices.DeleteFunc(slices.Clone(s.objects), func(o *plan.Object) bool { return o.Kind == sql.SinkObject })
+}
+
+// refresh takes the objects from the host, if there is one.
+func (c *catalog) refresh() {
+	if host := c.session.config.Host; host != nil {
+		c.objects = host.Objects()
+	}
+}
 
 func named(name string) func(*plan.Object) bool {
 	return func(o *plan.Object) bool { return strings.EqualFold(o.Name.Name, name) }
 }
 
 // find returns the object of a name, or nil.
-func (c *catalog) find(name string) *plan.Object {
-	if at := slices.IndexFunc(c.objects, named(name)); at >= 0 {
-		return c.objects[at]
+func find(objects []*plan.Object, name string) *plan.Object {
+	if at := slices.IndexFunc(objects, named(name)); at >= 0 {
+		return objects[at]
 	}
 	return nil
 }
 
 // with returns the objects with o among them, in place of any of its name.
-func (c *catalog) with(o *plan.Object) []*plan.Object {
-	objects := slices.Clone(c.objects)
+func with(objects []*plan.Object, o *plan.Object) []*plan.Object {
+	objects = slices.Clone(objects)
 	if at := slices.IndexFunc(objects, named(o.Name.Name)); at >= 0 {
 		objects[at] = o
 		return objects
@@ -93,7 +102,7 @@ func (c *catalog) open(uri string, opts connect.Options) (connect.Source, error)
 			return source, nil
 		}
 	}
-	return connect.Open(uri, opts, connect.Env{Stdin: config.Stdin, Zone: c.session.settings.zone})
+	return connect.Open(uri, opts, c.session.connecting())
 }
 
 // opening returns how a source was opened, or nil for stored rows.

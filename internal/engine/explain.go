@@ -19,9 +19,9 @@ func (r *script) explain(st *sql.Explain) error {
 	if err != nil {
 		return err
 	}
-	names := []string{"plan", "sends", "state"}
+	names := explained(st)
 	if q.measured = st.Analyze; q.measured {
-		names, err = append(names, "rows", "time", "peak"), r.runNow(q)
+		err = r.runNow(q)
 	} else {
 		q.job = r.newJob(r.ctx, nil)
 		q.job.meters = map[*plan.Step]*meter{}
@@ -37,6 +37,14 @@ func (r *script) explain(st *sql.Explain) error {
 	}
 	r.answer(names, t.rows)
 	return err
+}
+
+// explained returns the names of the columns of EXPLAIN.
+func explained(st *sql.Explain) []string {
+	if st.Analyze {
+		return []string{"plan", "sends", "state", "rows", "time", "peak"}
+	}
+	return []string{"plan", "sends", "state"}
 }
 
 // tree is the rows of EXPLAIN.

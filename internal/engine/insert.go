@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,34 +9,98 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/expr"
-	"github.com/riffledb/riffle/internal/format"
+	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
-func (r *script) insert(st *sql.Insert) error {
-	o, err := r.object(st.Name)
-	if err != nil {
-		return err
+// DataError refuses the rows that a statement would store.
+type DataError struct {
+	Cause Cause
+	Err   error
+}
+
+// Cause is what is wrong with some rows.
+type Cause uint8
+
+// The causes.
+const (
+	Malformed Cause = iota // a record cannot be read, or a value does not fit its column
+	Missing                // a value is NULL that must not be
+	Duplicate              // a primary key is taken
+	Oversized              // there are too many to take at once
+)
+
+// Error implements error.
+func (e *DataError) Error() string { return e.Err.Error() }
+
+// Unwrap returns the error that says where and why.
+func (e *DataError) Unwrap() error { return e.Err }
+
+// target is a stream or a table that rows are about to be added to.
+type target struct {
+	*plan.Object
+	fields []batch.Field
+	into   []int // the field that each of the given columns goes to
+}
+
+// newTarget returns the target for rows of the named columns, or of all if none are.
+func newTarget(o *plan.Object, columns []sql.Ident) (t target, err error) {
+	t = target{Object: o, fields: o.Source.Info().Fields}
+	if t.into, err = positions(o.Name.Name, t.fields, columns); len(columns) == 0 {
+		for i := range t.fields {
+			t.into = append(t.into, i)
+		}
 	}
-	rows, stored := o.Source.(*connect.Stored)
-	if !stored || isView(o.Kind) {
-		return sql.Errorf(st.Name, "the %s %s gets its rows from its definition", o.Kind, o.Name.Name).
+	return t, err
+}
+
+func (r *script) target(name sql.Ident, columns []sql.Ident) (target, error) {
+	o, err := r.object(name)
+	if err != nil {
+		return target{}, err
+	}
+	if o.System || o.Kind != sql.TableObject && (o.Kind != sql.StreamObject || o.From != nil) {
+		return target{}, sql.Errorf(name, "the %s %s gets its rows from its definition", o.Kind, o.Name.Name).
 			Hintf("INSERT goes into a table, or a stream with no FROM")
 	}
-	into, err := positions(rows, st.Columns)
+	return newTarget(o, columns)
+}
+
+// positions returns where the named columns of an object are.
+func positions(object string, fields []batch.Field, columns []sql.Ident) (at []int, err error) {
+	var names []string
+	for _, f := range fields {
+		names = append(names, f.Name)
+	}
+	for _, c := range columns {
+		i := slices.Index(names, c.Name)
+		if i < 0 {
+			i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
+		}
+		if i < 0 {
+			return nil, sql.Errorf(c, "%s has no column %s", object, c.Name).Suggest(c.Name, names)
+		} else if slices.Contains(at, i) {
+			return nil, sql.Errorf(c, "%s is named twice", c.Name)
+		}
+		at = append(at, i)
+	}
+	return at, nil
+}
+
+func (r *script) insert(st *sql.Insert) error {
+	t, err := r.target(st.Name, st.Columns)
 	if err != nil {
 		return err
+	}
+	if st.OnConflict != "" && len(t.PrimaryKey) == 0 {
+		return sql.Errorf(st.Name, "%s has no primary key, so no row can conflict with another", t.Name.Name)
 	}
 	q := r.newQuery(st.Query, r.catalog.objects)
 	if err := r.fetch(q); err != nil {
 		return err
 	}
-	more, err := r.extend(o.Create, rows, into, q)
-	if err == nil {
-		r.catalog.objects = r.catalog.with(&plan.Object{Create: o.Create, Source: more})
-	}
-	return err
+	return r.store(t, st.OnConflict, t.fetched(q))
 }
 
 // fetch runs a query whose rows are to be stored.
@@ -58,122 +123,168 @@ func (r *script) fetch(q *query) error {
 	return err
 }
 
-// positions returns where the named columns are.
-func positions(rows *connect.Stored, columns []sql.Ident) (at []int, err error) {
-	var names []string
-	for _, f := range rows.Fields {
-		names = append(names, f.Name)
-	}
-	for _, c := range columns {
-		i := slices.Index(names, c.Name)
-		if i < 0 {
-			i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
+// fetched returns what sends the rows of a fetched query, as rows of the target.
+func (t target) fetched(q *query) Fill {
+	return func(to op.Operator) error {
+		given := q.hold.result.Fields
+		if len(given) != len(t.into) {
+			return sql.Errorf(q.syntax, "this gives %d columns, and %s takes %d", len(given), t.Name.Name, len(t.into))
 		}
-		if i < 0 {
-			return nil, sql.Errorf(c, "%s has no column %s", rows.Name, c.Name).Suggest(c.Name, names)
-		} else if slices.Contains(at, i) {
-			return nil, sql.Errorf(c, "%s is named twice", c.Name)
-		}
-		at = append(at, i)
-	}
-	return at, nil
-}
-
-// conversion returns what makes rows of an object from those of a fetched query,
-// whose columns go to the positions into or, if that is nil, to all in order.
-func conversion(rows *connect.Stored, into []int, q *query) (*expr.Program, error) {
-	given, wanted := q.hold.result.Fields, len(rows.Fields)
-	if into != nil {
-		wanted = len(into)
-	}
-	if len(given) != wanted {
-		return nil, sql.Errorf(q.syntax, "this gives %d columns, and %s takes %d", len(given), rows.Name, wanted)
-	}
-	var exprs []*expr.Expr
-	var layout []int
-	for i, f := range rows.Fields {
-		e, from := expr.Const(f.Type, nil), i
-		if into != nil {
-			from = slices.Index(into, i)
-		}
-		if from >= 0 {
-			var err error
-			if e, err = expr.Cast(q.settings.Env, expr.Column(from, f.Name, given[from].Type), f.Type, false); err != nil {
-				return nil, sql.Errorf(q.syntax, "column %s: %v", f.Name, err)
-			}
-			layout = append(layout, len(layout))
-		}
-		exprs = append(exprs, e)
-	}
-	return expr.Compile(exprs, layout), nil
-}
-
-// extend returns an object's rows followed by those of a fetched query: all of
-// them or, with an error, none. The rows that it is given stay as they are.
-func (r *script) extend(c *sql.Create, rows *connect.Stored, into []int, q *query) (connect.Source, error) {
-	program, err := conversion(rows, into, q)
-	if err != nil {
-		return nil, err
-	}
-	key, err := positions(rows, c.PrimaryKey)
-	if err != nil {
-		return nil, err
-	}
-	keys, unchecked := r.catalog.keys[rows], len(rows.Batches)
-	if delete(r.catalog.keys, rows); keys == nil {
-		unchecked = 0
-	}
-	more := &connect.Stored{Name: rows.Name, Fields: rows.Fields, Batches: slices.Clone(rows.Batches)}
-	for i, b := range q.hold.batches {
-		cols, err := program.Eval(b)
+		to, err := t.converting(q.settings.Env, given, to)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", rows.Name, err)
+			return sql.Errorf(q.syntax, "%v", err)
 		}
-		more.Batches, q.hold.batches[i] = append(more.Batches, (&batch.Batch{Len: b.Len, Cols: cols}).Clone()), nil
+		batches := q.hold.batches
+		return op.NewOutlet(q.job.env, to).SendEach(len(batches), func(_, i int) (b *batch.Batch, _ error) {
+			b, batches[i] = batches[i], nil
+			return b, nil
+		})
 	}
-	for _, b := range more.Batches[unchecked:] {
-		for i, v := range b.Cols {
-			if slices.Contains(v.Nulls, true) && (slices.Contains(key, i) || i < len(c.Columns) && c.Columns[i].NotNull) {
-				return nil, fmt.Errorf("%s: column %s cannot be NULL", rows.Name, rows.Fields[i].Name)
-			}
-		}
-		if keys, err = r.addKeys(keys, rows.Name, b, key); err != nil {
-			return nil, err
-		}
-	}
-	if n := len(more.Batches); n > 1 && more.Batches[n-2].Len+more.Batches[n-1].Len <= batch.Size {
-		joined := more.Batches[n-2].Clone()
-		joined.Append(more.Batches[n-1])
-		more.Batches = append(more.Batches[:n-2], joined)
-	}
-	if r.catalog.keys == nil {
-		r.catalog.keys = map[connect.Source]*batch.Keys{}
-	}
-	r.catalog.keys[more] = keys
-	return more, nil
 }
 
-// addKeys adds the primary keys of some rows to keys, which may be nil. They must all be new.
-func (r *script) addKeys(keys *batch.Keys, table string, b *batch.Batch, key []int) (*batch.Keys, error) {
-	own := batch.Batch{Len: b.Len}
-	for _, i := range key {
-		own.Cols = append(own.Cols, b.Cols[i])
-	}
-	if keys == nil {
-		keys = batch.NewKeys(own.Types())
-	}
-	if len(key) == 0 {
-		return keys, nil
-	}
-	next := int32(keys.Len())
-	for row, id := range keys.Insert(nil, own.Cols, batch.Hash(nil, own.Cols, b.Len)) {
-		if id != next+int32(row) {
-			var values []string
-			for _, v := range own.Cols {
-				values = append(values, string(format.AppendText(nil, v, row, r.settings.zone)))
+// converter makes rows of a target from those given, and checks them.
+type converter struct {
+	op.Operator
+	target
+	exprs    []*expr.Expr
+	layout   []int
+	required []int // the fields that cannot be NULL
+}
+
+func (t target) converting(env expr.Env, given []batch.Field, next op.Operator) (op.Operator, error) {
+	c := &converter{Operator: next, target: t}
+	c.required, _ = positions("", t.fields, t.PrimaryKey) // checked when it was declared
+	for i, f := range t.fields {
+		e := expr.Const(f.Type, nil)
+		if from := slices.Index(t.into, i); from >= 0 {
+			var err error
+			if e, err = expr.Cast(env, expr.Column(from, f.Name, given[from].Type), f.Type, false); err != nil {
+				return nil, fmt.Errorf("column %s: %w", f.Name, err)
 			}
-			return nil, fmt.Errorf("%s: two rows have the primary key (%s)", table, strings.Join(values, ", "))
+			c.layout = append(c.layout, len(c.layout))
+		}
+		if c.exprs = append(c.exprs, e); i < len(t.Columns) && t.Columns[i].NotNull {
+			c.required = append(c.required, i)
 		}
 	}
-	return keys, nil
+	return c, nil
+}
+
+func (c *converter) Lane() op.Lane {
+	return &convertLane{Lane: c.Operator.Lane(), c: c, program: expr.Compile(c.exprs, c.layout)}
+}
+
+type convertLane struct {
+	op.Lane
+	c       *converter
+	program *expr.Program
+	out     batch.Batch
+}
+
+func (l *convertLane) Prepare(b *batch.Batch) (err error) {
+	name := l.c.Name.Name
+	if l.out.Cols, err = l.program.Eval(b); err != nil {
+		return &DataError{Malformed, fmt.Errorf("%s: %w", name, err)}
+	}
+	for _, i := range l.c.required {
+		if slices.Contains(l.out.Cols[i].Nulls, true) {
+			return &DataError{Missing, fmt.Errorf("%s: column %s cannot be NULL", name, l.c.fields[i].Name)}
+		}
+	}
+	l.out.Len = b.Len
+	return l.Lane.Prepare(&l.out)
+}
+
+// collector keeps a copy of the rows that it is sent, up to a limit of bytes unless that is 0.
+type collector struct {
+	op.Discard
+	batches      []*batch.Batch
+	bytes, limit int64
+}
+
+func (c *collector) Lane() op.Lane {
+	return op.Serial(func(b *batch.Batch) error {
+		b = b.Clone()
+		if c.batches, c.bytes = append(c.batches, b), c.bytes+int64(b.Bytes()); c.limit > 0 && c.bytes > c.limit {
+			return &DataError{Oversized, fmt.Errorf("the rows take more than the memory limit of %s; use a stream, or raise --memory", op.Size(c.limit))}
+		}
+		return nil
+	})
+}
+
+func (r *script) collect(fill Fill) ([]*batch.Batch, error) {
+	c := &collector{limit: r.config.Memory}
+	err := fill(c)
+	return c.batches, err
+}
+
+// store adds to a target all the rows that fill sends, or none.
+func (r *script) store(t target, conflict sql.Conflict, fill Fill) error {
+	if host := r.config.Host; host != nil && t.Kind == sql.StreamObject {
+		return host.Append(r.ctx, t.Object, func(to op.Operator) error { return fill(op.Count(&r.changed, to)) })
+	}
+	rows, err := r.collect(fill)
+	if err != nil {
+		return err
+	}
+	return r.edit(t.Object, func(table *Table) (Change, error) {
+		c, err := table.settle(Change{Inserted: rows}, conflict)
+		for _, b := range c.Inserted {
+			r.changed += int64(b.Len)
+		}
+		return c, err
+	})
+}
+
+// edit applies the change that a function returns.
+func (r *script) edit(o *plan.Object, change func(*Table) (Change, error)) error {
+	if host := r.config.Host; host != nil {
+		return host.Edit(r.ctx, o, change)
+	}
+	table := r.catalog.tables[o.Create]
+	c, err := change(table)
+	if err == nil {
+		table.Apply(c)
+		r.catalog.objects = with(r.catalog.objects, &plan.Object{Create: o.Create, Source: table.Rows})
+	}
+	return err
+}
+
+// Load adds to a stream or a table all the rows of a source, or none, and returns
+// their number. open is told the named columns, or all if none are, and returns a
+// source with as many. Their types may differ, if they can be cast.
+func (s *Session) Load(ctx context.Context, name sql.Ident, columns []sql.Ident, open func([]batch.Field) (connect.Source, error)) (int64, error) {
+	return s.script(ctx, nil, func(r *script) error { return r.load(name, columns, open) })
+}
+
+func (r *script) load(name sql.Ident, columns []sql.Ident, open func([]batch.Field) (connect.Source, error)) error {
+	t, err := r.target(name, columns)
+	if err != nil {
+		return err
+	}
+	var wanted []batch.Field
+	for _, i := range t.into {
+		wanted = append(wanted, t.fields[i])
+	}
+	source, err := open(wanted)
+	if err != nil {
+		return err
+	}
+	given := source.Info().Fields
+	if source.Info().Endless || len(given) != len(wanted) {
+		return sql.Errorf(name, "%s takes a source that ends, with %d columns", t.Name.Name, len(wanted))
+	}
+	return r.store(t, "", func(to op.Operator) error {
+		to, err := t.converting(r.env(), given, to)
+		if err != nil {
+			return sql.Errorf(name, "%v", err)
+		}
+		ctx, refuse := context.WithCancelCause(r.ctx)
+		defer refuse(nil)
+		err = r.Drain(ctx, &Feed{Source: source}, func(x connect.Reject) { refuse(&DataError{Malformed, x.Reason}) }, to)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	})
 }

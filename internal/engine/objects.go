@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,55 +19,118 @@ func isView(kind sql.ObjectKind) bool {
 }
 
 // object returns the object of a name, which must exist.
-func (r *script) object(name sql.Ident) (*plan.Object, error) {
-	if o := r.catalog.find(name.Name); o != nil {
+func (r *script) object(name sql.Ident) (*plan.Object, error) { return lookUp(r.catalog.objects, name) }
+
+func lookUp(objects []*plan.Object, name sql.Ident) (*plan.Object, error) {
+	if o := find(objects, name.Name); o != nil {
 		return o, nil
 	}
 	var names []string
-	for _, o := range r.catalog.objects {
+	for _, o := range objects {
 		names = append(names, o.Name.Name)
 	}
 	return nil, sql.Errorf(name, "there is no stream, table or view %s", name.Name).Suggest(name.Name, names)
 }
 
+// errNeedless ends a statement that IF EXISTS or IF NOT EXISTS has made needless.
+var errNeedless = errors.New("there is nothing to do")
+
+func unlessNeedless(err error) error {
+	if errors.Is(err, errNeedless) {
+		return nil
+	}
+	return err
+}
+
 func (r *script) create(c *sql.Create) (err error) {
-	old := r.catalog.find(c.Name.Name)
-	switch {
+	if err := cmp.Or(checkName(c, r.catalog.objects), checkDeclaration(c)); err != nil {
+		return unlessNeedless(err)
+	}
+	o, d := &plan.Object{Create: c}, &Declaration{Create: c, Settings: r.changedSettings()}
+	d.Check = func(objects []*plan.Object) error {
+		if d.Fields != nil {
+			o.Source = &connect.Stored{Name: c.Name.Name, Fields: d.Fields}
+		}
+		return r.checkAmong(o, objects)
+	}
+	var table *Table
+	if c.Kind == sql.TableObject || c.Kind == sql.StreamObject && c.From == nil {
+		if table, err = r.firstRows(c); err != nil {
+			return err
+		}
+		d.Fields, d.Rows = table.Rows.Fields, table.Rows.Batches
+	}
+	switch host := r.config.Host; {
+	case host != nil && c.Kind == sql.StreamObject && c.From != nil:
+		return unlessNeedless(r.declareFed(d))
+	case host != nil:
+		return unlessNeedless(host.Declare(r.ctx, d))
+	}
+	if err := d.Check(r.catalog.objects); err != nil {
+		return err
+	}
+	r.catalog.forget(c.Name.Name)
+	if table != nil {
+		o.Source, r.catalog.tables[c] = table.Rows, table
+	}
+	r.catalog.objects = with(r.catalog.objects, o)
+	return nil
+}
+
+// forget lets go of the rows of an object that is dropped or replaced.
+func (c *catalog) forget(name string) {
+	if o := find(c.objects, name); o != nil {
+		delete(c.tables, o.Create)
+	}
+}
+
+// checkName reports why a declaration cannot have its name.
+func checkName(c *sql.Create, objects []*plan.Object) error {
+	switch old := find(objects, c.Name.Name); {
 	case old == nil:
 	case c.IfNotExists:
-		return nil
+		return errNeedless
+	case old.System:
+		return sql.Errorf(c.Name, "%s is riffle's own", old.Name.Name).Hintf("use another name")
 	case !c.OrReplace:
 		return sql.Errorf(c.Name, "there is a %s %s already", old.Kind, old.Name.Name).Hintf("use CREATE OR REPLACE, or another name")
 	case old.Kind != c.Kind:
 		return sql.Errorf(c.Name, "%s is a %s, so a %s cannot replace it", old.Name.Name, old.Kind, c.Kind).Hintf("drop it first")
 	}
-	if err := checkDeclaration(c); err != nil {
+	return nil
+}
+
+// checkAmong reports why an object cannot be added to others.
+func (r *script) checkAmong(o *plan.Object, before []*plan.Object) error {
+	if err := checkName(o.Create, before); err != nil {
 		return err
 	}
-	o := &plan.Object{Create: c}
-	if c.Kind == sql.TableObject || c.Kind == sql.StreamObject && c.From == nil {
-		if o.Source, err = r.firstRows(c); err != nil {
-			return err
-		}
-	}
-	objects := r.catalog.with(o)
-	if err := r.newQuery(allOf(c.Name), objects).check(); err != nil {
+	after := with(before, o)
+	if err := r.checkUse(o, after); err != nil {
 		return err
 	}
-	if c.Kind == sql.MaterializedViewObject {
-		if err := r.newQuery(c.Query, objects).check(); err != nil {
-			return err
+	for _, user := range r.users(find(before, o.Name.Name), before) {
+		if err := r.checkUse(user, after); err != nil {
+			return sql.Errorf(o.Name, "this would break the %s %s: %v", user.Kind, user.Name.Name, err)
 		}
-	}
-	for _, user := range r.users(old) {
-		if err := r.newQuery(allOf(user.Name), objects).check(); err != nil {
-			return sql.Errorf(c.Name, "this would break the %s %s: %v", user.Kind, user.Name.Name, err)
-		}
-	}
-	if r.catalog.objects = objects; old != nil {
-		delete(r.catalog.keys, old.Source)
 	}
 	return nil
+}
+
+// checkUse reports why one of some objects cannot be used.
+func (r *script) checkUse(o *plan.Object, objects []*plan.Object) error {
+	if o.Kind == sql.SinkObject {
+		view, err := lookUp(objects, o.From.Name)
+		if err == nil && view.Kind != sql.MaterializedViewObject {
+			return sql.Errorf(o.From, "%s is a %s, and a sink reads a materialized view", view.Name.Name, view.Kind).
+				Hintf("make one with CREATE MATERIALIZED VIEW name AS SELECT * FROM %s", sql.QuoteName(view.Name.Name))
+		}
+		return err
+	}
+	if err := r.newQuery(sql.SelectFrom(o.Name), objects).check(); err != nil || o.Kind != sql.MaterializedViewObject {
+		return err
+	}
+	return r.newQuery(o.Query, objects).check()
 }
 
 // checkDeclaration finds the mistakes that planning a use of the object would pass over.
@@ -78,13 +144,16 @@ func checkDeclaration(c *sql.Create) error {
 		}
 	}
 	for _, option := range c.Options {
-		if name := option.Name.Name; isView(c.Kind) {
+		if name := option.Name.Name; c.Kind == sql.ViewObject {
 			return sql.Errorf(option, "a %s takes no options", c.Kind)
-		} else if c.From == nil && !slices.Contains([]string{"time", "lateness", "diff", "retain"}, name) {
+		} else if c.Kind == sql.MaterializedViewObject && name != "retain" {
+			return sql.Errorf(option, "a %s has no option %s", c.Kind, name).Hintf("its option is retain")
+		} else if c.From == nil && c.Kind != sql.MaterializedViewObject && !slices.Contains([]string{"time", "lateness", "diff", "retain"}, name) {
 			return sql.Errorf(option, "a %s with no FROM has no option %s", c.Kind, name).Hintf("its options are time, lateness, diff and retain")
 		}
 	}
 	switch from := c.From; {
+	case c.Kind == sql.SinkObject:
 	case c.Kind == sql.ViewObject && c.Query.Emit != "":
 		return sql.Errorf(c.Name, "a view has no EMIT").Hintf("put it in the query that reads the view, or make the view MATERIALIZED")
 	case from == nil && c.Query == nil && len(c.Columns) == 0:
@@ -97,7 +166,7 @@ func checkDeclaration(c *sql.Create) error {
 }
 
 // firstRows returns the rows that a stored object starts with.
-func (r *script) firstRows(c *sql.Create) (connect.Source, error) {
+func (r *script) firstRows(c *sql.Create) (*Table, error) {
 	rows := &connect.Stored{Name: c.Name.Name}
 	for _, column := range c.Columns {
 		t, err := format.TypeNamed(column.Type)
@@ -108,10 +177,9 @@ func (r *script) firstRows(c *sql.Create) (connect.Source, error) {
 	}
 	q := r.newQuery(c.Query, r.catalog.objects)
 	if c.From != nil {
-		q = r.newQuery(allOf(c.Name), r.catalog.with(&plan.Object{Create: c}))
+		q = r.newQuery(sql.SelectFrom(c.Name), with(r.catalog.objects, &plan.Object{Create: c}))
 	} else if c.Query == nil {
-		_, err := positions(rows, c.PrimaryKey)
-		return rows, err
+		return NewTable(c, rows)
 	}
 	if err := r.fetch(q); err != nil {
 		return nil, err
@@ -127,49 +195,81 @@ func (r *script) firstRows(c *sql.Create) (connect.Source, error) {
 			rows.Fields = append(rows.Fields, f)
 		}
 	}
-	return r.extend(c, rows, nil, q)
+	table, err := NewTable(c, rows)
+	if err != nil {
+		return nil, err
+	}
+	whole, _ := newTarget(&plan.Object{Create: c, Source: rows}, nil) // it names no column
+	var first Change
+	if first.Inserted, err = r.collect(whole.fetched(q)); err != nil {
+		return nil, err
+	}
+	if first, err = table.settle(first, ""); err == nil {
+		table.Apply(first)
+	}
+	return table, err
 }
 
-// users returns the views that read an object, which may be nil.
-func (r *script) users(o *plan.Object) (users []*plan.Object) {
-	for _, v := range r.catalog.objects {
-		if o == nil || v == o || !isView(v.Kind) {
-			continue
-		}
-		if q := r.newQuery(v.Query, r.catalog.objects); q.check() == nil && slices.Contains(q.planned.Objects, o) {
+// users returns those of some objects that read one, which may be nil.
+func (r *script) users(o *plan.Object, objects []*plan.Object) (users []*plan.Object) {
+	for _, v := range objects {
+		switch {
+		case o == nil || v == o:
+		case v.Kind == sql.SinkObject && named(v.From.Name.Name)(o):
 			users = append(users, v)
+		case v.Query != nil && v.Kind != sql.TableObject:
+			if q := r.newQuery(v.Query, objects); q.check() == nil && slices.Contains(q.planned.Objects, o) {
+				users = append(users, v)
+			}
 		}
 	}
 	return users
 }
 
 func (r *script) drop(d *sql.Drop) error {
-	o, err := r.object(d.Name)
-	switch {
-	case err != nil && d.IfExists:
+	check := func(objects []*plan.Object) error {
+		o, err := lookUp(objects, d.Name)
+		switch {
+		case err != nil && d.IfExists:
+			return errNeedless
+		case err != nil:
+			return err
+		case o.System:
+			return sql.Errorf(d.Name, "%s is riffle's own", o.Name.Name)
+		case o.Kind != d.Kind:
+			return sql.Errorf(d.Name, "%s is a %s", o.Name.Name, o.Kind).Hintf("use DROP %s", strings.ToUpper(string(o.Kind)))
+		}
+		if users := r.users(o, objects); len(users) > 0 {
+			last := users[len(users)-1]
+			return sql.Errorf(d.Name, "the %s %s depends on %s", last.Kind, last.Name.Name, o.Name.Name).Hintf("drop that first")
+		}
 		return nil
-	case err != nil:
-		return err
-	case o.Kind != d.Kind:
-		return sql.Errorf(d.Name, "%s is a %s", o.Name.Name, o.Kind).Hintf("use DROP %s", strings.ToUpper(string(o.Kind)))
 	}
-	if users := r.users(o); len(users) > 0 {
-		last := users[len(users)-1]
-		return sql.Errorf(d.Name, "the %s %s depends on %s", last.Kind, last.Name.Name, o.Name.Name).Hintf("drop that first")
+	if host := r.config.Host; host != nil {
+		return unlessNeedless(host.Drop(r.ctx, d.Name.Name, check))
 	}
-	delete(r.catalog.keys, o.Source)
+	if err := check(r.catalog.objects); err != nil {
+		return unlessNeedless(err)
+	}
+	r.catalog.forget(d.Name.Name)
 	r.catalog.objects = slices.DeleteFunc(slices.Clone(r.catalog.objects), named(d.Name.Name))
 	return nil
 }
 
 func (r *script) subscribe(st *sql.Subscribe) error {
-	o, err := r.object(st.Name)
-	if err != nil {
-		return err
+	q, host := r.newQuery(cmp.Or(st.Query, sql.SelectFrom(st.Name)), r.catalog.objects), r.config.Host
+	if st.Query == nil {
+		switch o, err := r.object(st.Name); {
+		case err != nil:
+			return err
+		case host != nil && o.Kind == sql.MaterializedViewObject:
+			return r.follow(func(ctx context.Context, out Output) error { return host.Subscribe(ctx, o, out) })
+		case host == nil && isView(o.Kind):
+			q.syntax, q.names = o.Query, o.Columns
+		}
 	}
-	q := r.newQuery(allOf(st.Name), r.catalog.objects)
-	if isView(o.Kind) {
-		q.syntax, q.names = o.Query, o.Columns
+	if r.hosted(q.syntax) {
+		return r.watch(q.syntax)
 	}
 	return r.enqueue(q)
 }

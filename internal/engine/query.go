@@ -32,8 +32,10 @@ type query struct {
 	least map[int][]int64 // by file clock: what a survey found
 }
 
+func (s *Session) env() expr.Env { return expr.Env{Zone: s.settings.zone, Now: now()} }
+
 func (s *Session) newQuery(syntax *sql.Query, objects []*plan.Object) *query {
-	settings := plan.Settings{Env: expr.Env{Zone: s.settings.zone, Now: now()}, Lateness: s.settings.lateness}
+	settings := plan.Settings{Env: s.env(), Lateness: s.settings.lateness}
 	return &query{syntax: syntax, catalog: snapshot{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
 }
 

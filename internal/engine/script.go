@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"io"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -16,13 +17,25 @@ import (
 type script struct {
 	*Session
 	ctx     context.Context
+	in      io.Reader // the rows of COPY FROM STDIN, unless nil
 	out     Output
+	changed int64    // the rows that the latest statement stored, changed or deleted
 	waiting []*query // whose results have yet to be given, in order
 }
 
 func (r *script) exec(statement sql.Statement) error {
+	if _, reads := statement.(*sql.Query); !reads && r.config.Host != nil {
+		if err := r.finish(); err != nil { // a view or a system table is read as it is at its turn
+			return err
+		}
+	}
+	r.catalog.refresh()
+	r.changed = 0
 	switch st := statement.(type) {
 	case *sql.Query:
+		if r.follows(st) {
+			return r.watch(st)
+		}
 		return r.enqueue(r.newQuery(st, r.catalog.objects))
 	case *sql.Subscribe:
 		return r.subscribe(st)
@@ -45,6 +58,10 @@ func (r *script) exec(statement sql.Statement) error {
 		return r.create(st)
 	case *sql.Insert:
 		return r.insert(st)
+	case *sql.Update:
+		return r.update(st)
+	case *sql.Copy:
+		return r.copy(st)
 	case *sql.Drop:
 		return r.drop(st)
 	}
@@ -69,12 +86,17 @@ func (r *script) finishFiles() error {
 	return r.finish()
 }
 
-// answer gives a small table of text.
-func (r *script) answer(names []string, rows [][]any) {
+func textFields(names []string) []batch.Field {
 	fields := make([]batch.Field, len(names))
 	for i, name := range names {
 		fields[i] = batch.Field{Name: name, Type: batch.Text.Type()}
 	}
+	return fields
+}
+
+// answer gives a small table of text.
+func (r *script) answer(names []string, rows [][]any) {
+	fields := textFields(names)
 	h := &hold{session: r.Session, out: r.out, result: Result{Fields: fields, Zone: r.settings.zone}, ended: true}
 	h.batches = append(h.batches, batch.Of(batch.Types(fields), rows))
 	r.waiting = append(r.waiting, &query{hold: h})
@@ -132,7 +154,7 @@ func (r *script) catchUp() error {
 		if o.Kind != sql.MaterializedViewObject || o.Source != nil || !slices.ContainsFunc(r.waiting, func(q *query) bool { return q.live }) {
 			continue
 		}
-		q := r.newQuery(allOf(o.Name), r.catalog.objects)
+		q := r.newQuery(sql.SelectFrom(o.Name), r.catalog.objects)
 		if err := q.check(); err != nil {
 			return err
 		}
@@ -146,7 +168,7 @@ func (r *script) catchUp() error {
 	}
 	for o, q := range views {
 		rows := &connect.Stored{Name: o.Name.Name, Fields: q.hold.result.Fields, Batches: q.hold.batches}
-		r.catalog.objects = r.catalog.with(&plan.Object{Create: &sql.Create{Kind: o.Kind, Name: o.Name, Columns: o.Columns, Query: o.Query}, Source: rows})
+		r.catalog.objects = with(r.catalog.objects, &plan.Object{Create: &sql.Create{Kind: o.Kind, Name: o.Name, Columns: o.Columns, Query: o.Query}, Source: rows})
 	}
 	return nil
 }
@@ -159,11 +181,4 @@ func (r *script) runNow(q *query) error {
 	}
 	aside := &script{Session: r.Session, ctx: r.ctx, waiting: []*query{q}}
 	return aside.finish()
-}
-
-// allOf returns SELECT * FROM name.
-func allOf(name sql.Ident) *sql.Query {
-	all := &sql.SelectItem{Span: name.Span, Expr: &sql.Star{Span: name.Span}, Text: "*"}
-	from := &sql.Table{Span: name.Span, Name: name}
-	return &sql.Query{Span: name.Span, Body: &sql.Select{Span: name.Span, Items: []*sql.SelectItem{all}, From: from}}
 }

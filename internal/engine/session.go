@@ -31,6 +31,8 @@ type Config struct {
 	// Open, unless nil, is asked for each source before package connect is. It
 	// returns nil for those that it does not know.
 	Open func(uri string) connect.Source
+	// Host, unless nil, keeps the objects.
+	Host Host
 }
 
 // Result describes the rows of one statement.
@@ -81,7 +83,7 @@ func NewSession(config Config) *Session {
 		config.Reject = func(connect.Reject) {}
 	}
 	s := &Session{config: config, settings: defaultSettings()}
-	s.catalog.session = s
+	s.catalog = catalog{session: s, tables: map[*sql.Create]*Table{}}
 	s.interrupted, s.interrupt = context.WithCancel(context.Background())
 	return s
 }
@@ -100,21 +102,48 @@ func (s *Session) Interrupt() bool {
 }
 
 // Run runs a script. Mistakes in it are *sql.Errors, whose positions are in text.
-func (s *Session) Run(ctx context.Context, text string, out Output) (err error) {
+func (s *Session) Run(ctx context.Context, text string, out Output) error {
+	_, err := s.script(ctx, out, func(r *script) error {
+		statements, err := sql.Parse(text)
+		if err != nil {
+			return err
+		}
+		if len(statements) == 0 {
+			return (&sql.Error{Msg: "there is no statement to run"}).Hintf("try SELECT 1")
+		}
+		for _, statement := range statements {
+			if err := r.exec(statement); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return err
+}
+
+// Exec runs one statement, and returns how many rows it stored, changed or deleted.
+// in holds the rows of COPY FROM STDIN, and may otherwise be nil.
+func (s *Session) Exec(ctx context.Context, statement sql.Statement, in io.Reader, out Output) (int64, error) {
+	return s.script(ctx, out, func(r *script) error {
+		r.in = in
+		return r.exec(statement)
+	})
+}
+
+// script runs some statements, and then the queries that they have left waiting.
+func (s *Session) script(ctx context.Context, out Output, statements func(*script) error) (changed int64, err error) {
 	defer rescue(&err)
-	statements, err := sql.Parse(text)
-	if err != nil {
-		return err
-	}
-	if len(statements) == 0 {
-		return (&sql.Error{Msg: "there is no statement to run"}).Hintf("try SELECT 1")
-	}
 	defer s.catalog.forgetFiles()
 	r := &script{Session: s, ctx: ctx, out: out}
-	for _, statement := range statements {
-		if err := r.exec(statement); err != nil {
-			return cmp.Or(r.finish(), err)
-		}
+	r.catalog.refresh()
+	err = statements(r)
+	if err = cmp.Or(r.finish(), err); err != nil {
+		return 0, err
 	}
-	return r.finish()
+	return r.changed, nil
+}
+
+// connecting returns what the session's sources are opened with.
+func (s *Session) connecting() connect.Env {
+	return connect.Env{Stdin: s.config.Stdin, Zone: s.settings.zone}
 }

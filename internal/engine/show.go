@@ -14,6 +14,7 @@ func (r *script) show(st *sql.Show) error {
 		"streams":            {sql.StreamObject},
 		"tables":             {sql.TableObject},
 		"views":              {sql.ViewObject, sql.MaterializedViewObject},
+		"sinks":              {sql.SinkObject},
 		"materialized_views": {sql.MaterializedViewObject},
 	}
 	name := strings.Replace(st.Name.Name, "timezone", "time_zone", 1)
@@ -22,8 +23,8 @@ func (r *script) show(st *sql.Show) error {
 	case kinds[name] != nil:
 		var rows [][]any
 		for _, o := range r.catalog.objects {
-			if slices.Contains(kinds[name], o.Kind) {
-				rows = append(rows, []any{o.Name.Name, string(o.Kind), sql.Format(o.Create)})
+			if slices.Contains(kinds[name], o.Kind) && !o.System {
+				rows = append(rows, []any{o.Name.Name, string(o.Kind), Definition(o.Create)})
 			}
 		}
 		r.answer([]string{"name", "kind", "definition"}, rows)
@@ -34,7 +35,7 @@ func (r *script) show(st *sql.Show) error {
 	case at >= 0:
 		r.answer([]string{name}, [][]any{settings[at][1:2]})
 	default:
-		names := []string{"streams", "tables", "views", "functions", "settings"}
+		names := []string{"streams", "tables", "views", "sinks", "functions", "settings"}
 		for _, row := range settings {
 			names = append(names, row[0].(string))
 		}
@@ -54,17 +55,4 @@ func functions() (rows [][]any) {
 	}
 	slices.SortStableFunc(rows, func(a, b []any) int { return strings.Compare(a[0].(string), b[0].(string)) })
 	return rows
-}
-
-func (r *script) describe(st *sql.Describe) error {
-	q := r.newQuery(st.Query, r.catalog.objects)
-	if err := q.check(); err != nil {
-		return err
-	}
-	var rows [][]any
-	for _, f := range q.planned.Fields {
-		rows = append(rows, []any{f.Name, f.Type.String()})
-	}
-	r.answer([]string{"column_name", "column_type"}, rows)
-	return nil
 }

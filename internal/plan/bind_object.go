@@ -56,7 +56,9 @@ func storedOptions(c *sql.Create) streamOptions {
 	}
 	own := takeStreamOptions(options)
 	if c.From != nil { // these applied as the rows were read
-		own.rate, own.diff = nil, nil
+		if own.rate = nil; c.Kind == sql.TableObject {
+			own.diff = nil
+		}
 	}
 	return own
 }

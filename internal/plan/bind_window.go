@@ -173,7 +173,7 @@ func (b *binder) defaultTime(at sql.Node, in *relation) (*expr.Expr, error) {
 	case len(candidates) > 1:
 		return nil, sql.Errorf(at, "the time of %s could be any of %s", name, someNames(candidates)).
 			Hintf("choose one, as in [... ON %s]", sql.QuoteName(candidates[0].name))
-	case in.arrival != nil && in.node.provides(in.arrival) && anyScan(in.node, func(s *Scan) bool { return s.Live }):
+	case in.arrival != nil && in.node.provides(in.arrival) && anyScan(in.node, func(s *Scan) bool { return s.Live || s.Source.Info().Logged }):
 		return in.arrival, nil
 	case len(of(batch.Null)) == len(in.visible()): // a header with no rows under it
 		return expr.Const(batch.Timestamp.Type(), nil), nil

@@ -23,6 +23,7 @@ type Catalog interface {
 type Object struct {
 	*sql.Create
 	Source connect.Source // its stored rows
+	System bool           // riffle made it, and keeps it
 }
 
 // Settings are what a plan depends on besides the query and the catalog.

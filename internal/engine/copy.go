@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/format"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+func (r *script) copy(st *sql.Copy) error {
+	options := connect.Options{}
+	for _, o := range st.Options {
+		l := o.Value.(*sql.Literal)
+		if options[o.Name.Name] = l.Text; o.Name.Name == "header" {
+			options["header"] = l.Text != "false" && l.Text != "off" && l.Text != "0"
+		}
+	}
+	var err error
+	switch {
+	case st.Rows == nil && st.Path == nil:
+		err = r.load(st.Name, st.Columns, r.Text("stdin", cmp.Or(r.in, r.config.Stdin), options))
+	case st.Rows == nil:
+		err = r.load(st.Name, st.Columns, r.Text(st.Path.Text, nil, options))
+	case st.Path == nil:
+		return r.exec(st.Rows)
+	default:
+		err = r.copyTo(st, options)
+	}
+	if bad, ok := errors.AsType[*connect.OptionError](err); ok {
+		var at sql.Node = st
+		for _, o := range st.Options {
+			if o.Name.Name == bad.Name {
+				at = o
+			}
+		}
+		return sql.Errorf(at, "%v", err)
+	}
+	return err
+}
+
+// Text returns what Load takes to read a file, or else in, with the options of
+// read(). Its columns go by the names in a header, and otherwise in order.
+func (s *Session) Text(path string, in io.Reader, options connect.Options) func([]batch.Field) (connect.Source, error) {
+	return func(fields []batch.Field) (connect.Source, error) {
+		columns := make([]string, len(fields))
+		for i, f := range fields {
+			columns[i] = sql.QuoteName(f.Name) + " " + f.Type.String()
+		}
+		all := connect.Options{"columns": strings.Join(columns, ", "), "on_error": "skip"}
+		maps.Copy(all, options)
+		env := s.connecting()
+		if in != nil {
+			return connect.OpenBody(path, in, all, env)
+		}
+		return connect.Open(path, all, env)
+	}
+}
+
+// copyTo writes a file, which appears once it is whole.
+func (r *script) copyTo(st *sql.Copy, options connect.Options) (err error) {
+	path, name := st.Path.Text, strings.TrimPrefix(strings.ToLower(filepath.Ext(st.Path.Text)), ".")
+	for option, value := range options {
+		if option == "format" {
+			name = strings.ToLower(value.(string))
+		} else if option != "header" || value == false {
+			return &connect.OptionError{Name: option, Msg: "COPY TO a file takes only FORMAT, and always writes a header"}
+		}
+	}
+	if _, err := format.NewEncoder(name, nil, r.settings.zone); err != nil {
+		return sql.Errorf(st.Path, "%v", err).Hintf("give one, as in (FORMAT csv)")
+	}
+	q, ok := st.Rows.(*sql.Query)
+	if !ok || r.follows(q) {
+		return sql.Errorf(st.Rows, "this goes on for ever, so its file would never be whole").Hintf("use CREATE SINK")
+	}
+	if err := r.catchUp(); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer os.Remove(f.Name()) //nolint:errcheck // it has been renamed, if all went well
+	before, aside := r.progress.rowsOut.Load(), &script{Session: r.Session, ctx: r.ctx, out: Encode(f, name)}
+	if err := cmp.Or(aside.exec(q), aside.finish(), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	r.changed = r.progress.rowsOut.Load() - before
+	r.catalog.forgetFiles()
+	return os.Rename(f.Name(), path)
+}
