@@ -185,21 +185,26 @@ func (s *itemCounts) Bytes() int {
 
 // frequent returns the entries to report, in order.
 func (s *itemCounts) frequent(slot int32) []int32 {
-	b, least := s.items, int64(1)
+	least := int64(1)
 	if s.support != nil {
 		least = max(1, ShareOf(s.support, max(s.total.at[slot], 0)))
 	}
-	var ids []int32
+	return s.best(slot, least, s.top)
+}
+
+// best returns the first top of the entries that have the least count or more, in order.
+func (s *itemCounts) best(slot int32, least int64, top int) (ids []int32) {
+	b := s.items
 	cutoff := int32(-1) // the last of a top that has been seen
 	trim := func() {
 		slices.SortFunc(ids, b.byFrequency)
-		if len(ids) >= s.top {
-			ids, cutoff = ids[:s.top], ids[s.top-1]
+		if len(ids) >= top {
+			ids, cutoff = ids[:top], ids[top-1]
 		}
 	}
 	b.each(slot, func(id int32, n int64) {
 		if n >= least && (cutoff < 0 || b.byFrequency(id, cutoff) < 0) {
-			if ids = append(ids, id); len(ids)/2 > s.top {
+			if ids = append(ids, id); len(ids)/2 > top {
 				trim()
 			}
 		}

@@ -29,7 +29,8 @@ type root struct {
 	names  []Label  // the consumer's labels, in rising order
 	head   level
 	tail   tail
-	large  bool // worth more than one thread
+	large  bool   // worth more than one thread
+	among  []bool // unless nil, by item: whether it may be used
 
 	parts       []part
 	rows, width int      // of the parts together; in a bitmap each part starts a line
@@ -160,7 +161,7 @@ func (r *root) rank(minCount uint32) {
 	}
 	r.keys = r.keys[:0]
 	for _, item := range t.seen {
-		if count := t.counts[item]; count >= minCount {
+		if count := t.counts[item]; count >= minCount && (r.among == nil || r.among[item]) {
 			r.keys = append(r.keys, countKey(count, item))
 		}
 	}
