@@ -64,6 +64,12 @@ type Info struct {
 	Partial bool
 	// Time names the column that the format itself knows to be the event time, if any.
 	Time string
+	// Weight names a numeric column, if any, that says how many rows of the whole each
+	// row stands for, NULL being 1. It is above 1 where the sender samples, and where
+	// rows were lost: n rows that follow a loss of k share it, at (n + k) / n each.
+	Weight string
+	// CannotWait is set where rows are lost unless they are read in time.
+	CannotWait bool
 	// Live rows arrive over time and cannot be read again. An Endless source is
 	// live and is not expected to end, as a plain pipe is.
 	Live, Endless bool
