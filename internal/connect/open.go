@@ -19,7 +19,7 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 		if scheme == "gen" {
 			return openGenerator(uri, opts, env)
 		}
-		return nil, fmt.Errorf("cannot read %s: a source is a path, stdin or gen://KIND", uri)
+		return nil, fmt.Errorf("cannot read %s: a source is a path, stdin or gen://KIND", Mask(uri))
 	}
 	o, err := parseFileOptions(opts, env)
 	if err != nil {
@@ -31,17 +31,17 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 		}
 		return openPipe(uri, env.Stdin, nil, o)
 	}
-	if rest, ok := strings.CutPrefix(uri, "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return nil, readError(uri, err)
-		}
-		uri = filepath.Join(home, rest)
+	if uri, err = ExpandHome(uri); err != nil {
+		return nil, readError(uri, err)
+	}
+	wild, refusal := strings.ContainsAny(uri, "*?["), env.Guard.Path(uri)
+	if refusal != nil && !wild {
+		return nil, refusal
 	}
 	info, err := os.Stat(uri)
 	switch {
-	case err != nil && strings.ContainsAny(uri, "*?["):
-		paths, err := matchFiles(uri)
+	case wild && (err != nil || refusal != nil):
+		paths, err := env.Guard.Glob(uri)
 		if err != nil {
 			return nil, err
 		}

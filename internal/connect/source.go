@@ -1,5 +1,5 @@
-// Package connect opens the places that rows come from: files, pipes and
-// generators. It finds the bytes; package format decodes them.
+// Package connect opens the places that rows come from and go to: files, pipes,
+// generators, brokers and sockets. It moves the bytes; package format gives them meaning.
 package connect
 
 import (
@@ -14,6 +14,9 @@ import (
 type Env struct {
 	Stdin io.Reader
 	Zone  *time.Location // of times written without one
+	Guard *Guard
+	// Context, unless nil, ends the wait for the records that columns are learnt from.
+	Context context.Context
 }
 
 // Options are the named arguments of read(), each a string, int64, float64, bool,
@@ -26,7 +29,8 @@ type OptionError struct{ Name, Msg string }
 // Error implements error.
 func (e *OptionError) Error() string { return e.Msg }
 
-// Source is a stream of rows whose columns are known.
+// Source is a stream of rows whose columns are known. One that holds a connection
+// from the time it is opened is an io.Closer; closing it does nothing once it has a Scan.
 type Source interface {
 	Info() Info
 	// Scan starts reading from the first row. Batches have the given columns of
@@ -51,6 +55,39 @@ type Inferred interface {
 	// WhyText names the first value that makes a TEXT column of one that is mostly
 	// something else, and says what to do. For any other TEXT column it returns "".
 	WhyText(column int) string
+}
+
+// Resumable is an endless Source that can go on where an earlier process stopped.
+type Resumable interface {
+	// Resume, before Scan, makes the scan start after the chunk that had this Position,
+	// or for nil where it would have anyway. From then on the source gives up a record
+	// upstream only once a Position that covers it has been acknowledged.
+	Resume(position []byte) error
+}
+
+// Watched is the Scan of an endless source that knows how it stands with its origin.
+// Any goroutine may call its methods.
+type Watched interface {
+	// Acknowledge says that all rows up to a Position are durable.
+	Acknowledge(position []byte)
+	Status() Status
+}
+
+// Status is how a scan stands with its origin.
+type Status struct {
+	// Behind says that rows may exist which the scan has not given yet, so that a
+	// wait in Claim is not silence, and event time must not run on.
+	Behind bool
+	// Trouble, unless nil, is why it is not connected. It keeps trying.
+	Trouble error
+}
+
+// StatusOf returns the status of any scan.
+func StatusOf(s Scan) Status {
+	if w, ok := s.(Watched); ok {
+		return w.Status()
+	}
+	return Status{}
 }
 
 // Info describes a source.
@@ -130,6 +167,9 @@ type Settled struct {
 	Redone *batch.Batch
 	// Rejects are the records that were set aside.
 	Rejects []Reject
+	// Position is where a Resumable source stands after this chunk, or nil if where it
+	// stood before. It has a version, and is the caller's to keep.
+	Position []byte
 }
 
 // Reject is a record that was set aside.

@@ -82,6 +82,9 @@ func (r *script) copyTo(st *sql.Copy, options connect.Options) (err error) {
 	if !ok || r.follows(q) {
 		return sql.Errorf(st.Rows, "this goes on for ever, so its file would never be whole").Hintf("use CREATE SINK")
 	}
+	if err := cmp.Or(r.config.Guard.Path(path), r.config.Guard.Path(filepath.Clean(path))); err != nil {
+		return err
+	}
 	if err := r.catchUp(); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
 )
@@ -77,4 +78,4 @@ func (s *Session) Objects() (all []Description) {
 }
 
 // Definition returns a declaration as SQL, without its secrets.
-func Definition(c *sql.Create) string { return sql.Format(c) }
+func Definition(c *sql.Create) string { return sql.Format(connect.MaskSQL(c)) }

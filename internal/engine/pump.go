@@ -78,7 +78,7 @@ func (p *pump) tick() {
 		}
 		p.mu.Lock()
 		for _, f := range p.feeds {
-			f.tick = f.live
+			f.tick = f.live && !connect.StatusOf(f.scan).Behind
 		}
 		p.changed.Broadcast()
 		p.mu.Unlock()

@@ -31,6 +31,8 @@ type Config struct {
 	// Open, unless nil, is asked for each source before package connect is. It
 	// returns nil for those that it does not know.
 	Open func(uri string) connect.Source
+	// Guard, unless nil, limits the files and hosts that statements reach.
+	Guard *connect.Guard
 	// Host, unless nil, keeps the objects.
 	Host Host
 }
@@ -145,5 +147,5 @@ func (s *Session) script(ctx context.Context, out Output, statements func(*scrip
 
 // connecting returns what the session's sources are opened with.
 func (s *Session) connecting() connect.Env {
-	return connect.Env{Stdin: s.config.Stdin, Zone: s.settings.zone}
+	return connect.Env{Stdin: s.config.Stdin, Zone: s.settings.zone, Guard: s.config.Guard}
 }

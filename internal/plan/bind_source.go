@@ -94,7 +94,7 @@ func (b *binder) source(t *sql.Table, declared *sql.Create) (*relation, string, 
 
 // stem returns a path's file name up to its first dot.
 func stem(path string) string {
-	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	name, _, _ := strings.Cut(filepath.Base(connect.Mask(path)), ".")
 	return name
 }
 

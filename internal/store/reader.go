@@ -13,8 +13,11 @@ type Reader struct {
 	cursor cursor // with no file before the first record
 }
 
-// Read returns a reader of the records after a Seq. It passes over those that are
-// trimmed before it reaches them.
+// ErrTrimmed says that records were trimmed before a reader reached them.
+var ErrTrimmed = errors.New("the rows wanted are no longer retained")
+
+// Read returns a reader of the records after a Seq. For 0 it starts with the oldest
+// that is kept when it first reads. It never passes over a record.
 func (l *Log) Read(after int64) *Reader { return &Reader{log: l, after: after} }
 
 // Verify reads the records after a Seq, and returns the first damage.
@@ -61,6 +64,9 @@ func (r *Reader) advance() error {
 		if c.end = c.segment.size; c.offset < c.end {
 			return nil
 		}
+	}
+	if len(l.segments) > 0 && r.after > 0 && r.after < l.segments[0].after {
+		return ErrTrimmed
 	}
 	if len(l.segments) == 0 || max(r.after, l.segments[0].after) >= l.last {
 		return io.EOF
