@@ -24,12 +24,19 @@ type job struct {
 	domains map[*plan.Domain]*op.Domain
 	clocks  map[*plan.Step]*op.Stamp
 	meters  map[*plan.Step]*meter // nil unless the steps are to be measured
+	made    map[*plan.Step]made
 	rowsIn  int64
 	// pastReturn, unless nil, is called when there is no more cause to start again,
 	// as no source has more rows, or no more chance to, as a live one is about to be read.
 	pastReturn func() error
 	// flush is called after each step of a live source.
 	flush func() error
+}
+
+// made is what the operators of one step added to the job's Env.
+type made struct {
+	states   []op.State
+	from, to int // their accounts
 }
 
 type phase struct {
@@ -42,7 +49,7 @@ func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job 
 	env := &op.Env{Context: agg.WithMemory(ctx, s.config.Memory), Workers: workers(s.config.Threads), ReviseMemory: int(s.settings.reviseMemory), Reject: reject}
 	env.Memory.Limit = s.config.Memory
 	return &job{session: s, env: env, inputs: map[*plan.Step][]op.Operator{}, domains: map[*plan.Domain]*op.Domain{},
-		clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}
+		made: map[*plan.Step]made{}, clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}
 }
 
 // build makes the operators that send the rows of each root to its sink.
@@ -50,12 +57,17 @@ func (j *job) build(roots []*plan.Node, sinks []op.Operator) (err error) {
 	if j.graph, err = plan.Share(roots...); err != nil {
 		return err
 	}
+	j.assemble(sinks)
+	return nil
+}
+
+// assemble makes the operators of the job's graph.
+func (j *job) assemble(sinks []op.Operator) {
 	j.sinks = sinks
 	for _, step := range j.graph.Steps {
 		j.operators(step)
 	}
 	slices.SortFunc(j.phases, func(a, b *phase) int { return cmp.Compare(b.number, a.number) })
-	return nil
 }
 
 func (j *job) domain(d *plan.Domain) *op.Domain {
@@ -72,9 +84,10 @@ func (j *job) operators(step *plan.Step) []op.Operator {
 		return inputs
 	}
 	n, next := step.Node, j.consumers(step)
+	accounts, states := len(j.env.Memory.Accounts()), len(j.env.States)
 	var m *meter
 	if j.meters != nil {
-		m = &meter{from: len(j.env.Memory.Accounts())}
+		m = &meter{from: accounts}
 		j.meters[step], next = m, &metered{next, &m.out}
 	}
 	var inputs []op.Operator
@@ -93,6 +106,7 @@ func (j *job) operators(step *plan.Step) []op.Operator {
 	default:
 		inputs = op.New(j.env, n, j.domain, next)
 	}
+	j.made[step] = made{j.env.States[states:], accounts, len(j.env.Memory.Accounts())}
 	if m != nil {
 		m.to = len(j.env.Memory.Accounts())
 		for i, input := range inputs {

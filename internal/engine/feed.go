@@ -13,13 +13,14 @@ import (
 
 // feed is one pass over a source, decoded once for all the scans that read it.
 type feed struct {
-	source connect.Source
-	rate   float64
-	live   bool
-	whole  bool  // as in plan.Scan, for any of the scans
-	fields []int // as in plan.Scan: all that the scans want
-	tee    op.Tee
-	clock  *op.Stamp // by which it keeps pace with the other feeds; may be nil
+	source   connect.Source
+	rate     float64
+	live     bool
+	changing bool  // as in plan.Scan: the pass ends with a refresh, and changes follow
+	whole    bool  // as in plan.Scan, for any of the scans
+	fields   []int // as in plan.Scan: all that the scans want
+	tee      op.Tee
+	clock    *op.Stamp // by which it keeps pace with the other feeds; may be nil
 
 	// The rest belongs to the pump, under its lock.
 	scan     connect.Scan
@@ -38,7 +39,7 @@ type feed struct {
 
 // attach sends a scan's fields of each row to next.
 func (f *feed) attach(s *plan.Scan, next op.Operator, clock *op.Stamp) {
-	f.whole = f.whole || s.Whole
+	f.whole, f.changing = f.whole || s.Whole, s.Changing
 	at := make([]int, len(s.Fields))
 	for i, field := range s.Fields {
 		if at[i] = slices.Index(f.fields, field); at[i] < 0 {
@@ -98,9 +99,12 @@ const (
 	prepared
 )
 
-// prepare adds the fields that every source has, and hands the rows to the lane.
-func (c *chunk) prepare() error {
-	c.whole.Len, c.whole.Cols = c.rows.Len, c.whole.Cols[:0]
+// prepare hands the rows to the lane.
+func (c *chunk) prepare() error { return c.lane.Prepare(c.complete()) }
+
+// complete returns the rows with the fields that every source has.
+func (c *chunk) complete() *batch.Batch {
+	c.whole.Len, c.whole.Diff, c.whole.Cols = c.rows.Len, c.rows.Diff, c.whole.Cols[:0]
 	given := c.rows.Cols
 	for _, field := range c.feed.fields {
 		if field >= 0 {
@@ -109,7 +113,7 @@ func (c *chunk) prepare() error {
 			c.whole.Cols = append(c.whole.Cols, c.make(field))
 		}
 	}
-	return c.lane.Prepare(&c.whole)
+	return &c.whole
 }
 
 func (c *chunk) make(field int) *batch.Vector {
@@ -130,7 +134,11 @@ func (c *chunk) make(field int) *batch.Vector {
 			v.Ints[i] = c.arrival
 		}
 	case plan.Record:
-		connect.RecordsOf(v, c.reader, c.rows.Len)
+		if c.reader == nil {
+			setTickets(v, c.firstRow)
+		} else {
+			connect.RecordsOf(v, c.reader, c.rows.Len)
+		}
 	default:
 		for i := range c.rows.Len {
 			v.SetNull(i)

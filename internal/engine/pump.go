@@ -253,6 +253,7 @@ func (j *job) step(f *feed, c *chunk, step op.Step) error {
 	if err := cmp.Or(j.env.Context.Err(), j.checkMemory()); err != nil {
 		return err
 	}
+	step.Last = step.Last && !f.changing
 	err := f.tee.End(step)
 	if f.live && err == nil {
 		return j.flush()

@@ -14,6 +14,7 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
@@ -47,6 +48,8 @@ type Result struct {
 	Redraw bool
 	// Live says that the rows come from a live source, as they arrive.
 	Live bool
+	// Mode says what the rows mean. Changes have their signs in the first column.
+	Mode plan.Mode
 }
 
 // Output returns where a result goes.

@@ -2,6 +2,8 @@ package op
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/plan"
@@ -9,18 +11,23 @@ import (
 
 // Memory counts the state of a query's operators against its limit.
 type Memory struct {
-	Limit    int64 // in bytes; 0 for none
+	Limit int64 // in bytes; 0 for none
+	// Shares, unless nil, lists the accounts of each of several queries, and the
+	// limit is then for each.
+	Shares   [][]int
 	accounts []Account
 	used     int64
 }
 
 // Account is the state of one operator.
 type Account struct {
-	Name   string     // the operator, as EXPLAIN shows it
-	Advice string     // how to need less
-	Bytes  func() int // takes constant time
-	Peak   int64
-	mined  bool // it holds sets of items, and may fill only agg.HoldLimit
+	Name    string     // the operator, as EXPLAIN shows it
+	Advice  string     // how to need less
+	Bytes   func() int // takes constant time
+	Peak    int64
+	holds   int64 // at the last Check
+	pressed bool  // a query that it serves was then past half the limit
+	mined   bool  // it holds sets of items, and may fill only agg.HoldLimit
 }
 
 // Open adds an account.
@@ -49,24 +56,54 @@ func (m *Memory) Used() int64 { return m.used }
 // Pressed reports whether state should be given up where there is a choice.
 func (m *Memory) Pressed() bool { return m.Limit > 0 && m.used > m.Limit/2 }
 
+// pressure returns Pressed as the operator being made sees it: where queries have a
+// limit each, only those that it serves count. It opens an account to tell which.
+func (m *Memory) pressure() func() bool {
+	at := len(m.accounts)
+	m.accounts = append(m.accounts, Account{Bytes: func() int { return 0 }})
+	return func() bool { return m.Shares == nil && m.Pressed() || m.accounts[at].pressed }
+}
+
 // Check returns a *MemoryError if the state has passed the limit.
 func (m *Memory) Check() error {
-	var largest *Account
-	var most int64
 	m.used = 0
 	for i := range m.accounts {
 		a := &m.accounts[i]
-		n := int64(a.Bytes())
-		m.used, a.Peak = m.used+n, max(a.Peak, n)
-		if a.mined && n > agg.HoldLimit(m.Limit) {
-			return &MemoryError{Limit: agg.HoldLimit(m.Limit), Holds: n, Operator: a.Name, Advice: a.Advice}
-		}
-		if n >= most {
-			largest, most = a, n
+		a.holds, a.pressed = int64(a.Bytes()), false
+		m.used, a.Peak = m.used+a.holds, max(a.Peak, a.holds)
+		if a.mined && a.holds > agg.HoldLimit(m.Limit) {
+			return &MemoryError{Limit: agg.HoldLimit(m.Limit), Holds: a.holds, Operator: a.Name, Advice: a.Advice}
 		}
 	}
-	if m.Limit > 0 && m.used > m.Limit {
-		return &MemoryError{Limit: m.Limit, Holds: most, Operator: largest.Name, Advice: largest.Advice}
+	if !m.Pressed() {
+		return nil
+	}
+	if m.Shares == nil {
+		return m.checkShare(func(yield func(int) bool) {
+			for i := 0; i < len(m.accounts) && yield(i); i++ {
+			}
+		})
+	}
+	for _, share := range m.Shares {
+		if err := m.checkShare(slices.Values(share)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Memory) checkShare(accounts iter.Seq[int]) error {
+	largest, used := &Account{}, int64(0)
+	for i := range accounts {
+		if used += m.accounts[i].holds; m.accounts[i].holds >= largest.holds {
+			largest = &m.accounts[i]
+		}
+	}
+	if used > m.Limit {
+		return &MemoryError{Limit: m.Limit, Holds: largest.holds, Operator: largest.Name, Advice: largest.Advice}
+	}
+	for i := range accounts {
+		m.accounts[i].pressed = m.accounts[i].pressed || used > m.Limit/2
 	}
 	return nil
 }

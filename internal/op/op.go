@@ -66,7 +66,7 @@ type Env struct {
 	Workers agg.Workers
 	Memory  Memory
 	// States are those given to Keep, in order.
-	States []batch.Persister
+	States []State
 	// Now is the wall clock at the current step, in microseconds.
 	Now int64
 	// ReviseMemory is how many bytes of closed panes a window may keep for late rows.

@@ -14,11 +14,13 @@ type Outlet struct {
 	next      Operator
 	lanes     []Lane // by worker
 	unchecked int    // the rows sent since memory was last checked
+	// Worth is the number of batches from which SendEach wakes other threads.
+	Worth int
 }
 
 // NewOutlet returns an outlet into next.
 func NewOutlet(env *Env, next Operator) *Outlet {
-	return &Outlet{env: env, next: next, lanes: []Lane{next.Lane()}}
+	return &Outlet{env: env, next: next, lanes: []Lane{next.Lane()}, Worth: worthThreads}
 }
 
 // Send sends one batch.
@@ -60,7 +62,7 @@ const worthThreads = 32
 // SendEach sends n batches in order. produce returns the i'th, and may be called by
 // several workers at once; a batch must stay valid until that worker's next call.
 func (o *Outlet) SendEach(n int, produce func(worker, i int) (*batch.Batch, error)) error {
-	if n < worthThreads || o.env.Workers.Count() == 1 {
+	if n < o.Worth || o.env.Workers.Count() == 1 {
 		for i := range n {
 			b, err := produce(0, i)
 			if err == nil {

@@ -33,8 +33,11 @@ func (b *binder) object(t *sql.Table, o *Object) (r *relation, err error) {
 	defer func() { b.viewing = b.viewing[:len(b.viewing)-1] }()
 	materialized := o.Kind == sql.MaterializedViewObject
 	switch {
+	case materialized && b.Standing:
 	case o.Source != nil && (!materialized || t.Window == nil):
-		r = b.scan(o.Source)
+		if r = b.scan(o.Source); b.Standing {
+			r.node.Op.(*Scan).stand()
+		}
 		return r, b.applyStreamOptions(r, storedOptions(o.Create))
 	case o.From != nil:
 		r, _, err = b.source(o.From, o.Create)

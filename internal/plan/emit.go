@@ -45,7 +45,7 @@ func (b *binder) emission(q *sql.Query, root *Node, live bool) *emission {
 		e.pace, e.windowPace = EachRow, EachRow
 	case live && b.Watched:
 		e.pace, e.windowPace = Lively, Lively
-	case isEndless(root):
+	case isEndless(root) || changes(root):
 		e.pace, e.windowPace = EachStep, EachRow
 	}
 	return e
@@ -107,6 +107,12 @@ func (e *emission) asChanges(b *binder, root *Node) *Node {
 }
 
 func isSigned(n *Node) bool {
+	if s, ok := n.Op.(*Scan); ok {
+		return s.Changing
+	}
+	if j, ok := n.Op.(*Join); ok && changes(n.In[1]) && j.isRowWise(n) {
+		return isSigned(n.In[0])
+	}
 	_, signed := n.Op.(*Sign)
 	return signed || slices.ContainsFunc(n.In, isSigned)
 }

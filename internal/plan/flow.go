@@ -70,7 +70,7 @@ func (a arranger) node(at **Node, prefer Mode) (Flow, error) {
 	a.prefer = prefer
 	flow, err := n.Op.arrange(a, n)
 	n.Flow = flow
-	if scan, ok := n.Op.(*Scan); ok && a.pace != AtEnd && (scan.Live || n == a.driver) {
+	if scan, ok := n.Op.(*Scan); ok && !scan.Changing && a.pace != AtEnd && (scan.Live || n == a.driver) {
 		flow.Once = false
 		*at = above(n, &Refresh{Pace: a.pace}, flow)
 	}
@@ -149,6 +149,10 @@ func (n *Node) First() int {
 		return -1
 	}
 	switch left, right := n.In[0].Flow.Once, n.In[1].Flow.Once; {
+	case isChangingTable(n.In[1]) && !isTable(n.In[0]):
+		return 1
+	case isChangingTable(n.In[0]) && !isTable(n.In[1]):
+		return 0
 	case left && right:
 		return n.Op.(binary).first()
 	case left:

@@ -34,6 +34,10 @@ type Join struct {
 	bounds   [2]*timeBound // by the side whose time is bounded
 	lateness int64
 	at       sql.Node
+
+	// Lookup says that the right input of a Probe is the changes of a table. They
+	// have no effect on the rows that were looked up before.
+	Lookup bool
 }
 
 // JoinSide is what a Join does with one of its inputs.
@@ -192,7 +196,8 @@ func (j *Join) condition() *expr.Expr {
 func (j *Join) setTimely() { j.Timely = true }
 
 func (j *Join) isRowWise(n *Node) bool {
-	return j.Method == Probe && j.Sides[1].Fate == Dropped && isTable(n.In[1]) && !readsBounds(j.Cond)
+	return j.Method == Probe && j.Sides[1].Fate == Dropped && isTable(n.In[1]) && !readsBounds(j.Cond) &&
+		(!changes(n.In[1]) || onlyGrows(n.In[0]))
 }
 
 // isTable reports whether n gives the same rows whenever it is read.

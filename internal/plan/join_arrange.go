@@ -23,8 +23,13 @@ func (j *Join) arrange(a arranger, n *Node) (Flow, error) {
 	if err != nil {
 		return flow, err
 	}
+	if flow, ok := j.lookUp(a, n); ok {
+		return flow, nil
+	}
 	l, r := n.In[0].Flow, n.In[1].Flow
 	switch {
+	case j.AsOf != nil && isTable(n.In[0]) && changes(n) && !r.Once:
+		return flow, errChangingAsOf(j.at)
 	case j.canUseClocks(a.binder, n):
 		j.useClocks(a, n)
 		return flow, nil
@@ -67,7 +72,13 @@ func (j *Join) needsSnapshots(n *Node, timely bool) bool {
 }
 
 func (j *Join) useProbe(a arranger, n *Node) {
-	if adapt(&n.In[1], Snapshots); j.bounds[0] == nil || j.bounds[1] == nil {
+	adapt(&n.In[1], Snapshots)
+	j.useBounds(a, n)
+}
+
+// useBounds lets a probe search by the bounds on time, if there are both.
+func (j *Join) useBounds(a arranger, n *Node) {
+	if j.bounds[0] == nil || j.bounds[1] == nil {
 		return
 	}
 	for side, in := range n.In {

@@ -32,6 +32,9 @@ type Settings struct {
 	Lateness int64 // of a live source that gives none
 	// Watched says that a person sees the result as it changes, and that it can be redrawn.
 	Watched bool
+	// Standing says that the query runs for ever: stored tables may change under it,
+	// and the materialized views that it reads refresh along with it.
+	Standing bool
 }
 
 // Query is a planned query.
@@ -42,6 +45,8 @@ type Query struct {
 	Revision bool
 	// Redraw says that each refresh replaces the one before on the screen.
 	Redraw bool
+	// Mode says what the rows mean. Changes have their signs in the first column.
+	Mode Mode
 	// Notices are for the user to see when the query starts.
 	Notices []string
 	// Objects are those that the query reads, directly or through others.
@@ -109,7 +114,8 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 	if root, planned.Redraw, err = e.arrange(b, root, cols); err != nil {
 		return nil, err
 	}
-	if q.Emit == sql.EmitChanges || e.changes {
+	if planned.Mode = root.Flow.Mode; q.Emit == sql.EmitChanges || e.changes {
+		planned.Mode = Changes
 		items = slices.Insert(items, 0, item{name: "diff", expr: root.Cols[0]})
 	}
 	for _, it := range items {

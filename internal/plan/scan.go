@@ -21,6 +21,9 @@ type Scan struct {
 	// negative numbers below.
 	Cols   []Col
 	Fields []int
+	// Standing says that the rows are stored by the server, and read by a standing query.
+	// Those that are not Live are then Changing: signed, with a refresh after each change.
+	Standing, Changing bool
 }
 
 // The fields that every source has.
@@ -47,7 +50,12 @@ func (s *Scan) needs(_ []*Node, want []Col) [][]Col {
 	return nil
 }
 
-func (s *Scan) arrange(arranger, *Node) (Flow, error) { return Flow{Once: true, Live: s.Live}, nil }
+func (s *Scan) arrange(arranger, *Node) (Flow, error) {
+	if s.Changing {
+		return Flow{Mode: Changes}, nil
+	}
+	return Flow{Once: true, Live: s.Live}, nil
+}
 
 // column returns the column for a field, which must be there.
 func (s *Scan) column(field int) Col { return s.Cols[slices.Index(s.Fields, field)] }

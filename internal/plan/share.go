@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/expr"
 )
 
@@ -16,7 +17,9 @@ import (
 type Graph struct {
 	Steps []*Step // each after the rows that it reads
 	Roots []*Link // by query
-	steps map[*Node]*Step
+	// Domains gives the name of each domain that is in use.
+	Domains map[*Domain]string
+	steps   map[*Node]*Step
 }
 
 // Step is one operation of a Graph.
@@ -27,7 +30,10 @@ type Step struct {
 	// Phase says when a step that starts a flow of rows does: the greatest is first.
 	Phase int
 
-	id      int
+	// Name is a digest of its fingerprint, and Columns has one for each column of Node.
+	Name    string
+	Columns []string
+
 	values  []value // what each column of Node holds
 	layers  []*Step // the columns computed from these rows: each layer reads the one before
 	windows []*Window
@@ -61,32 +67,28 @@ type sharer struct {
 	*Graph
 	phases  map[*Node]int
 	views   map[*Node]view
-	byPrint map[string]*Step
+	byName  map[string]*Step
 	values  map[string]value
-	columns []Col // by value
+	columns []Col    // by value
+	names   []string // by value
 	links   []*Link
-	unique  int
+	source  func(connect.Source) string
 
-	root    *Node
-	domains map[*Domain]*Domain // the one that each was merged into
-	byParts map[string]*Domain
-	vars    map[*int64]*int64
+	plan     Sharing             // the one being merged
+	opaque   map[any]int         // see local
+	domains  map[*Domain]*Domain // the one that each was merged into
+	byParts  map[string]*Domain
+	vars     map[*int64]*int64
+	varNames map[*int64]string
 }
 
 // Share merges plans that were made under the same settings. They are used up.
 func Share(roots ...*Node) (*Graph, error) {
-	phases, err := assignPhases(roots)
-	if err != nil {
-		return nil, err
-	}
-	s := &sharer{Graph: &Graph{steps: map[*Node]*Step{}}, phases: phases, views: map[*Node]view{}, byPrint: map[string]*Step{},
-		values: map[string]value{}, domains: map[*Domain]*Domain{}, byParts: map[string]*Domain{}, vars: map[*int64]*int64{}}
+	plans := make([]Sharing, len(roots))
 	for i, root := range roots {
-		s.root = root
-		s.Roots = append(s.Roots, s.link(s.view(root), nil, i))
+		plans[i] = Sharing{Root: root, Text: fmt.Sprint(i)}
 	}
-	s.join()
-	return s.Graph, nil
+	return ShareAll(plans, func(s connect.Source) string { return fmt.Sprintf("%p", s) })
 }
 
 func (s *sharer) link(from view, to *Step, side int) *Link {
@@ -100,6 +102,7 @@ func (s *sharer) value(text string, c Col) value {
 	v, known := s.values[text]
 	if !known {
 		v = value(len(s.columns))
+		s.names = append(s.names, digest(text))
 		s.values[text], s.columns = v, append(s.columns, expr.Column(-1-int(v), c.Name, c.Type))
 	}
 	return v
@@ -126,23 +129,28 @@ func (s *sharer) view(n *Node) view {
 
 // step finds or makes the step for a node.
 func (s *sharer) step(p *printer) *Step {
-	n, key := p.node, fmt.Sprintf("%p %s", p.node.Flow.Domain, p.operation())
-	if found := s.byPrint[key]; found != nil {
-		if opensDomain(n) {
-			for i, w := range p.windows {
-				own := found.windows[i]
-				s.vars[&w.Bounds.Start], s.vars[&w.Bounds.End] = &own.Bounds.Start, &own.Bounds.End
-			}
-		}
-		return found
+	name := digest(s.Domains[p.node.Flow.Domain] + p.operation())
+	step := s.byName[name]
+	if step == nil {
+		step = s.newStep(p, name)
 	}
-	step := &Step{Node: &Node{Op: n.Op, Flow: n.Flow}, Phase: s.phases[n], id: len(s.Steps), windows: p.windows}
+	for i := 0; i < len(p.windows) && opensDomain(p.node); i++ {
+		w, own := p.windows[i], step.windows[i]
+		s.alias(&w.Bounds.Start, &own.Bounds.Start, fmt.Sprint(name, " start ", i))
+		s.alias(&w.Bounds.End, &own.Bounds.End, fmt.Sprint(name, " end ", i))
+	}
+	return step
+}
+
+func (s *sharer) newStep(p *printer, name string) *Step {
+	n := p.node
+	step := &Step{Node: &Node{Op: n.Op, Flow: n.Flow}, Phase: s.phases[n], Name: name, windows: p.windows}
 	for side, in := range n.In {
 		described := *in
 		described.Cols = slices.Clone(in.Cols)
 		step.Node.In, step.In = append(step.Node.In, &described), append(step.In, s.link(p.in[side], step, side))
 	}
-	s.byPrint[key], s.Steps = step, append(s.Steps, step)
+	s.byName[name], s.Steps = step, append(s.Steps, step)
 	return step
 }
 
@@ -153,13 +161,13 @@ func (s *sharer) widen(step *Step, p *printer) []value {
 	for i, c := range n.Cols {
 		switch op := n.Op.(type) {
 		case *Scan:
-			values[i] = s.value(fmt.Sprintf("%d field %d", step.id, op.Fields[i]), c)
+			values[i] = s.value(fmt.Sprintf("%s field %d", step.Name, op.Fields[i]), c)
 		case *Filter, *Stamp:
 			if values[i] = p.input(c); values[i] < 0 {
-				values[i] = s.value(fmt.Sprintf("%d own", step.id), c)
+				values[i] = s.value(fmt.Sprintf("%s own", step.Name), c)
 			}
 		default:
-			values[i] = s.value(fmt.Sprintf("%d %s", step.id, p.output(i)), c)
+			values[i] = s.value(fmt.Sprintf("%s %s", step.Name, p.output(i)), c)
 		}
 		if first {
 			step.give(c, values[i])
@@ -289,17 +297,18 @@ func (s *sharer) domain(d *Domain) *Domain {
 		return merged
 	}
 	var parts []string
-	s.root.Walk(func(n *Node) {
+	s.plan.Root.Walk(func(n *Node) {
 		if n.Flow.Domain == d && opensDomain(n) {
 			parts = append(parts, s.printer(n).operation())
 		}
 	})
 	slices.Sort(parts)
-	key := s.printer(&Node{}).print(slices.Compact(parts))
+	key := digest(s.printer(&Node{}).print(slices.Compact(parts)))
 	if s.byParts[key] == nil {
 		s.byParts[key] = d
 	}
 	merged := s.byParts[key]
-	s.domains[d], s.vars[&d.Revision] = merged, &merged.Revision
+	s.domains[d], s.Domains[merged] = merged, key
+	s.alias(&d.Revision, &merged.Revision, key)
 	return merged
 }

@@ -18,6 +18,9 @@ type phasing struct {
 // before what reads it, and so side by side with the other views.
 const viewPhases = 1 << 20
 
+// standingPhase is that of the streams of standing queries: after all others, in any company.
+const standingPhase = math.MinInt32
+
 func assignPhases(roots []*Node) (map[*Node]int, error) {
 	p := phasing{phases: map[*Node]int{}, live: map[connect.Source]int{}}
 	for _, root := range roots {
@@ -34,7 +37,9 @@ func assignPhases(roots []*Node) (map[*Node]int, error) {
 	}
 	for n := range p.phases {
 		if s, ok := n.Op.(*Scan); ok && s.Live {
-			p.phases[n] = p.live[s.Source]
+			if p.phases[n] = p.live[s.Source]; s.Standing {
+				p.phases[n] = standingPhase
+			}
 		}
 	}
 	for n, phase := range p.phases {

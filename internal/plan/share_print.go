@@ -17,6 +17,10 @@ import (
 // they describe is. It goes through every field of an operation by reflection, so a
 // new one needs no code here. What it cannot see into, such as a function, is equal
 // to nothing else.
+//
+// Checkpoints name state by fingerprints, so one holds no address and no field's name.
+// A field counts by its position, and not at all if it is zero or tagged print:"-":
+// add a field at the end of its struct, and stored state stays valid.
 type printer struct {
 	*sharer
 	node    *Node
@@ -49,13 +53,15 @@ func (p *printer) operation() string {
 	n := p.node
 	parts := []any{n.Flow.Mode, n.Flow.Once, n.Flow.Live, p.phases[n]}
 	for _, in := range p.in {
-		parts = append(parts, in.rows.id)
+		parts = append(parts, in.rows.Name)
 	}
 	switch op := n.Op.(type) {
 	case *Scan:
 		bare := *op
-		bare.Cols, bare.Fields = nil, nil
-		return p.print(append(parts, bare))
+		bare.Source, bare.Cols, bare.Fields = nil, nil, nil
+		return p.print(append(parts, bare, p.source(op.Source), p.plan.Settings))
+	case *Values:
+		parts = append(parts, p.plan.Settings)
 	case *Filter, *Stamp:
 		return p.print(append(parts, op))
 	case *Aggregate:
@@ -65,7 +71,7 @@ func (p *printer) operation() string {
 		}
 	}
 	for _, in := range p.in {
-		parts = append(parts, in.values)
+		parts = append(parts, p.namesOf(in.values))
 	}
 	return p.print(append(parts, n.Op, n.Cols))
 }
@@ -87,10 +93,7 @@ func (p *printer) print(x any) string {
 
 func (p *printer) printf(format string, args ...any) { p.out = fmt.Appendf(p.out, format, args...) }
 
-func (p *printer) unlikeAny() {
-	p.unique++
-	p.printf("!%d ", p.unique)
-}
+func (p *printer) unlikeAny() { p.printf("%s", p.local(new(int))) }
 
 // maxDepth stops a walk round a cycle of pointers.
 const maxDepth = 40
@@ -112,7 +115,7 @@ func (p *printer) write(v reflect.Value, depth int) {
 			p.write(v.Elem(), depth+1)
 		}
 	case kind == reflect.Struct:
-		p.each(v.NumField(), v.Field, depth)
+		p.fields(v, depth)
 	case kind == reflect.Slice || kind == reflect.Array:
 		p.each(v.Len(), v.Index, depth)
 	case kind == reflect.Map:
@@ -135,6 +138,19 @@ func (p *printer) write(v reflect.Value, depth int) {
 	}
 }
 
+func (p *printer) fields(v reflect.Value, depth int) {
+	p.printf("{")
+	for i := range v.NumField() {
+		field := v.Field(i)
+		empty := field.IsZero() || (field.Kind() == reflect.Slice || field.Kind() == reflect.Map) && field.Len() == 0
+		if !empty && v.Type().Field(i).Tag.Get("print") != "-" {
+			p.printf("%d=", i)
+			p.write(field, depth+1)
+		}
+	}
+	p.printf("}")
+}
+
 func (p *printer) each(n int, part func(int) reflect.Value, depth int) {
 	p.printf("(")
 	for i := range n {
@@ -148,8 +164,10 @@ func (p *printer) pointer(v reflect.Value, depth int) {
 	switch x := reflect.NewAt(v.Type().Elem(), v.UnsafePointer()).Interface().(type) {
 	case *expr.Expr:
 		p.expr(x)
-	case connect.Source, *Node:
-		p.printf("%p ", x)
+	case connect.Source:
+		p.printf("%q ", p.source(x))
+	case *Node:
+		p.printf("%s", p.local(x))
 	case *time.Location:
 		p.printf("%q ", x)
 	case *agg.Function:
@@ -186,7 +204,11 @@ func (p *printer) expr(e *expr.Expr) {
 		if merged := p.vars[e.Var]; merged != nil {
 			e.Var = merged
 		}
-		p.printf("%p", e.Var)
+		if name, known := p.varNames[e.Var]; known {
+			p.printf("%s", name)
+		} else {
+			p.printf("%s", p.local(e.Var))
+		}
 	default:
 		p.printf("%q %d", e.Name, e.ID)
 		for _, arg := range e.Args {
@@ -199,7 +221,7 @@ func (p *printer) expr(e *expr.Expr) {
 func (p *printer) column(c Col) {
 	for side, in := range p.node.In {
 		if at := in.Position(c); at >= 0 {
-			p.printf("%d.%d", side, p.in[side].values[at])
+			p.printf("%d.%s", side, p.names[p.in[side].values[at]])
 			return
 		}
 	}

@@ -33,7 +33,7 @@ func (u *Union) arrange(a arranger, n *Node) (Flow, error) {
 	if err != nil {
 		return flow, err
 	}
-	snapshots := slices.ContainsFunc(n.In, func(in *Node) bool { return in.Flow.Mode == Snapshots })
+	snapshots := slices.ContainsFunc(n.In, func(in *Node) bool { return in.Flow.Mode == Snapshots || isChangingTable(in) })
 	if snapshots && flow.Domain != nil {
 		for i := range n.In {
 			adapt(&n.In[i], Snapshots) // a table stays as it is, and is sent again at each refresh
@@ -47,11 +47,17 @@ func (u *Union) arrange(a arranger, n *Node) (Flow, error) {
 
 // pair arranges both inputs of a node, and returns its flow but for the Mode.
 func (a arranger) pair(n *Node, at sql.Node) (Flow, error) {
-	left, err := a.node(&n.In[0], a.prefer)
+	prefer := [2]Mode{a.prefer, a.prefer}
+	for side, in := range n.In {
+		if isChangingTable(in) {
+			prefer[side] = Changes
+		}
+	}
+	left, err := a.node(&n.In[0], prefer[0])
 	if err != nil {
 		return left, err
 	}
-	right, err := a.node(&n.In[1], a.prefer)
+	right, err := a.node(&n.In[1], prefer[1])
 	if err != nil {
 		return right, err
 	}

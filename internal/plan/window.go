@@ -136,6 +136,9 @@ func (s *Stamp) needs(in []*Node, want []Col) [][]Col {
 }
 
 func (s *Stamp) arrange(a arranger, n *Node) (Flow, error) {
+	if isChangingTable(n.In[0]) {
+		return Flow{}, errChangingWindow(s)
+	}
 	a.pace, a.driver = AtEnd, nil
 	derived, waits := scanBelow(n.In[0]) == nil, s.waitsForEnd(n.In[0])
 	if derived && !waits && isLive(n) {

@@ -1,0 +1,205 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
+)
+
+// inlet is where the rows of a stream, or the changes of a table, enter a flow.
+type inlet struct {
+	*feed
+	out    *op.Outlet
+	given  []int    // the fields that are taken from the caller's batches
+	chunks []*chunk // by worker
+	// followed says that some result changes with the table, and not only with
+	// later rows of a stream.
+	followed bool
+	closed   bool
+}
+
+func (f *Flow) openInlets() {
+	f.inlets = map[string][]*inlet{}
+	for _, feed := range f.job.feeds() {
+		o := f.owner(feed.source)
+		if o == nil {
+			continue
+		}
+		in := &inlet{feed: feed, out: op.NewOutlet(f.job.env, &feed.tee), given: feed.decoded()}
+		in.out.Worth = 4
+		for range f.job.env.Workers.Count() {
+			in.chunks = append(in.chunks, &chunk{feed: feed, rows: &batch.Batch{}, made: map[int]*batch.Vector{}})
+		}
+		in.followed = slices.ContainsFunc(f.job.graph.Steps, func(step *plan.Step) bool {
+			scan, ok := step.Node.Op.(*plan.Scan)
+			return ok && scan.Source == feed.source && followed(step)
+		})
+		name := strings.ToLower(o.Name.Name)
+		f.inlets[name] = append(f.inlets[name], in)
+	}
+}
+
+// followed reports whether the rows of a step reach a result other than by being looked up.
+func followed(step *plan.Step) bool {
+	return slices.ContainsFunc(step.Out, func(l *plan.Link) bool {
+		if l.To == nil {
+			return true
+		}
+		j, joins := l.To.Node.Op.(*plan.Join)
+		return (!joins || !j.Lookup || l.Side == 0) && followed(l.To)
+	})
+}
+
+// Columns returns the fields of a stream that the views read, ascending.
+func (f *Flow) Columns(stream string) []int {
+	fields := []int{}
+	for _, in := range f.inlets[strings.ToLower(stream)] {
+		fields = append(fields, in.given...)
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
+// Start reads the files and tables, and gives the results that need nothing else. It
+// is implied by any other call that brings rows or saves, and does nothing after Load.
+func (f *Flow) Start() (err error) {
+	defer rescue(&err)
+	if f.started {
+		return nil
+	}
+	f.started = true
+	for _, p := range f.job.phases {
+		// One at a time, so that their rows come in the same order on every run.
+		for _, one := range slices.DeleteFunc(slices.Clone(p.feeds), (*feed).isLive) {
+			if err := f.job.pump([]*feed{one}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Arrived is rows that came to a stream together.
+type Arrived struct {
+	// Rows has all the stream's fields, though any but its Columns may be nil.
+	Rows *batch.Batch
+	// FirstRow is the number of the first, from 0, and At the wall clock in microseconds.
+	FirstRow, At int64
+}
+
+// Feed takes rows of a stream as one step, at the time of the last of them. It keeps
+// no reference to them.
+func (f *Flow) Feed(stream string, rows []Arrived) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return f.step(stream, rows, rows[len(rows)-1].At, op.Step{})
+}
+
+// Tick tells the time to the windows of a stream that has had no rows for quiet microseconds.
+func (f *Flow) Tick(stream string, now, quiet int64) error {
+	return f.step(stream, nil, now, op.Step{Quiet: quiet})
+}
+
+// End says that a stream will have no more rows.
+func (f *Flow) End(stream string, now int64) error {
+	return f.step(stream, nil, now, op.Step{Refresh: true, Last: true})
+}
+
+func (f *Flow) step(stream string, rows []Arrived, now int64, step op.Step) (err error) {
+	defer rescue(&err)
+	if err := f.Start(); err != nil {
+		return err
+	}
+	defer func() { f.feeding, f.fed = nil, nil }()
+	f.job.env.Now = now
+	if err := f.refreshTables(); err != nil {
+		return err
+	}
+	for _, in := range f.inlets[strings.ToLower(stream)] {
+		f.feeding, f.fed = in, rows
+		if err := in.send(rows); err != nil {
+			return err
+		}
+		if err := f.endStep(in, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// SetTable applies a change to a table: signed rows with all its fields, of which those
+// that are retracted must be there. The flow keeps what it needs of a table, so it has
+// no use for the rows as a whole. Later rows of streams see the new version, and views
+// of tables alone are refreshed.
+func (f *Flow) SetTable(name string, _ connect.Source, change []*batch.Batch, now int64) (err error) {
+	defer rescue(&err)
+	if err := f.Start(); err != nil {
+		return err
+	}
+	f.job.env.Now = now
+	followed, rows := false, make([]Arrived, len(change))
+	for i, b := range change {
+		rows[i].Rows = b
+	}
+	for _, in := range f.inlets[strings.ToLower(name)] {
+		if err := in.send(rows); err != nil {
+			return err
+		}
+		if followed = followed || in.followed; !slices.Contains(f.stale, in) {
+			f.stale = append(f.stale, in)
+		}
+	}
+	if followed {
+		return f.refreshTables()
+	}
+	return f.job.checkMemory()
+}
+
+// refreshTables ends the step of each table that has changed. It is put off for as long
+// as no result can tell, since what is computed from a table may cost all its rows.
+func (f *Flow) refreshTables() error {
+	for _, in := range f.stale {
+		if err := f.endStep(in, op.Step{Refresh: true}); err != nil {
+			return err
+		}
+	}
+	f.stale = f.stale[:0]
+	return nil
+}
+
+func (f *Flow) endStep(in *inlet, step op.Step) error {
+	if err := cmp.Or(f.ctx.Err(), f.job.checkMemory()); err != nil || in.closed {
+		return err
+	}
+	err := in.out.End(step, nil)
+	if in.closed = step.Last || errors.Is(err, op.ErrEnough); errors.Is(err, op.ErrEnough) {
+		return nil
+	}
+	return err
+}
+
+func (in *inlet) send(rows []Arrived) error {
+	if in.closed {
+		return nil
+	}
+	err := in.out.SendEach(len(rows), func(worker, i int) (*batch.Batch, error) {
+		c, b := in.chunks[worker], rows[i].Rows
+		c.firstRow, c.arrival = rows[i].FirstRow, rows[i].At
+		c.rows.Len, c.rows.Diff, c.rows.Cols = b.Len, b.Diff, c.rows.Cols[:0]
+		for _, field := range in.given {
+			c.rows.Cols = append(c.rows.Cols, b.Cols[field])
+		}
+		return c.complete(), nil
+	})
+	if errors.Is(err, op.ErrEnough) {
+		return nil
+	}
+	return err
+}
