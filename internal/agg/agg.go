@@ -27,6 +27,8 @@ type Function struct {
 	Params []string
 	// Columns names the further column arguments that are given by name only.
 	Columns []string
+	// Timed says that the binder gives the rows' time as the column named time, unless the call does.
+	Timed bool
 	// Reading names the Params that only say how a state is read, so that a stored
 	// state can answer a call that differs in them. Family, if set, is shared by the
 	// functions whose states are the same. See Answer.
@@ -92,6 +94,8 @@ type Aggregate struct {
 	Unbounded bool
 	// Idempotent results do not change when a row is repeated, so DISTINCT is free.
 	Idempotent bool
+	// Omission, unless nil, finds the rows that are left out and that the user should hear of.
+	Omission *Omission
 
 	// Implied holds what sizes the state and was worked out from Reading parameters.
 	// Answer passes it back to Bind among the Params, under names that may be hidden.

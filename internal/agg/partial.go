@@ -11,7 +11,7 @@ import (
 // that is never NULL. Final completes it, in this process or another.
 func Partial(a *Aggregate) *Aggregate {
 	p := Aggregate{Args: a.Args, Type: batch.Bytes.Type(),
-		Approximate: a.Approximate, Ordered: a.Ordered, Unbounded: a.Unbounded, Idempotent: a.Idempotent}
+		Approximate: a.Approximate, Ordered: a.Ordered, Unbounded: a.Unbounded, Idempotent: a.Idempotent, Omission: a.Omission}
 	p.New = func() State {
 		s := a.New()
 		return withResult(s, encodings{s})
@@ -49,27 +49,28 @@ func (s *sketches[T, P]) failure() error { return s.settle() }
 func Final(a *Aggregate) *Aggregate {
 	f := Aggregate{Args: []batch.Type{batch.Bytes.Type()}, Type: a.Type, Columns: a.Columns,
 		Approximate: a.Approximate, Interval: a.Interval, Ordered: a.Ordered, Unbounded: a.Unbounded}
-	f.New = func() State {
-		s := &merging{State: a.New()}
-		table, isTable := s.State.(Table)
-		undo, subtracts := s.State.(Subtracter)
-		switch {
-		case a.Columns != nil && isTable && subtracts:
-			return struct {
-				mergingTable
-				subtraction
-			}{mergingTable{s, table}, undo}
-		case a.Columns != nil && isTable:
-			return mergingTable{s, table}
-		case subtracts:
-			return withResult(struct {
-				*merging
-				subtraction
-			}{s, undo}, s.State.(Scalar))
-		}
-		return withResult(s, s.State.(Scalar))
-	}
+	f.New = func() State { return completing(&merging{State: a.New()}, a) }
 	return &f
+}
+
+// completing returns s with the result of a, and able to subtract if a is.
+func completing(s *merging, a *Aggregate) State {
+	undo, subtracts := s.State.(Subtracter)
+	switch {
+	case a.Columns != nil && subtracts:
+		return struct {
+			mergingTable
+			subtraction
+		}{mergingTable{s, s.State.(Table)}, undo}
+	case a.Columns != nil:
+		return mergingTable{s, s.State.(Table)}
+	case subtracts:
+		return withResult(struct {
+			*merging
+			subtraction
+		}{s, undo}, s.State.(Scalar))
+	}
+	return withResult(s, s.State.(Scalar))
 }
 
 // Fixed returns a function that binds every call as a. Resolve can then add
@@ -94,6 +95,7 @@ type merging struct {
 	size     int // the caller's slots
 	to, from []int32
 	decoder  batch.Decoder
+	rows     *batch.Batch // set if it takes rows as well; see Resumed
 }
 
 func (s *merging) Grow(n int) {
@@ -102,9 +104,16 @@ func (s *merging) Grow(n int) {
 }
 
 func (s *merging) Add(slots []int32, args []*batch.Vector) error {
+	if s.rows != nil {
+		return s.addMixed(slots, args)
+	}
+	return s.addStates(slots, args[0], 0, len(slots))
+}
+
+func (s *merging) addStates(slots []int32, states *batch.Vector, from, to int) error {
 	defer s.flush()
-	states, d, waiting := args[0], &s.decoder, 0
-	for i, slot := range slots {
+	d, waiting := &s.decoder, 0
+	for i := from; i < to; i++ {
 		if states.IsNull(i) {
 			continue
 		}
@@ -115,7 +124,7 @@ func (s *merging) Add(slots []int32, args []*batch.Vector) error {
 			s.State.Clear([]int32{spare})
 			return fmt.Errorf("a stored summary cannot be read: %w", batch.ErrCorrupt)
 		}
-		if s.to, s.from = append(s.to, slot), append(s.from, spare); len(s.from) == spareSlots || waiting >= spareBytes {
+		if s.to, s.from = append(s.to, slots[i]), append(s.from, spare); len(s.from) == spareSlots || waiting >= spareBytes {
 			s.flush()
 			waiting = 0
 		}

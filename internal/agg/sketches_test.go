@@ -92,6 +92,9 @@ func TestSmallGroupsStaySmall(t *testing.T) {
 		if _, coarse := c.Params["error"]; coarse || a.Args[0].Kind == batch.Bytes {
 			return
 		}
+		if len(a.Args) > 2 || a.Args[0].Kind == batch.Row { // the limit is for rows of one value
+			return
+		}
 		state, random := grown(a, groups), batchtest.New(1)
 		random.Nulls = false
 		for range values {

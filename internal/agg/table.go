@@ -15,6 +15,7 @@ func Functions() []*Function {
 		distinctSketch(), frequencySketch(), quantileSketch(), merge(),
 		frequentItems(),
 		frequentItemsets(), associationRules(), contrastItemsets(),
+		pca(), kmeans(), correlations(),
 	}
 }
 

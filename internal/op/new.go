@@ -54,6 +54,7 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 		} else {
 			one = newWindow(domain(p.Window.Domain), n, p.Window, newPaneSummaries(env, n, p, next))
 		}
+		one = countOmitted(env, n.In[0], p, one)
 	default:
 		panic(fmt.Sprintf("no operator for %T", p))
 	}

@@ -73,6 +73,8 @@ type Env struct {
 	ReviseMemory int
 	// Reject takes a row that is set aside.
 	Reject func(connect.Reject)
+	// Notice takes a remark for the user.
+	Notice func(string)
 }
 
 // serial is the lane of an operator that does all its work in Commit.

@@ -98,6 +98,19 @@ func (r *relation) eventTime(value *expr.Expr) Col {
 	return nil
 }
 
+// timeOfRows returns the time of a value's window or, if that has none, the time that a window would take.
+func (c context) timeOfRows(call *sql.Call, value *expr.Expr) (*expr.Expr, error) {
+	if time := c.from.eventTime(value); time != nil {
+		return time, nil
+	}
+	time, err := c.defaultTime(call, c.from)
+	if err != nil || readsBounds(time) {
+		return nil, sql.Errorf(call, "%s cannot tell which column is the time", call.Name).
+			Hintf("name a timestamp, or a whole number that counts the steps, as in time => ts")
+	}
+	return time, nil
+}
+
 // slides reports whether the relation's rows all come through one sliding window.
 func (r *relation) slides() bool {
 	return len(r.windows) == 1 && r.windows[0].Shape.Kind == window.Sliding && !r.windows[0].Disjoint()
@@ -117,6 +130,13 @@ func (c context) summary(call *sql.Call, f *agg.Function, timeOf func(*expr.Expr
 	}
 	if s.args, err = c.exprs(columns); err != nil {
 		return nil, err
+	}
+	if f.Timed && !slices.Contains(s.call.Named, "time") {
+		time, err := c.timeOfRows(call, s.args[0])
+		if err != nil {
+			return nil, err
+		}
+		s.args, s.call.Named = slices.Insert(s.args, len(s.args)-len(orderBy), time), append(s.call.Named, "time")
 	}
 	if timeOf != nil && len(s.args) == 1 && len(orderBy) == 0 && !call.Distinct && slices.Contains([]string{"first", "last", "any_value"}, f.Name) {
 		if time := timeOf(s.args[0]); time != nil {
