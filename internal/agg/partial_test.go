@@ -48,6 +48,22 @@ func TestStatesRollUp(t *testing.T) {
 	})
 }
 
+func TestResumedTakesRowsAndStates(t *testing.T) {
+	eachSubject(t, func(s *subject) {
+		before, stored, after := s.rows(10), s.rows(10), s.rows(10)
+		var mixed [][]any
+		for _, row := range slices.Concat(before, after) {
+			mixed = append(mixed, append(slices.Clone(row), nil))
+		}
+		state := append(make([]any, len(s.Args)), string(statesOf(s, s.Aggregate, stored)[0].Text(0)))
+		mixed = slices.Insert(mixed, len(before), state)
+		a := Resumed(s.Aggregate)
+		resumed := grown(a, 1)
+		must(s, resumed.Add(make([]int32, len(mixed)), batchtest.Columns(a.Args, mixed)))
+		s.check(resumed, slices.Concat(before, stored, after))
+	})
+}
+
 func TestFinalCanRetractStates(t *testing.T) {
 	eachSubject(t, func(s *subject) {
 		if s.call.Signed {

@@ -12,6 +12,8 @@ import (
 type Schedule struct {
 	Every    Grid // with no length, To is the only refresh
 	From, To int64
+	// Frames, unless nil, puts each point of the grid off to the end of its frame.
+	Frames Frames
 }
 
 // Next returns the first refresh after t, or Never.
@@ -21,6 +23,8 @@ func (s Schedule) Next(t int64) int64 {
 		return Never
 	case s.Every.IsZero():
 		return s.To
+	case s.Frames != nil:
+		return min(up(s.Frames, s.Every.Next(down(s.Frames, max(t, s.From)))), s.To)
 	}
 	return min(s.Every.Next(max(t, s.From)), s.To)
 }
@@ -32,6 +36,8 @@ func (s Schedule) Floor(t int64) int64 {
 		return s.To
 	case s.Every.IsZero() || t <= s.From:
 		return s.From
+	case s.Frames != nil:
+		return max(up(s.Frames, s.Every.Floor(down(s.Frames, t))), s.From)
 	}
 	return max(s.Every.Floor(t), s.From)
 }
@@ -70,6 +76,9 @@ func (s Shape) Start(end int64) int64 {
 		start = end - s.Size.Days*batch.Day
 	default:
 		start = back(end, s.Size, every.Zone, every.Units == 0)
+	}
+	if s.Schedule.Frames != nil {
+		start = down(s.Schedule.Frames, start)
 	}
 	return max(start, s.Since)
 }
@@ -113,6 +122,9 @@ func (s Shape) lastEnd(t int64) int64 {
 		return s.Schedule.Next(t)
 	case s.Size.IsZero():
 		return Never
+	case s.Schedule.Frames != nil:
+		t, s.Schedule.Frames = up(s.Schedule.Frames, t+1)-1, nil
+		return s.lastEnd(t)
 	case s.Kind == Landmark:
 		return Grid{s.Size, s.Schedule.Every.Zone}.Next(t)
 	}
@@ -127,7 +139,7 @@ func (s Shape) lastEnd(t int64) int64 {
 func (s Shape) Disjoint() bool {
 	every := s.Schedule.Every.Length
 	if s.Kind == Sliding {
-		return s.Size == every || every.Units > 0 && s.Size.Longest() <= every.Units
+		return s.Schedule.Frames == nil && (s.Size == every || every.Units > 0 && s.Size.Longest() <= every.Units)
 	}
 	return s.Kind == Tumbling || every.IsZero()
 }
