@@ -62,6 +62,11 @@ func Var(name string, t batch.Type, at *int64) *Expr {
 	return &Expr{Op: OpVar, Name: name, Type: t, Var: at}
 }
 
+// VarOf returns a variable of any type, whose value is the one row of v.
+func VarOf(name string, v *batch.Vector) *Expr {
+	return &Expr{Op: OpVar, Name: name, Type: v.Type, Var: new(int64), Value: v}
+}
+
 // isNull reports whether e is known to be NULL in every row. A call of type NULL
 // is not, since it exists only to raise an error.
 func (e *Expr) isNull() bool {

@@ -142,6 +142,10 @@ func (s *scope) constant(e *Expr) evaluator {
 func (s *scope) variable(e *Expr) evaluator {
 	out := batch.NewVector(e.Type)
 	return func() (*batch.Vector, error) {
+		if v, ok := e.Value.(*batch.Vector); ok {
+			out.Gather(v, make([]int32, s.n))
+			return out, nil
+		}
 		out.Reset(s.n)
 		fill(out.Ints, *e.Var)
 		return out, nil

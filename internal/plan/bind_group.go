@@ -190,8 +190,8 @@ func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *e
 	k := c.block
 	g := &Aggregate{}
 	c.groupBySession()
-	keys := slices.Clone(k.keys)
-	if k.set != nil {
+	keys, global := slices.Clone(k.keys), c.readsGlobal(in)
+	if k.set != nil && !global {
 		in = c.repeatForSets(in, keys)
 	}
 	inputs := slices.Clone(keys)
@@ -209,7 +209,7 @@ func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *e
 			keys[i], g.Keys = col, append(g.Keys, col)
 		}
 	}
-	cols = cols[len(keys):]
+	keyCols, cols := cols[:len(keys)], cols[len(keys):]
 	for _, s := range k.summaries {
 		s.Inputs, s.Filter, cols = cols[:len(s.args)], cols[len(s.args)], cols[len(s.args)+1:]
 		g.Calls = append(g.Calls, s.Summary)
@@ -223,6 +223,9 @@ func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *e
 		}
 	}
 	out := newNode(g, in)
+	if global {
+		out.In[0], *fault = c.split(g, in, keyCols)
+	}
 	return out, func(e *expr.Expr) *expr.Expr {
 		return expr.Rewrite(e, func(e *expr.Expr) *expr.Expr {
 			if at := k.keyAt(e); at >= 0 && (e.Op != expr.OpConst || e == k.keys[at]) {

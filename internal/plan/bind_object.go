@@ -104,7 +104,7 @@ func (b *binder) latest(t *sql.Table, o *Object) (*relation, error) {
 
 // declaredOptions returns a declaration's columns and WITH list as options of read.
 func declaredOptions(c *sql.Create) []*sql.Option {
-	options := slices.DeleteFunc(slices.Clone(c.Options), func(o *sql.Option) bool { return o.Name.Name == "retain" })
+	options := slices.DeleteFunc(slices.Clone(c.Options), func(o *sql.Option) bool { return o.Name.Name == "retain" || o.Name.Name == "shared" })
 	if len(c.Columns) == 0 {
 		return options
 	}

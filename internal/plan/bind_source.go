@@ -29,6 +29,9 @@ func (b *binder) table(t *sql.Table, outer *context) (*relation, error) {
 	if isUnnest(t) {
 		return b.unnestFrom(t, &relation{node: oneRow()}, outer)
 	}
+	if t.Global {
+		return b.globalTable(t)
+	}
 	domain := b.domain
 	if t.Window != nil { // any windows inside refresh by themselves
 		b.domain = &Domain{at: t, nested: true}

@@ -13,6 +13,7 @@ import (
 // window binds brackets after a relation.
 func (b *binder) window(s *sql.Window, in *relation, table string) (*relation, error) {
 	w := &Window{Text: sql.Format(s), Domain: b.domain, Source: in.name, syntax: s}
+	b.windows++
 	if err := b.joinDomain(w); err != nil {
 		return nil, err
 	}

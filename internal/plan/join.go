@@ -207,7 +207,7 @@ func isTable(n *Node) bool {
 
 func hasWindow(n *Node) bool {
 	_, found := n.Op.(*Window)
-	return found || n.Flow.Domain != nil || slices.ContainsFunc(n.In, hasWindow)
+	return found || isGather(n) || n.Flow.Domain != nil || slices.ContainsFunc(n.In, hasWindow)
 }
 
 func (j *Join) swap(n *Node) {

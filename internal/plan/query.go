@@ -35,6 +35,7 @@ type Settings struct {
 	// Standing says that the query runs for ever: stored tables may change under it,
 	// and the materialized views that it reads refresh along with it.
 	Standing bool
+	Sites    *Sites // nil unless this process is a site
 }
 
 // Query is a planned query.
@@ -51,6 +52,7 @@ type Query struct {
 	Notices []string
 	// Objects are those that the query reads, directly or through others.
 	Objects []*Object
+	Global  *Global // nil unless it reads GLOBAL
 }
 
 // binder holds what is shared while one query is planned.
@@ -62,6 +64,8 @@ type binder struct {
 	columns int     // how many have been made
 	work    int     // how many expressions have been bound
 	domain  *Domain // of the windows being bound
+	windows int     // how many have been bound
+	global  *Global
 	ctes    *cte
 	barred  []*context // those whose columns the source being bound cannot use
 	used    map[namedUse]bool
@@ -103,7 +107,15 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 	if err := b.closeDomain(d, e.windowPace, live, e.scheduled && (q.Emit == "" || q.Emit == sql.EmitSnapshot)); err != nil {
 		return nil, err
 	}
-	planned := &Query{}
+	planned := &Query{Global: b.global}
+	if b.global != nil {
+		if e, err = b.finishGlobal(q, r.node); err != nil {
+			return nil, err
+		}
+		if d = b.global.domain; b.Sites.Local {
+			return b.localQuery(), nil
+		}
+	}
 	items := r.visible()
 	takeWhole(items)
 	if d.Revise == ReviseAll && !slices.ContainsFunc(items, func(it item) bool { return it.expr.Var == &d.Revision }) {

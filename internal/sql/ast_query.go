@@ -124,6 +124,7 @@ type Table struct {
 	Alias   Ident
 	Columns []Ident // after the alias
 	Window  *Window // may be nil
+	Global  bool    // Name is read at every site
 }
 
 // JoinKind is the kind of a join, in lower case.

@@ -124,6 +124,7 @@ func (f *formatter) keys(keys []Expr) {
 func (f *formatter) source(s Source) {
 	switch s := s.(type) {
 	case *Table:
+		f.printIf(s.Global, "GLOBAL ")
 		f.printIf(s.Path != nil, s.Path)
 		f.printIf(s.Name.Name != "", s.Name)
 		f.printIf(s.Call != nil, s.Call)

@@ -102,7 +102,10 @@ func (p *parser) refuseMisspeltJoin() {
 func (p *parser) table() *Table {
 	t, first := &Table{}, p.peek(0)
 	if first.is("global") && p.atBareAlias(1) && !p.peek(1).is(joinWords...) {
-		panic(unsupported(first, "from", "global"))
+		p.next()
+		if t.Global = true; !p.peek(0).isName() || p.peek(1).is("(") {
+			panic(Errorf(p.peek(0), "GLOBAL takes the name of a shared stream or cube"))
+		}
 	}
 	if p.accept("lateral") && !p.at("unnest", "(") {
 		panic(Errorf(first, "LATERAL is supported only before unnest"))
