@@ -25,6 +25,7 @@ type job struct {
 	clocks  map[*plan.Step]*op.Stamp
 	meters  map[*plan.Step]*meter // nil unless the steps are to be measured
 	made    map[*plan.Step]made
+	global  *query // the one that reads GLOBAL, if any
 	rowsIn  int64
 	// pastReturn, unless nil, is called when there is no more cause to start again,
 	// as no source has more rows, or no more chance to, as a live one is about to be read.
@@ -43,6 +44,7 @@ type phase struct {
 	number int // as in plan.Step
 	views  []*op.Latest
 	feeds  []*feed
+	gather func() error // or nil
 }
 
 func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job {
@@ -100,6 +102,8 @@ func (j *job) operators(step *plan.Step) []op.Operator {
 	case *plan.Stamp:
 		j.clocks[step] = op.NewStamp(j.env, n, p, next)
 		inputs = append(inputs, j.clocks[step])
+	case *plan.Gather:
+		j.phase(step).gather = func() error { return j.gather(step, next) }
 	case *plan.Latest:
 		latest, in := op.NewLatest(j.env, n, next), j.phase(step)
 		inputs, in.views = append(inputs, latest), append(in.views, latest)
@@ -211,6 +215,11 @@ func (j *job) run() error {
 		}
 		if err := j.pump(p.feeds); err != nil {
 			return err
+		}
+		if p.gather != nil {
+			if err := p.gather(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -24,6 +24,8 @@ type Standing struct {
 	// Created is the value of now(), in microseconds, or 0 for the present. State
 	// that depends on it can be loaded only if it is the same.
 	Created int64
+	// Site, unless empty, asks for only that site's part of a query that reads GLOBAL.
+	Site string
 	// Out is called once, by NewFlow, and returns what takes the rows.
 	Out func(Result) op.Operator
 }
@@ -90,6 +92,9 @@ func (f *Flow) plan(v *flowView) error {
 	}
 	q := s.newQuery(v.Query, f.objects)
 	q.names, q.settings.Standing, q.settings.Env.Now = v.Names, true, v.Created
+	if v.Site != "" {
+		q.settings.Sites = &plan.Sites{Name: v.Site, Local: true}
+	}
 	if err := q.check(); err != nil {
 		return err
 	}

@@ -50,6 +50,8 @@ type Declaration struct {
 	Rows   []*batch.Batch
 	Feed   *Feed
 	Fill   Fill
+	// Global is set for a materialized view that reads GLOBAL.
+	Global *Global
 }
 
 // Feed is the source behind a stream.
@@ -145,6 +147,9 @@ func (r *script) follow(run func(context.Context, Output) error) error {
 }
 
 func (r *script) watch(q *sql.Query) error {
+	if r.readsGlobal(q) {
+		return r.followGlobal(q)
+	}
 	return r.follow(func(ctx context.Context, out Output) error {
 		return r.config.Host.Watch(ctx, Standing{Query: q, Settings: r.changedSettings()}, out)
 	})

@@ -53,6 +53,9 @@ func (r *script) create(c *sql.Create) (err error) {
 		}
 		return r.checkAmong(o, objects)
 	}
+	if d.Global, err = r.globalView(c); err != nil {
+		return err
+	}
 	var table *Table
 	if c.Kind == sql.TableObject || c.Kind == sql.StreamObject && c.From == nil {
 		if table, err = r.firstRows(c); err != nil {
@@ -144,12 +147,15 @@ func checkDeclaration(c *sql.Create) error {
 		}
 	}
 	for _, option := range c.Options {
+		if err := checkShared(c, option); err != nil {
+			return err
+		}
 		if name := option.Name.Name; c.Kind == sql.ViewObject {
 			return sql.Errorf(option, "a %s takes no options", c.Kind)
-		} else if c.Kind == sql.MaterializedViewObject && name != "retain" {
-			return sql.Errorf(option, "a %s has no option %s", c.Kind, name).Hintf("its option is retain")
-		} else if c.From == nil && c.Kind != sql.MaterializedViewObject && !slices.Contains([]string{"time", "lateness", "diff", "retain"}, name) {
-			return sql.Errorf(option, "a %s with no FROM has no option %s", c.Kind, name).Hintf("its options are time, lateness, diff and retain")
+		} else if c.Kind == sql.MaterializedViewObject && name != "retain" && name != "site_timeout" {
+			return sql.Errorf(option, "a %s has no option %s", c.Kind, name).Hintf("its options are retain and site_timeout")
+		} else if c.From == nil && c.Kind != sql.MaterializedViewObject && !slices.Contains([]string{"time", "lateness", "diff", "retain", "shared"}, name) {
+			return sql.Errorf(option, "a %s with no FROM has no option %s", c.Kind, name).Hintf("its options are time, lateness, diff, retain and shared")
 		}
 	}
 	switch from := c.From; {

@@ -95,6 +95,9 @@ func (p *pass) start() (err error) {
 		if q.planned, err = q.plan(); err != nil {
 			return err
 		}
+		if q.planned.Global != nil {
+			p.job.global = q
+		}
 		if err := p.checkPipes(q); err != nil {
 			return err
 		}

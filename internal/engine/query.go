@@ -35,7 +35,7 @@ type query struct {
 func (s *Session) env() expr.Env { return expr.Env{Zone: s.settings.zone, Now: now()} }
 
 func (s *Session) newQuery(syntax *sql.Query, objects []*plan.Object) *query {
-	settings := plan.Settings{Env: s.env(), Lateness: s.settings.lateness}
+	settings := plan.Settings{Env: s.env(), Lateness: s.settings.lateness, Sites: s.sites()}
 	return &query{syntax: syntax, catalog: snapshot{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
 }
 
@@ -47,7 +47,7 @@ func (q *query) check() (err error) {
 		return err
 	}
 	q.scans = q.planned.Scans()
-	q.live = slices.ContainsFunc(q.scans, func(s *plan.Scan) bool { return s.Live })
+	q.live = slices.ContainsFunc(q.scans, func(s *plan.Scan) bool { return s.Live }) || q.planned.Global != nil && q.planned.Global.Endless
 	q.solitary = !q.live && slices.ContainsFunc(q.scans, func(s *plan.Scan) bool {
 		o := q.catalog.opening(s.Source)
 		return o != nil && o.options["on_error"] != nil

@@ -36,6 +36,8 @@ type Config struct {
 	Guard *connect.Guard
 	// Host, unless nil, keeps the objects.
 	Host Host
+	// Exchange, unless nil, reaches the other sites.
+	Exchange Exchange
 }
 
 // Result describes the rows of one statement.

@@ -18,19 +18,23 @@ type settings struct {
 	zone         *time.Location
 	lateness     int64
 	reviseMemory int64
+	siteTimeout  int64
 }
 
 func defaultSettings() settings {
-	return settings{zone: time.UTC, lateness: 2 * batch.Second, reviseMemory: 64 << 20}
+	return settings{zone: time.UTC, lateness: 2 * batch.Second, reviseMemory: 64 << 20, siteTimeout: 10 * batch.Second}
 }
 
 // list returns the name, the value and the meaning of each setting.
 func (s settings) list() [][]any {
-	lateness := format.AppendText(nil, batch.VectorOf(batch.Interval.Type(), batch.Period{Micros: s.lateness}), 0, s.zone)
+	length := func(micros int64) string {
+		return string(format.AppendText(nil, batch.VectorOf(batch.Interval.Type(), batch.Period{Micros: micros}), 0, s.zone))
+	}
 	return [][]any{
 		{"time_zone", s.zone.String(), "the zone of calendar windows and of times written without one"},
-		{"lateness", string(lateness), "how long a window on a live source waits for late rows"},
+		{"lateness", length(s.lateness), "how long a window on a live source waits for late rows"},
 		{"revise_memory", op.Size(s.reviseMemory), "how much of its closed panes a query keeps for revisions"},
+		{"site_timeout", length(s.siteTimeout), "how long a global refresh waits for a site"},
 	}
 }
 
@@ -44,6 +48,8 @@ func (s *Session) Set(name, value string) (err error) {
 		}
 	case "lateness":
 		next.lateness, err = parseDuration(value)
+	case "site_timeout":
+		next.siteTimeout, err = parseDuration(value)
 	case "revise_memory":
 		next.reviseMemory, err = ParseSize(value)
 	default:

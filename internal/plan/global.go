@@ -315,7 +315,7 @@ func (b *binder) finishGlobal(q *sql.Query, root *Node) (*emission, error) {
 
 // localQuery returns the part of the query that each site runs.
 func (b *binder) localQuery() *Query {
-	q := &Query{Root: b.global.Local, Objects: b.objects}
+	q := &Query{Root: b.global.Local, Objects: b.objects, Global: b.global}
 	for _, c := range q.Root.Cols {
 		q.Fields = append(q.Fields, batch.Field{Name: c.Name, Type: c.Type})
 	}
