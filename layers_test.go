@@ -18,7 +18,7 @@ const module = "github.com/riffledb/riffle"
 func layer(folder string) int {
 	return slices.IndexFunc([][]string{
 		{"internal/batch", "internal/sql", "internal/store"},
-		{"internal/sketch", "internal/mine", "internal/learn"},
+		{"internal/sketch", "internal/mine", "internal/shed", "internal/learn"},
 		{"internal/format", "internal/gen"},
 		{"internal/connect"},
 		{"internal/expr"},

@@ -57,10 +57,11 @@ func newQuantiles(a sketch.Accuracy) (sketch.Quantiles, error) { return sketch.N
 // binned counts numbers in bins. It takes a DECIMAL without its scale.
 type binned struct {
 	sketches[sketch.Quantiles, *sketch.Quantiles]
+	asked sketch.Quantiles // empty, before any Coarsen
 }
 
 func newBinned(empty sketch.Quantiles) *binned {
-	s := new(binned)
+	s := &binned{asked: empty}
 	s.empty = empty
 	return s
 }
@@ -98,6 +99,10 @@ func (s quantileEstimates) Result(out *batch.Vector, slots []int32) error {
 }
 
 func (s quantileEstimates) Bounds(value, lower, upper *batch.Vector, slots []int32) error {
+	return s.boundsOf(value, lower, upper, slots, (*sketch.Quantiles).Distribution)
+}
+
+func (s quantileEstimates) boundsOf(value, lower, upper *batch.Vector, slots []int32, read func(*sketch.Quantiles) sketch.Distribution) error {
 	if err := s.settle(slots...); err != nil {
 		return err
 	}
@@ -113,7 +118,7 @@ func (s quantileEstimates) Bounds(value, lower, upper *batch.Vector, slots []int
 		}
 	}
 	for i, slot := range slots {
-		d := s.read(slot).Distribution()
+		d := read(s.read(slot))
 		if len(d) == 0 {
 			for _, v := range results {
 				v.SetNull(i)

@@ -69,6 +69,11 @@ func withResult(s State, r resulter) State {
 			Subtracter
 			resulter
 		}{s, r}
+	case Coarsener:
+		return struct {
+			Coarsener
+			resulter
+		}{s, r}
 	}
 	return struct {
 		State

@@ -35,7 +35,7 @@ func bindLossyItemsets(c Call, t batch.Type, query itemsetQuery, columns []batch
 	return &Aggregate{
 		Args: []batch.Type{t}, Columns: columns, Approximate: true, Implied: implying("kept", float64(kept)),
 		New: func() State {
-			s := &lossyItemsets{recent: newBaskets(*t.Elem), query: query}
+			s := &lossyItemsets{recent: newBaskets(*t.Elem), query: query, asked: epsilon}
 			s.counter, s.rows = mine.NewLossy(s.recent.Store, ratioOf(epsilon), kept), newMinedRows(&s.recent, columns, s.fill)
 			return s
 		},
@@ -47,6 +47,7 @@ type lossyItemsets struct {
 	recent  baskets // the transactions that counter has yet to fold
 	counter *mine.Lossy
 	query   itemsetQuery
+	asked   *big.Rat // the error, before any Coarsen
 
 	rows         *minedRows
 	transactions int64 // of the call of Rows under way

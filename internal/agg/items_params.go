@@ -68,6 +68,8 @@ func bindItemsetQuery(c Call) (q itemsetQuery, err error) {
 func (q itemsetQuery) over(ctx context.Context, transactions int64) mine.Query {
 	if q.support != nil {
 		q.MinCount = ShareOf(q.support, transactions)
+	} else if rate, ok := ctx.Value(rateKey{}).(float64); ok && rate < 1 {
+		q.MinCount = int64(math.Ceil(float64(q.MinCount) * rate))
 	}
 	if limit, ok := ctx.Value(memoryKey{}).(int64); ok {
 		q.Room = int(min(HoldLimit(limit), math.MaxInt))

@@ -34,7 +34,7 @@ func bindKMeans(c Call) (*Aggregate, error) {
 	size = max(size, 2*k)
 	a.Approximate, a.Implied = true, implying("micro_clusters", float64(size))
 	a.New = func() State {
-		s := &clusterings{k: k, scale: scale, columns: a.Columns}
+		s := &clusterings{k: k, asked: size, scale: scale, columns: a.Columns}
 		s.empty = learn.NewMicroClusters(len(fieldsOf(a.Args[0])), size, scale)
 		return s
 	}
@@ -44,6 +44,7 @@ func bindKMeans(c Call) (*Aggregate, error) {
 type clusterings struct {
 	pointSummaries[learn.MicroClusters, *learn.MicroClusters]
 	k       int
+	asked   int // micro-clusters, before any Coarsen
 	scale   bool
 	columns []batch.Field
 }

@@ -13,6 +13,8 @@ type Cluster struct {
 	// Radius is the root-mean-square distance of its points from the center, in standard
 	// deviations if those were the measure.
 	Radius float64
+	// Squares is the sum, for each number, of its squares about the center.
+	Squares []float64
 }
 
 // restarts is how many seedings KMeans tries. One alone often joins two clusters and cuts a third.
@@ -35,7 +37,7 @@ func (m *MicroClusters) KMeans(k int, scale bool) []Cluster {
 	}
 	clusters := make([]Cluster, len(best))
 	for i, c := range best {
-		clusters[i] = Cluster{c.mean(), int64(c.count()), math.Sqrt(s.spread(c) / c.count())}
+		clusters[i] = Cluster{c.mean(), int64(c.count()), math.Sqrt(s.spread(c) / c.count()), c.squares()}
 	}
 	slices.SortFunc(clusters, func(a, b Cluster) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), slices.Compare(a.Center, b.Center))

@@ -86,17 +86,7 @@ func (m *MicroClusters) len() int    { return len(m.cells) / m.stride() }
 func (m *MicroClusters) at(i int) clump { return m.cells[i*m.stride() : (i+1)*m.stride()] }
 
 // Add adds a point.
-func (m *MicroClusters) Add(x []float64) {
-	if i := m.home(x); i >= 0 {
-		m.at(i).join(1, x)
-		return
-	}
-	m.cells = append(m.cells, make([]float64, m.stride())...)
-	c := m.at(m.len() - 1)
-	c[0] = 1
-	copy(c.mean(), x)
-	m.reduce()
-}
+func (m *MicroClusters) Add(x []float64) { m.AddTimes(x, 1) }
 
 // home returns the cluster that a point joins, or -1.
 func (m *MicroClusters) home(x []float64) int {

@@ -29,8 +29,7 @@ const batchBuckets = 64
 // NewLossy returns a counter of the sets of up to maxSize items, or 0 for any
 // number, that takes over an empty store. The error, epsilon, is above 0 and below 1.
 func NewLossy(s *Store, epsilon Ratio, maxSize int) *Lossy {
-	buckets := math.Ceil(batchBuckets * float64(epsilon.Den) / float64(epsilon.Num))
-	l := &Lossy{store: s, epsilon: epsilon, maxSize: maxSize, batch: int(min(max(buckets, blockRows), math.MaxInt32/2))}
+	l := &Lossy{store: s, epsilon: epsilon, maxSize: maxSize, batch: batchFor(epsilon)}
 	s.pinned = func(mark func([]Item)) {
 		for _, sum := range l.summaries {
 			if sum != nil {
@@ -41,6 +40,11 @@ func NewLossy(s *Store, epsilon Ratio, maxSize int) *Lossy {
 		}
 	}
 	return l
+}
+
+func batchFor(epsilon Ratio) int {
+	buckets := math.Ceil(batchBuckets * float64(epsilon.Den) / float64(epsilon.Num))
+	return int(min(max(buckets, blockRows), math.MaxInt32/2))
 }
 
 // Grow adds empty slots until there are at least n.

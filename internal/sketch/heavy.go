@@ -27,6 +27,7 @@ const filterShare = 8
 type heavyRule struct {
 	method Method
 	width  int64 // no count is off by more than the rows over this
+	asked  int64 // the width before any Coarsen
 	delta  float64
 	grid   *Linear // empty, or nil
 }
@@ -47,7 +48,7 @@ func NewHeavy(method Method, a Accuracy) (Heavy, error) {
 	if width > 1<<24 {
 		return Heavy{}, ErrTooFine
 	}
-	rule := &heavyRule{method: method, width: int64(width), delta: a.Delta}
+	rule := &heavyRule{method: method, width: int64(width), asked: int64(width), delta: a.Delta}
 	if method < ByCountMin {
 		return Heavy{rule: rule}, nil
 	}
@@ -330,7 +331,7 @@ func (s *Heavy) Decode(d *batch.Decoder) {
 			s.open().put(e.key, e.count, e.slack, e.item)
 		}
 	}
-	if s.rows < 0 || floor > s.rows/s.rule.width {
+	if s.rows < 0 || floor>>MaxLevel > s.rows/s.rule.width {
 		d.Fail()
 	}
 	if floor < 0 {

@@ -1,0 +1,157 @@
+package shed
+
+import "math"
+
+// Enhance says whether past answers sharpen a sampled one.
+type Enhance uint8
+
+// The ways.
+const (
+	Off Enhance = iota
+	// Guarded leans on the past only as far as that has predicted well.
+	Guarded
+	// Paper takes the posterior under a normal prior, which a change discards.
+	Paper
+)
+
+// Refresh is the window that some answers are for.
+type Refresh struct {
+	Start, End int64
+	// Unit is the variance of the window's mean, for rows of variance 1. Variances
+	// are remembered in this unit, so that they outlast a change of rate.
+	Unit float64
+}
+
+// History is what the earlier refreshes showed of one number. Overlapping windows
+// share their errors, so an answer is learnt from only once the window has moved
+// wholly past it. The zero value has seen none.
+type History struct {
+	answers  float64 // how many it has seen
+	end      int64   // of the latest
+	variance float64 // their recent sampling variance, in Units
+
+	waiting    float64 // an answer that has not been learnt from
+	waitingEnd int64
+	learntEnd  int64
+
+	learnt    float64    // how many answers have been
+	predicted [3]float64 // by moving means of three lengths
+	missed    [3]float64 // their recent squared errors, in sampling variances
+	best      int64
+
+	prior Prior
+}
+
+// End returns the end of the latest window seen.
+func (h *History) End() int64 { return h.end }
+
+// Refine widens the interval of an answer to what recent windows showed of its
+// variance, which one window of long-tailed data mostly understates, and sharpens its
+// value. others, for Paper, is the other groups of the same refresh. A window that has
+// been seen before teaches nothing more.
+func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estimate {
+	if math.IsNaN(e.Value-e.Value+e.Variance-e.Variance) || !(r.Unit > 0) {
+		return e
+	}
+	if h.answers == 0 || r.End > h.end {
+		h.observe(e, r, how)
+	}
+	reach := z95 * math.Sqrt(h.variance*r.Unit)
+	e.Lower, e.Upper = min(e.Lower, e.Value-reach), max(e.Upper, e.Value+reach)
+	known := h.learnt > 0 && r.Start >= h.learntEnd
+	switch {
+	case how == Guarded && known:
+		d := e.Value - h.predicted[h.best]
+		e.Value -= d * min(1, 1/h.missed[h.best]) * min(1, 4*h.noise(e, r)/(d*d))
+	case how == Paper && known && h.prior.fits(e):
+		e.Value = h.prior.posterior(e)
+	case how == Paper && others.fits(e):
+		e.Value = others.posterior(e)
+	}
+	e.Lower, e.Upper = min(e.Lower, e.Value), max(e.Upper, e.Value)
+	return e
+}
+
+// noise returns the sampling variance against which a prediction is judged.
+func (h *History) noise(e Estimate, r Refresh) float64 {
+	return min(h.variance*r.Unit, 2*e.Variance) + 1e-300
+}
+
+func (h *History) observe(e Estimate, r Refresh, how Enhance) {
+	fresh := 1.0 // the share of the window that the one before did not hold
+	if h.answers > 0 && r.Start < h.end {
+		fresh = (float64(r.End) - float64(h.end)) / (float64(r.End) - float64(r.Start))
+	}
+	first := h.answers == 0
+	h.answers, h.end = h.answers+fresh, r.End
+	h.variance += fresh * max(1.0/4, 1/h.answers) * (e.Variance/r.Unit - h.variance)
+	if how == Off {
+		return
+	}
+	if !first && r.Start >= h.waitingEnd {
+		h.learn(h.waiting)
+		h.learntEnd, first = h.waitingEnd, true
+	}
+	if first {
+		h.waiting, h.waitingEnd = e.Value, r.End
+	}
+	if h.learnt == 0 {
+		return
+	}
+	for j, missed := range h.missed {
+		if j == 0 || missed < h.missed[h.best] {
+			h.best = int64(j)
+		}
+	}
+	for j, predicted := range h.predicted {
+		surprise := (e.Value - predicted) * (e.Value - predicted) / h.noise(e, r)
+		h.missed[j] += fresh * max(1.0/32, 1/h.answers) * (min(surprise, 25) - h.missed[j])
+	}
+	if h.prior.answers >= leastAnswers && !h.prior.fits(e) {
+		h.prior = Prior{}
+	}
+}
+
+func (h *History) learn(answer float64) {
+	if h.learnt++; h.learnt == 1 {
+		h.missed = [3]float64{2, 2, 2}
+	}
+	for j, pace := range [...]float64{1.0 / 32, 1.0 / 8, 1.0 / 2} {
+		h.predicted[j] += max(pace, 1/h.learnt) * (answer - h.predicted[j])
+	}
+	h.prior.Add(answer)
+}
+
+// Prior is a normal distribution fitted to some answers.
+type Prior struct{ answers, mean, squares float64 }
+
+// leastAnswers is how many a Prior needs before its spread is believed.
+const leastAnswers = 3
+
+// Add fits one more answer.
+func (p *Prior) Add(x float64) {
+	p.answers++
+	d := x - p.mean
+	p.mean += d / p.answers
+	p.squares += d * (x - p.mean)
+}
+
+// Without returns the prior of the other answers, given one of them.
+func (p *Prior) Without(x float64) Prior {
+	if p.answers < 2 {
+		return Prior{}
+	}
+	mean := p.mean - (x-p.mean)/(p.answers-1)
+	return Prior{p.answers - 1, mean, max(p.squares-(x-mean)*(x-p.mean), 0)}
+}
+
+// fits is the two-sample test, at 1%, that an answer comes from the same distribution.
+func (p *Prior) fits(e Estimate) bool {
+	const z99 = 2.576
+	return p.answers >= leastAnswers && math.Abs(e.Value-p.mean) < z99*math.Sqrt(p.squares/p.answers/p.answers+e.Variance)
+}
+
+func (p *Prior) posterior(e Estimate) float64 {
+	spread := p.squares / p.answers
+	return (spread*e.Value + e.Variance*p.mean) / (spread + e.Variance)
+}

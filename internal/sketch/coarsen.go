@@ -1,0 +1,63 @@
+package sketch
+
+import (
+	"math"
+	"slices"
+)
+
+// MaxLevel is the most doublings of its error that a sketch is ever asked for.
+const MaxLevel = 8
+
+// Error returns the greatest share of its value by which an answer may be off.
+func (s *Quantiles) Error() float64 { return math.Ldexp(1, int(s.maxShift)-mantissaBits) }
+
+// Coarsen allows 2^level times the error of another sketch, up to a quarter, and
+// widens the bins if there are then too many. Bins never narrow again.
+func (s *Quantiles) Coarsen(asked *Quantiles, level int) {
+	s.maxShift = max(min(asked.maxShift+uint8(level), mantissaBits-2), asked.maxShift, s.shift)
+	s.makeRoom()
+	s.fit()
+}
+
+// AddTimes counts a number n times.
+func (s *Quantiles) AddTimes(x float64, n int64) {
+	at := ordinal(x)
+	s.cover(at, at)
+	s.total += n
+	if s.bins.add(at>>(s.shift&63), n); s.bins.n > int(s.room) && s.shift < s.maxShift {
+		s.fit()
+	}
+}
+
+// Divided divides the counts, which are all multiples of n, and returns d.
+func (d Distribution) Divided(n int64) Distribution {
+	for i := range d {
+		d[i].Count, d[i].before = d[i].Count/n, d[i].before/n
+	}
+	return d
+}
+
+// Coarsen allows 2^level times the first error to all the sketches that were copied
+// from the same one as s, but no more than one part in least. It reports whether that is
+// a change. Each of them frees its memory at Shrink.
+func (s *Heavy) Coarsen(level int, least int64) bool {
+	r := s.rule
+	before := r.width
+	r.width = min(max(r.asked>>level, least), r.asked)
+	return r.width != before
+}
+
+// Shrink drops the counters that the error now allowed has no use for.
+func (s *Heavy) Shrink() {
+	t := s.table
+	if t == nil {
+		return
+	}
+	if t.filter, t.limit = nil, max(2*int(s.rule.width)-3, 2); !s.rule.isLossy() && len(t.counters) >= t.limit {
+		s.evict()
+	} else if s.rule.isLossy() && s.rows/s.rule.width > t.floor {
+		s.endBucket()
+	}
+	t.counters, t.items, t.index = slices.Clone(t.counters), slices.Clone(t.items), nil
+	t.reindex()
+}
