@@ -131,11 +131,15 @@ func (f *Flow) build() (err error) {
 	if j.graph, err = plan.ShareAll(plans, f.sourceName); err != nil {
 		return err
 	}
+	j.env.Memory.Shares = [][]int{}
 	j.assemble(sinks)
 	for step, views := range j.graph.Serves() {
 		made := j.made[step]
-		if made.to > made.from && len(made.states) == 0 && false {
+		if made.to > made.from && len(made.states) == 0 {
 			return fmt.Errorf("\"%s\" cannot be part of a standing query, since its state cannot be saved", step.Node.Op)
+		}
+		if d := j.domains[step.Node.Flow.Domain]; d != nil {
+			d.Room = int(running[views[0]].settings.reviseMemory)
 		}
 		for _, view := range views {
 			for account := made.from; account < made.to; account++ {

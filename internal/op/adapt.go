@@ -23,6 +23,7 @@ type adapter struct {
 func newAdapt(env *Env, n *plan.Node, next Operator) Operator {
 	types := plan.Types(n.Cols)
 	a := &adapter{from: n.In[0].Flow.Mode, to: n.Flow.Mode, out: newSender(env, types, next), rows: batch.NewKeys(types)}
+	env.Keep(a)
 	env.Memory.openHolder(n, "Keep the result, to send it as "+a.to.String(), "use a shorter window or fewer groups", func() int {
 		return a.rows.Bytes() + 21*cap(a.now)
 	})

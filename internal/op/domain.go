@@ -18,10 +18,13 @@ type Domain struct {
 	// condition on the window's bounds. After a refresh that adds none, nothing
 	// can be printed until a pane enters or leaves, so the refreshes between are skipped.
 	Activity int64
+	// Room is Env.ReviseMemory, unless the queries that share the Env differ in it.
+	Room int
 
 	env     *Env
 	windows []*paned
 	pacer   pacer
+	pressed func() bool
 
 	at, first int64 // the latest and the first refresh that are due, or Dawn
 	silent    bool
@@ -34,7 +37,7 @@ type Domain struct {
 	rewinds   bool
 	horizon   int64 // no refresh up to here can be made again
 	revisions map[int64]int64
-	ledger    *ledger   // or nil
+	ledgers   []*ledger // one for each query that needs one
 	making    refreshID // the refresh under way
 }
 
@@ -44,8 +47,18 @@ const maxIdle = 1_000_000
 // NewDomain returns a domain with no windows yet.
 func NewDomain(env *Env, d *plan.Domain) *Domain {
 	rewinds := d.Revise == plan.ReviseAll && !slices.ContainsFunc(d.Windows, func(w *plan.Window) bool { return w.Keep != nil })
-	return &Domain{Domain: d, env: env, rewinds: rewinds, pacer: pacer{env: env, pace: d.Pace},
+	return &Domain{Domain: d, Room: env.ReviseMemory, env: env, rewinds: rewinds, pacer: pacer{env: env, pace: d.Pace},
 		at: window.Dawn, first: window.Dawn, horizon: window.Dawn, revisions: map[int64]int64{}}
+}
+
+// waker returns what tells the domain of a node, if it has one, that a table has
+// changed, so that its next refresh may print what the last did not.
+func waker(n *plan.Node, domain func(*plan.Domain) *Domain) func() {
+	if n.Flow.Domain == nil {
+		return func() {}
+	}
+	d := domain(n.Flow.Domain)
+	return func() { d.silent = false }
 }
 
 func (d *Domain) ended() bool {
@@ -251,12 +264,12 @@ func (d *Domain) revise() error {
 // room returns the bytes that each window, and the ledger, may keep for revisions.
 func (d *Domain) room() int {
 	switch {
-	case d.env.Memory.Pressed():
+	case d.pressed():
 		return 0
-	case d.ledger != nil:
-		return d.env.ReviseMemory / (len(d.Windows) + 1)
+	case len(d.ledgers) > 0:
+		return d.Room / (len(d.Windows) + 1)
 	}
-	return d.env.ReviseMemory / len(d.Windows)
+	return d.Room / len(d.Windows)
 }
 
 // trim frees closed panes, and tells the windows which rows are now too late.
@@ -265,8 +278,8 @@ func (d *Domain) trim() {
 	for _, w := range d.windows {
 		d.horizon = max(d.horizon, w.trim())
 	}
-	if d.ledger != nil {
-		d.horizon = max(d.horizon, d.ledger.trim(d.room(), d.at))
+	for _, l := range d.ledgers {
+		d.horizon = max(d.horizon, l.trim(d.room(), d.at))
 	}
 	if !d.rewinds {
 		maps.DeleteFunc(d.revisions, func(end, _ int64) bool { return end < d.at })

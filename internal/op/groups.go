@@ -183,6 +183,8 @@ func newAggregate(env *Env, n *plan.Node, g *plan.Aggregate, next Operator) Oper
 	in := n.In[0].Flow.Mode
 	a := &aggregator{groups: newGroups(env, n, g, next), forget: in == plan.Snapshots}
 	a.grow()
+	env.Keep(a)
+	a.keepCalls(func(int) int { return a.keys.Cap() })
 	env.Memory.Open(g.String(), groupAdvice, func() int { return a.bytes() + 8*cap(a.weights) })
 	return a
 }

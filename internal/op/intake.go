@@ -72,7 +72,7 @@ func (l *intakeLane) Commit() error {
 }
 
 func (t *intake) setAside(b *batch.Batch, row int, times *batch.Vector) {
-	if t.Record == nil {
+	if t.Record == nil && times.IsNull(row) {
 		if !t.untimed && t.domain.ByRows {
 			t.number = b.Cols[t.in.Position(t.At)].Ints[row] + 1
 		}
@@ -86,7 +86,11 @@ func (t *intake) setAside(b *batch.Batch, row int, times *batch.Vector) {
 			reason += " or revise_memory"
 		}
 	}
-	record := format.AppendText(nil, b.Cols[t.in.Position(t.Record)], row, t.Shape.Schedule.Every.Zone)
+	shown := times // a subquery's revision is no record
+	if t.Record != nil {
+		shown = b.Cols[t.in.Position(t.Record)]
+	}
+	record := format.AppendText(nil, shown, row, t.Shape.Schedule.Every.Zone)
 	t.domain.env.Reject(connect.Reject{Reason: errors.New(reason), Record: record})
 }
 

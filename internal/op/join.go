@@ -15,6 +15,7 @@ type joiner interface {
 	lane(side int) Lane
 	end(side int, step Step) error
 	bytes() int
+	batch.Persister
 }
 
 // joinCore is what the methods have in common.
@@ -37,17 +38,18 @@ func newJoin(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Ope
 	core := &joinCore{Join: j, meeting: newMeeting(n), env: env, node: n, out: NewOutlet(env, next),
 		pairs: newPairing(n, n.Cols), passed: [2]int64{window.Dawn, window.Dawn}}
 	for side, in := range n.In {
-		core.stored[side] = newJoinRows(in, j.Sides[side])
+		core.stored[side] = newJoinRows(in, j.Sides[side], in.Flow.Mode == plan.Changes && !j.Lookup)
 	}
 	var method joiner
 	switch j.Method {
 	case plan.Probe:
-		method = newProbeJoin(core)
+		method = newProbeJoin(core, waker(n, domain))
 	case plan.Symmetric:
 		method = newSymmetricJoin(core)
 	default:
 		method = newSweepJoin(core)
 	}
+	env.Keep(method)
 	env.Memory.Open(j.String(), "give the inputs shorter windows, bound one's time by the other's, or filter them", func() int {
 		return core.stored[0].bytes() + core.stored[1].bytes() + method.bytes()
 	})

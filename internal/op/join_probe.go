@@ -10,7 +10,8 @@ import (
 // probeJoin stores its right input, and looks up each row of the left in it. Once
 // the right is a complete table nothing changes, so the look-ups run in Prepare.
 // Left rows that come sooner are held, as they always are if the right is a
-// window's snapshots.
+// window's snapshots. For a Lookup the table is complete at its first refresh, and
+// changes only while no left rows are on their way.
 type probeJoin struct {
 	*joinCore
 	complete atomic.Bool
@@ -20,17 +21,27 @@ type probeJoin struct {
 	matched  []bool // by right row, if it has a Fate
 	sorted   sortedRows
 	isSorted bool
+	contents *contents // for a Lookup
+	wake     func()
 }
 
-func newProbeJoin(core *joinCore) *probeJoin {
+func newProbeJoin(core *joinCore, wake func()) *probeJoin {
 	types := plan.Types(core.node.In[0].Cols)
-	j := &probeJoin{joinCore: core, held: batch.New(types), view: batch.New(types)}
+	j := &probeJoin{joinCore: core, held: batch.New(types), view: batch.New(types), wake: wake}
+	if j.Lookup {
+		j.contents = newContents(j)
+	}
+	right, s := &j.stored[1].Batch, j.Sides[1]
+	j.sorted.times, j.sorted.untils = j.column(1, right, s.Time), j.column(1, right, s.Until)
 	j.replay = j.probeLane()
 	return j
 }
 
-func (j *probeJoin) bytes() int {
-	return j.held.Bytes() + cap(j.matched) + j.sorted.bytes()
+func (j *probeJoin) bytes() (n int) {
+	if j.Lookup {
+		n = j.contents.bytes()
+	}
+	return n + j.held.Bytes() + cap(j.matched) + j.sorted.bytes()
 }
 
 func (j *probeJoin) lane(side int) Lane {
@@ -38,7 +49,11 @@ func (j *probeJoin) lane(side int) Lane {
 		return &holdingLane{probeJoin: j, probe: j.probeLane()}
 	}
 	return j.keyedLane(side, func(_ int, k *keyed) error {
-		j.stored[1].add(k)
+		if j.Lookup {
+			j.contents.change(j.stored[1], k.b)
+		} else {
+			j.stored[1].add(k)
+		}
 		return nil
 	})
 }
@@ -71,7 +86,7 @@ func (l *holdingLane) Commit() error {
 }
 
 func (j *probeJoin) end(side int, step Step) (err error) {
-	if !j.flows[1].Once {
+	if !j.flows[1].Once && !j.Lookup {
 		step, ok := j.meet(side, step)
 		if !ok {
 			return nil
@@ -85,7 +100,14 @@ func (j *probeJoin) end(side int, step Step) (err error) {
 		return j.outcome(j.out.End(step, err))
 	}
 	// The steps are those of the left input, from when the table is complete.
-	if j.steps[side] = step; side == 1 && step.Last {
+	if side == 1 && j.Lookup && j.complete.Load() {
+		if step.Refresh {
+			j.index()
+			j.wake()
+		}
+		return nil
+	}
+	if j.steps[side] = step; side == 1 && (step.Last || j.Lookup && step.Refresh) {
 		err = j.probeHeld(true)
 		j.complete.Store(true)
 	}
@@ -98,19 +120,24 @@ func (j *probeJoin) end(side int, step Step) (err error) {
 	return j.outcome(j.out.End(step, err))
 }
 
-// probeHeld looks up the held rows, now that all the right input is there.
-func (j *probeJoin) probeHeld(forget bool) error {
-	if forget {
-		defer j.held.Reset()
-	}
+// index makes the right rows ready to be looked up.
+func (j *probeJoin) index() {
 	if j.Sides[1].Fate != plan.Dropped {
 		j.matched = fill(j.matched, j.stored[1].Len, false)
 	}
 	const long = 8 // rows for a key, from which a search is quicker than trying all
 	right, s := j.stored[1], j.Sides[1]
 	if j.isSorted = j.AsOf != nil || s.Until != nil && right.Len > long*right.keys.Len(); j.isSorted {
-		j.sorted.sort(right, j.column(1, &right.Batch, s.Time), j.column(1, &right.Batch, s.Until))
+		j.sorted.sort(right)
 	}
+}
+
+// probeHeld looks up the held rows, now that all the right input is there.
+func (j *probeJoin) probeHeld(forget bool) error {
+	if forget {
+		defer j.held.Reset()
+	}
+	j.index()
 	for from := 0; from < j.held.Len; from += batch.Size {
 		j.view.Slice(j.held, from, min(from+batch.Size, j.held.Len))
 		if err := j.replay.Prepare(j.view); err != nil {
@@ -126,7 +153,7 @@ func (j *probeJoin) probeHeld(forget bool) error {
 // sendRight sends the right rows that are given by themselves at this refresh.
 func (j *probeJoin) sendRight() error {
 	for id, matched := range j.matched {
-		if j.Sides[1].Fate.Shows(matched) {
+		if j.Sides[1].Fate.Shows(matched) && j.stored[1].links[id].key != vacant {
 			j.alone.add(int32(id), matched, 1)
 		}
 	}

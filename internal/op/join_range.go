@@ -26,20 +26,29 @@ type sortedRows struct {
 
 func (s *sortedRows) bytes() int { return 4 * (cap(s.ids) + cap(s.starts) + cap(s.furthest)) }
 
-func (s *sortedRows) sort(r *joinRows, times, untils *batch.Vector) {
-	s.times, s.untils = times, untils
+// sort leaves the rows that cannot match at the front of their chains.
+func (s *sortedRows) sort(r *joinRows) {
+	times, untils := s.times, s.untils
+	var idle []int32
 	s.ids, s.starts, s.furthest = s.ids[:0], append(s.starts[:0], 0), s.furthest[:0]
 	for key, c := range r.chains {
+		idle = idle[:0]
 		for at := c.first; at != 0; at = r.links[at-1].next {
 			if id := int(at - 1); !times.IsNull(id) && (untils == nil || !untils.IsNull(id)) {
 				s.ids = append(s.ids, at-1)
+			} else {
+				idle = append(idle, at-1)
 			}
 		}
 		ids := s.ids[s.starts[key]:]
 		slices.SortFunc(ids, func(a, b int32) int { return cmp.Or(batch.Compare(times, int(a), times, int(b)), int(a-b)) })
+		r.chains[key] = chain{}
+		for _, id := range idle {
+			r.enchain(id, int32(key))
+		}
 		furthest := int32(0)
 		for i, id := range ids {
-			if r.links[id].next = place(ids, i+1); untils == nil {
+			if r.enchain(id, int32(key)); untils == nil {
 				continue
 			}
 			if i == 0 || batch.Compare(untils, int(id), untils, int(furthest)) > 0 {
@@ -110,7 +119,7 @@ type timeSpan struct{ time, until int64 }
 
 // add notes the times of rows that have just been stored.
 func (t *timedRows) add(ids []int32, stored int, times, untils *batch.Vector) {
-	if t.spans == nil {
+	if len(t.spans) == 0 {
 		t.newest = timeSpan{window.Dawn / 2, window.Dawn / 2}
 	}
 	t.spans = batch.Extend(t.spans, stored)

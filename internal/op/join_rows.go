@@ -32,10 +32,10 @@ type chain struct {
 
 type link struct{ next, prev, key int32 }
 
-func newJoinRows(in *plan.Node, side plan.JoinSide) *joinRows {
+func newJoinRows(in *plan.Node, side plan.JoinSide, counted bool) *joinRows {
 	types := plan.Types(in.Cols[:side.Kept])
 	r := &joinRows{pool: newPool(types), keys: batch.NewKeys(plan.Types(side.Keys))}
-	if in.Flow.Mode == plan.Changes {
+	if counted {
 		r.distinct = batch.NewKeys(types)
 		r.Cols = r.distinct.Cols
 	}
@@ -76,19 +76,22 @@ func (r *joinRows) add(k *keyed) []int32 {
 	r.keyIDs = r.keys.Insert(r.keyIDs, k.cols, k.hashes)
 	r.chains, r.links = batch.Extend(r.chains, r.keys.Cap()), batch.Extend(r.links, r.Len)
 	for row, id := range r.ids {
-		key := r.keyIDs[row]
-		c := &r.chains[key]
-		if r.links[id].next != 0 || c.last == id+1 { // it is there already
-			continue
+		if key := r.keyIDs[row]; r.links[id].next == 0 && r.chains[key].last != id+1 { // or it is there already
+			r.enchain(id, key)
 		}
-		if r.links[id] = (link{prev: c.last, key: key}); c.last == 0 {
-			c.first = id + 1
-		} else {
-			r.links[c.last-1].next = id + 1
-		}
-		c.last = id + 1
 	}
 	return r.ids
+}
+
+// enchain puts a row last in a key's chain.
+func (r *joinRows) enchain(id, key int32) {
+	c := &r.chains[key]
+	if r.links[id] = (link{prev: c.last, key: key}); c.last == 0 {
+		c.first = id + 1
+	} else {
+		r.links[c.last-1].next = id + 1
+	}
+	c.last = id + 1
 }
 
 // remove frees distinct rows, and the keys that have no more.

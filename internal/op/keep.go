@@ -60,6 +60,7 @@ func newKeeper(env *Env, n *plan.Node, w *plan.Window, next Operator) Operator {
 	k := &keeper{Window: w, whole: n.Flow.Mode == plan.Snapshots, out: newSender(env, types, next), keyAt: in.Positions(w.Per), timeAt: in.Position(w.Time()),
 		pool: newPool(types), view: batch.New(types),
 		keys: batch.NewKeys(plan.Types(w.Per)), newest: window.Dawn / 2, first: window.Never}
+	env.Keep(k)
 	env.Memory.Open(w.String(), "keep fewer rows, or use fewer keys", func() int {
 		return k.pool.bytes() + k.keys.Bytes() + 16*cap(k.lists) + 14*cap(k.next) + 16*k.byTime.len()
 	})

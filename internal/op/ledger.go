@@ -43,7 +43,8 @@ func newLedger(d *Domain, n *plan.Node, p *plan.Ledger, next Operator) Operator 
 	types := plan.Types(n.Cols)
 	l := &ledger{Ledger: p, domain: d, out: newSender(d.env, types, next), pool: newPool(types), entries: map[refreshID][]int32{},
 		horizon: window.Dawn, view: batch.New(types), distinct: batch.NewKeys(types)}
-	d.ledger = l
+	d.ledgers = append(d.ledgers, l)
+	d.env.Keep(l)
 	d.env.Memory.Open(p.String(), "lower revise_memory", func() int { return l.pool.bytes() + 4*l.pool.Len + entryBytes*l.order.len() })
 	return Count(&d.Activity, l)
 }

@@ -19,7 +19,9 @@ type limit struct {
 }
 
 func newLimit(env *Env, n *plan.Node, l *plan.Limit, next Operator) Operator {
-	return &limit{Limit: l, out: NewOutlet(env, next), forEver: n.Flow.Mode == plan.Appends, view: batch.New(plan.Types(n.Cols))}
+	o := &limit{Limit: l, out: NewOutlet(env, next), forEver: n.Flow.Mode == plan.Appends, view: batch.New(plan.Types(n.Cols))}
+	env.Keep(o)
+	return o
 }
 
 func (l *limit) Lane() Lane { return Serial(l.add) }

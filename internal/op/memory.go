@@ -59,9 +59,12 @@ func (m *Memory) Pressed() bool { return m.Limit > 0 && m.used > m.Limit/2 }
 // pressure returns Pressed as the operator being made sees it: where queries have a
 // limit each, only those that it serves count. It opens an account to tell which.
 func (m *Memory) pressure() func() bool {
+	if m.Shares == nil {
+		return m.Pressed
+	}
 	at := len(m.accounts)
 	m.accounts = append(m.accounts, Account{Bytes: func() int { return 0 }})
-	return func() bool { return m.Shares == nil && m.Pressed() || m.accounts[at].pressed }
+	return func() bool { return m.accounts[at].pressed }
 }
 
 // Check returns a *MemoryError if the state has passed the limit.

@@ -25,7 +25,7 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 	case *plan.Join:
 		return newJoin(env, n, domain, next)
 	case *plan.Union:
-		return newUnion(env, n, next)
+		return newUnion(env, n, domain, next)
 	case *plan.Sort:
 		one = newSort(env, n, p, next)
 	case *plan.Over:

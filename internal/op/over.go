@@ -21,6 +21,7 @@ type analytic interface {
 	// Until then, the rows that they come from stay in place.
 	flush() error
 	bytes() int
+	batch.Persister
 }
 
 // newAnalytic returns the analytic that puts a call's answers in out, by row.
@@ -91,6 +92,7 @@ func newOver(env *Env, n *plan.Node, p *plan.Over, next Operator) Operator {
 	for _, part := range p.Parts {
 		o.parts = append(o.parts, newPartition(o, part))
 	}
+	env.Keep(o)
 	env.Memory.Open(p.String(), "use a window, shorter frames or fewer keys", o.bytes)
 	return o
 }

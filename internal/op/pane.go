@@ -49,6 +49,8 @@ type content interface {
 	end(step Step, inside []*pane) error
 	// size returns the memory held, and the number of cells for which it has room.
 	size() (bytes, cells int)
+	// persist saves or loads the cells, given the panes that are in the window.
+	persist(c *batch.Codec, inside []*pane)
 }
 
 type contentLane interface {

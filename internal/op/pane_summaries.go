@@ -58,6 +58,7 @@ func newPaneSummaries(env *Env, n *plan.Node, g *plan.Aggregate, next Operator) 
 	}
 	c.newCell() // cell 0 stays empty: it is the total of a group that is not in the window
 	c.growCells()
+	c.keepCalls(func(call int) int { return c.sliders[call].slots(c.cells) })
 	return c
 }
 

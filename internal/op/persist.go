@@ -15,5 +15,56 @@ type State struct {
 // is saved between steps, and loaded before the first.
 func (e *Env) Keep(state batch.Persister) { e.States = append(e.States, State{state, -1}) }
 
+// persistFunc is state that a function saves and loads.
+type persistFunc func(*batch.Codec)
+
+func (f persistFunc) Persist(c *batch.Codec) { f(c) }
+
+func flats[T any](c *batch.Codec, all ...*[]T) {
+	for _, s := range all {
+		batch.Flat(c, s)
+	}
+}
+
 // Persist implements batch.Persister.
-func (d *Domain) Persist(c *batch.Codec) { c.Int64(&d.at) }
+func (s *Step) Persist(c *batch.Codec) {
+	c.Bool(&s.Refresh, &s.Last)
+	c.Int64(&s.Clock, &s.First, &s.Newest, &s.Untimed, &s.Quiet)
+}
+
+func (p *pool) Persist(c *batch.Codec) {
+	p.Batch.Persist(c)
+	batch.Flat(c, &p.free)
+}
+
+func (s *idSet) Persist(c *batch.Codec) {
+	batch.Flat(c, &s.ids)
+	batch.Flat(c, &s.has)
+}
+
+func (q *queue[T]) persist(c *batch.Codec, one func(*T)) {
+	items := q.all()
+	if batch.Each(c, &items, one); c.Loading() {
+		*q = queue[T]{items: items}
+	}
+}
+
+// persistFlat keeps the items that have been taken too, so that the others do not shift.
+func (q *queue[T]) persistFlat(c *batch.Codec) {
+	c.Int(&q.head)
+	batch.Flat(c, &q.items)
+}
+
+func (a *agenda[T]) persist(c *batch.Codec, one func(*T)) {
+	entry := func(x *timed[T]) {
+		c.Int64(&x.at)
+		one(&x.value)
+	}
+	a.sorted.persist(c, entry)
+	batch.Each(c, &a.heap, entry)
+}
+
+func (a *agenda[T]) persistFlat(c *batch.Codec) {
+	a.sorted.persistFlat(c)
+	batch.Flat(c, &a.heap)
+}

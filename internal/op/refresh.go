@@ -43,10 +43,13 @@ type paced struct {
 
 func newRefresh(env *Env, n *plan.Node, r *plan.Refresh, next Operator) Operator {
 	if r.Pace == plan.EachRow {
-		return &eachRow{out: NewOutlet(env, next), view: batch.New(plan.Types(n.Cols))}
+		e := &eachRow{out: NewOutlet(env, next), view: batch.New(plan.Types(n.Cols))}
+		env.Keep(e)
+		return e
 	}
 	p := &paced{pacer: pacer{env: env, pace: r.Pace}}
 	p.Operator = Count(&p.rows, next)
+	env.Keep(p)
 	return p
 }
 

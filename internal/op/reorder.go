@@ -38,6 +38,7 @@ func newReorder(env *Env, n *plan.Node, p *plan.Reorder, next Operator) Operator
 	r := &reorder{Reorder: p, env: env, out: newSender(env, types, next), timeAt: n.Position(p.Time), recordAt: n.Position(p.Record),
 		pool: newPool(types), orders: append(slices.Clone(p.Orders), batch.Order{}), floor: window.Dawn, kept: batch.New(types)}
 	r.keys = append(columns(nil, &r.pool.Batch, n.Positions(p.Keys)), batch.NewVector(batch.Int.Type()))
+	env.Keep(r)
 	env.Memory.Open(p.String(), "sort the input by time, or lower lateness", func() int { return r.pool.bytes() + 32*r.pool.Len })
 	return r
 }

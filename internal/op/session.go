@@ -46,6 +46,8 @@ type session struct {
 func newSessions(d *Domain, n *plan.Node, w *plan.Window, c content) Operator {
 	s := &sessions{keyAt: n.In[0].Positions(w.Per), keys: batch.NewKeys(plan.Types(w.Per)), orders: make([]batch.Order, len(w.Per))}
 	s.intake = intake{Window: w, domain: d, in: n.In[0], content: c, assign: s.assign, floor: window.Dawn}
+	d.pressed = d.env.Memory.pressure()
+	d.env.Keep(s)
 	d.env.Memory.Open(n.Op.String(), "use a shorter gap", func() int {
 		bytes, _ := c.size()
 		return bytes + s.keys.Bytes() + 24*cap(s.byKey) + (paneBytes+64)*s.stock.count
@@ -107,7 +109,10 @@ func (s *sessions) place(key int32, t int64) *session {
 
 // withdraw takes back the result of a session that is about to change, if it has had one.
 func (s *sessions) withdraw(one *session) {
-	if l := s.domain.ledger; l != nil && !one.isOpen {
+	if one.isOpen {
+		return
+	}
+	for _, l := range s.domain.ledgers {
 		l.withdraw(refreshID{one.To, one.seq})
 	}
 }
@@ -179,7 +184,7 @@ func (s *sessions) trim(clock int64) {
 	} else {
 		room = s.domain.room() / max(s.cellBytes(), paneBytes/2)
 	}
-	if l := s.domain.ledger; l != nil {
+	for _, l := range s.domain.ledgers {
 		s.floor = max(s.floor, l.trim(s.domain.room(), window.Never))
 	}
 	s.unneeded = s.unneeded[:0]

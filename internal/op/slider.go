@@ -47,12 +47,15 @@ func newSlider(state agg.State, unbounded, slides bool) *slider {
 func ownSlot(cell int32) int32    { return 2 * cell }
 func secondSlot(cell int32) int32 { return 2*cell + 1 }
 
-func (s *slider) grow(cells int) {
+// slots returns how many slots some cells take.
+func (s *slider) slots(cells int) int {
 	if s.how == byTwoStacks {
-		cells *= 2
+		return 2 * cells
 	}
-	s.state.Grow(cells)
+	return cells
 }
+
+func (s *slider) grow(cells int) { s.state.Grow(s.slots(cells)) }
 
 // own returns the slots of the cells, using *scratch if they are other numbers.
 func (s *slider) own(scratch *[]int32, cells []int32) []int32 {

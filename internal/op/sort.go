@@ -48,6 +48,7 @@ func newSort(env *Env, n *plan.Node, p *plan.Sort, next Operator) Operator {
 	}
 	s.held, s.spare, s.bound, s.order.Workers = batch.NewBlocks(s.types), batch.NewBlocks(s.types), batch.New(s.types), env.Workers
 	s.views = newPerWorker(env, func() *sortView { return &sortView{held: batch.New(s.types)} })
+	env.Keep(s)
 	env.Memory.openHolder(n, p.String(), "add a LIMIT or a window", func() int {
 		return s.held.Bytes() + s.spare.Bytes() + batch.SortBytes*s.held.Len()
 	})

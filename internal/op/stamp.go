@@ -21,6 +21,7 @@ type Stamp struct {
 	next  Operator
 	gappy bool
 	live  window.LiveClock
+	hurry func() bool
 
 	rows          int64
 	first, newest int64
@@ -36,7 +37,9 @@ func NewStamp(env *Env, n *plan.Node, s *plan.Stamp, next Operator) *Stamp {
 	if w := s.Window; w != nil && w.Gap == 0 {
 		t.File.Schedule, t.gappy = w.Shape.Schedule, w.Shape.Gappy(w.Domain.Origin())
 	}
+	t.hurry = env.Memory.pressure()
 	t.startStep()
+	env.Keep(t)
 	return t
 }
 
@@ -183,7 +186,7 @@ func (t *Stamp) End(step Step) (err error) {
 			return err
 		}
 	case t.Clock == plan.LiveClock:
-		step.Clock = t.live.Advance(t.timely, t.env.Now, step.Quiet, t.env.Memory.Pressed())
+		step.Clock = t.live.Advance(t.timely, t.env.Now, step.Quiet, t.hurry())
 	}
 	if step.Last {
 		step.Clock = window.Never

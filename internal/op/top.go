@@ -74,6 +74,7 @@ func newTop(env *Env, n *plan.Node, p *plan.Top, next Operator) Operator {
 		t.orders = batch.Extend(t.orders, len(in.Cols))
 	}
 	t.out = newTopSender(env, t, n, next)
+	env.Keep(t)
 	env.Memory.Open(p.String(), "use a window, or fewer keys", func() int {
 		return t.keys.Bytes() + t.held.Bytes() + 22*cap(t.lists) + 16*cap(t.arena.entries) + t.out.bytes()
 	})

@@ -21,7 +21,11 @@ type meeting struct {
 }
 
 func newMeeting(n *plan.Node) meeting {
-	return meeting{flows: [2]plan.Flow{n.In[0].Flow, n.In[1].Flow}, steps: [2]Step{{Clock: window.Dawn}, {Clock: window.Dawn}}}
+	m := meeting{flows: [2]plan.Flow{n.In[0].Flow, n.In[1].Flow}, steps: [2]Step{{Clock: window.Dawn}, {Clock: window.Dawn}}}
+	for side, flow := range m.flows { // beside a window, even a table that changes has no say in the steps
+		m.flows[side].Once = flow.Once || flow.Domain == nil && n.Flow.Domain != nil
+	}
+	return m
 }
 
 // meet takes a step of one input, and returns the node's, if it ends one.
@@ -55,10 +59,12 @@ func (m *meeting) outcome(err error) error {
 // sent again at each refresh.
 type union struct {
 	meeting
-	next  Operator
-	out   *sender
-	table *batch.Batch
-	rows  []int32
+	next Operator
+	out  *sender
+	// table is its latest version, and coming the one on its way.
+	table, coming *batch.Batch
+	wake          func()
+	rows          []int32
 }
 
 type unionInput struct {
@@ -67,14 +73,15 @@ type unionInput struct {
 	held bool
 }
 
-func newUnion(env *Env, n *plan.Node, next Operator) []Operator {
+func newUnion(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operator) []Operator {
 	types := plan.Types(n.Cols)
-	u := &union{meeting: newMeeting(n), next: next, out: newSender(env, types, next), table: batch.New(types)}
+	u := &union{meeting: newMeeting(n), next: next, out: newSender(env, types, next), table: batch.New(types), coming: batch.New(types), wake: waker(n, domain)}
+	env.Keep(u)
 	inputs := make([]Operator, 2)
-	for side, in := range n.In {
-		held := n.Flow.Mode == plan.Snapshots && in.Flow.Once
+	for side, flow := range u.flows {
+		held := n.Flow.Mode == plan.Snapshots && flow.Once
 		if inputs[side] = (&unionInput{u, side, held}); held {
-			env.Memory.Open("Union", "give the table a window", u.table.Bytes)
+			env.Memory.Open("Union", "give the table a window", func() int { return u.table.Bytes() + u.coming.Bytes() })
 		}
 	}
 	return inputs
@@ -83,7 +90,7 @@ func newUnion(env *Env, n *plan.Node, next Operator) []Operator {
 func (in *unionInput) Lane() Lane {
 	if in.held {
 		return Serial(func(b *batch.Batch) error {
-			in.table.Append(b)
+			in.coming.Append(b)
 			return nil
 		})
 	}
@@ -106,6 +113,10 @@ func (l *guardedLane) Commit() error {
 func (in *unionInput) End(step Step) (err error) {
 	if in.closed {
 		return ErrEnough
+	}
+	if in.held && step.Refresh {
+		in.table, in.coming = in.coming, batch.New(in.table.Types())
+		in.wake()
 	}
 	step, ok := in.meet(in.side, step)
 	if !ok {

@@ -31,6 +31,8 @@ func newPaned(d *Domain, n *plan.Node, w *plan.Window, c content) *paned {
 	p.intake = intake{Window: w, domain: d, in: n.In[0], content: c, assign: p.assign, floor: window.Dawn}
 	p.input = Step{Clock: window.Dawn, First: window.Never, Newest: window.Dawn}
 	d.windows = append(d.windows, p)
+	d.pressed = d.env.Memory.pressure()
+	d.env.Keep(p)
 	d.env.Memory.Open(n.Op.String(), groupAdvice, func() int {
 		bytes, _ := c.size()
 		return bytes + paneBytes*p.stock.count

@@ -50,7 +50,9 @@ func (j *Join) lookUp(a arranger, n *Node) (flow Flow, ok bool) {
 	if flow.Mode != Appends || j.Sides[1].Fate != Dropped || readsBounds(j.Cond) {
 		flow = adapt(&n.In[0], Snapshots)
 	}
-	if table := n.In[1]; scanBelow(table) == nil { // or a row might be taken back before it came
+	// Only the table's own changes are sure not to take back a row before it has come, and
+	// only a plain look-up can bear changes that have yet to be followed by their refresh.
+	if table := n.In[1]; scanBelow(table) == nil || j.AsOf != nil || j.bounds[0] != nil || j.Sides[1].Fate != Dropped {
 		n.In[1] = above(table, &Adapt{}, Flow{Mode: Changes})
 	}
 	j.Lookup = true
