@@ -43,6 +43,7 @@ type Fill func(op.Operator) error
 type Declaration struct {
 	*sql.Create
 	Check    Check
+	Users    []string          // set by Check: the objects that read the one that is replaced
 	Settings map[string]string // those of the session that are not the defaults
 	// Fields are the columns of a stream or a table. A table starts with Rows. A stream
 	// is read from Feed if that is set, and otherwise starts with what Fill sends, if that is.

@@ -51,6 +51,9 @@ func (r *script) create(c *sql.Create) (err error) {
 		if d.Fields != nil {
 			o.Source = &connect.Stored{Name: c.Name.Name, Fields: d.Fields}
 		}
+		for _, user := range r.users(find(objects, c.Name.Name), objects) {
+			d.Users = append(d.Users, user.Name.Name)
+		}
 		return r.checkAmong(o, objects)
 	}
 	if d.Global, err = r.globalView(c); err != nil {
@@ -150,12 +153,8 @@ func checkDeclaration(c *sql.Create) error {
 		if err := checkShared(c, option); err != nil {
 			return err
 		}
-		if name := option.Name.Name; c.Kind == sql.ViewObject {
-			return sql.Errorf(option, "a %s takes no options", c.Kind)
-		} else if c.Kind == sql.MaterializedViewObject && name != "retain" && name != "site_timeout" {
-			return sql.Errorf(option, "a %s has no option %s", c.Kind, name).Hintf("its options are retain and site_timeout")
-		} else if c.From == nil && c.Kind != sql.MaterializedViewObject && !slices.Contains([]string{"time", "lateness", "diff", "retain", "shared"}, name) {
-			return sql.Errorf(option, "a %s with no FROM has no option %s", c.Kind, name).Hintf("its options are time, lateness, diff, retain and shared")
+		if err := checkOption(c, option); err != nil {
+			return err
 		}
 	}
 	switch from := c.From; {

@@ -32,8 +32,19 @@ func NewTable(c *sql.Create, rows *connect.Stored) (*Table, error) {
 	return &Table{Rows: rows, key: key}, err
 }
 
-// Apply makes a change that has been checked, and returns it as signed rows.
-func (t *Table) Apply(c Change) (signed []*batch.Batch) {
+// Retractions returns the rows at some rising positions, each with the sign -1.
+func (t *Table) Retractions(positions []int64) (signed []*batch.Batch) {
+	t.eachBatch(positions, func(b *batch.Batch, rows []int32) {
+		if len(rows) > 0 {
+			gone := gathered(b, rows)
+			gone.Diff, signed = slices.Repeat([]int64{-1}, gone.Len), append(signed, gone)
+		}
+	})
+	return signed
+}
+
+// Apply makes a change that has been checked.
+func (t *Table) Apply(c Change) {
 	var kept []*batch.Batch
 	t.eachBatch(c.Deleted, func(b *batch.Batch, rows []int32) {
 		if len(rows) == 0 {
@@ -44,20 +55,16 @@ func (t *Table) Apply(c Change) (signed []*batch.Batch) {
 			_, gone := slices.BinarySearch(rows, row)
 			return gone
 		})
-		gone := gathered(b, rows)
-		gone.Diff = slices.Repeat([]int64{-1}, gone.Len)
-		kept, signed = appendBatch(kept, gathered(b, others).Clone()), append(signed, gone)
-		if t.keys != nil {
-			t.keys.Delete(t.find(t.keys, gone))
+		if kept = appendBatch(kept, gathered(b, others).Clone()); t.keys != nil {
+			t.keys.Delete(t.find(t.keys, gathered(b, rows)))
 		}
 	})
 	for _, b := range c.Inserted {
-		if kept, signed = appendBatch(kept, b), append(signed, b); t.keys != nil {
+		if kept = appendBatch(kept, b); t.keys != nil {
 			t.insert(t.keys, b)
 		}
 	}
 	t.Rows = &connect.Stored{Name: t.Rows.Name, Fields: t.Rows.Fields, Batches: kept}
-	return signed
 }
 
 // eachBatch visits every batch, with its rows among those at some rising positions.

@@ -1,0 +1,295 @@
+package db
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
+	"github.com/riffledb/riffle/internal/store"
+)
+
+// host is the database as one session has it.
+type host struct {
+	*DB
+	config  engine.Config
+	receipt func() record // of the push that the session makes, or nil
+}
+
+// Objects implements engine.Host.
+func (h host) Objects() []*plan.Object {
+	objects := h.systemTables()
+	for _, o := range h.all() {
+		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), System: o.body == h.rejects})
+	}
+	return objects
+}
+
+// Append implements engine.Host.
+func (h host) Append(ctx context.Context, o *plan.Object, fill engine.Fill) error {
+	s, err := bodyOf[*stream](h.DB, o.Create)
+	if err != nil {
+		return err
+	}
+	return s.add(ctx, fill, h.receipt)
+}
+
+// Edit implements engine.Host.
+func (h host) Edit(ctx context.Context, o *plan.Object, edit func(*engine.Table) (engine.Change, error)) error {
+	t, err := bodyOf[*table](h.DB, o.Create)
+	if err != nil {
+		return err
+	}
+	return t.edit(ctx, edit)
+}
+
+// amendment is a change to the catalog that is being prepared.
+type amendment struct {
+	*DB
+	objects []*object // as they will be
+	added   []*object
+	removed []*object
+	saved   map[int64]saved // what those added start with
+	stopped []*flow
+	joined  map[*flow]*view
+	// undo and done are called if the amendment fails, and in any case.
+	undo, done []func()
+}
+
+// amend changes the catalog, all at once or not at all.
+func (h host) amend(a *amendment, check engine.Check, change func() error) (err error) {
+	h.declaring.Lock()
+	defer h.declaring.Unlock()
+	if h.ctx.Err() != nil {
+		return ErrClosed
+	}
+	a.objects, a.joined = slices.Clone(h.all()), map[*flow]*view{}
+	if err = check(h.Objects()); err == nil {
+		err = change()
+	}
+	if err == nil {
+		err = h.commit(a.edit)
+	}
+	if err != nil {
+		for _, undo := range a.undo {
+			undo()
+		}
+		for _, f := range a.stopped {
+			f.resume(f.views)
+		}
+		return err
+	}
+	a.apply()
+	return nil
+}
+
+func (a *amendment) edit(m *manifest) {
+	before := m.Objects
+	m.Objects = make([]entry, len(a.objects))
+	for i, o := range a.objects {
+		m.Objects[i] = entry{o.definition, a.saved[o.ID]}
+		if at := slices.IndexFunc(before, func(e entry) bool { return e.ID == o.ID }); at >= 0 {
+			m.Objects[i].Saved = before[at].Saved
+		}
+	}
+}
+
+// apply makes the running database agree with the manifest.
+func (a *amendment) apply() {
+	a.DB.objects.Store(&a.objects)
+	for _, o := range a.removed {
+		o.close(fmt.Errorf("%s has been dropped or replaced", o.name()))
+	}
+	var placed []*view
+	for _, f := range a.stopped {
+		if f.views = f.without(bodies[*view](a.removed)...); a.joined[f] != nil {
+			f.join(a.joined[f])
+			placed = append(placed, a.joined[f])
+		} else {
+			f.resume(f.views)
+		}
+	}
+	for _, o := range a.added {
+		if v, ok := o.body.(*view); !ok {
+			_ = o.start() // only a view's can fail, and a new one has nothing to cut
+		} else if !slices.Contains(placed, v) {
+			a.newFlow([]*view{v}, history{born: v.Born}).launch(nil)
+		}
+	}
+}
+
+// put adds an object, in the place of any of its name.
+func (a *amendment) put(o *object) {
+	a.added = append(a.added, o)
+	if old := find(a.objects, o.name()); old != nil {
+		a.objects[slices.Index(a.objects, old)], a.removed = o, append(a.removed, old)
+	} else {
+		a.objects = append(a.objects, o)
+	}
+}
+
+// halt stops the flow of a view, if it is running.
+func (a *amendment) halt(v *view) {
+	if f := v.flow.Load(); f != nil && !slices.Contains(a.stopped, f) {
+		f.stop()
+		a.stopped = append(a.stopped, f)
+	}
+}
+
+// Drop implements engine.Host.
+func (h host) Drop(_ context.Context, name string, check engine.Check) error {
+	a := &amendment{DB: h.DB}
+	return h.amend(a, check, func() error {
+		o := find(a.objects, name)
+		if v, ok := o.body.(*view); ok {
+			a.halt(v)
+		}
+		a.objects, a.removed = slices.DeleteFunc(a.objects, func(other *object) bool { return other == o }), []*object{o}
+		return nil
+	})
+}
+
+// Declare implements engine.Host.
+func (h host) Declare(ctx context.Context, d *engine.Declaration) error {
+	a := &amendment{DB: h.DB, saved: map[int64]saved{}}
+	defer func() {
+		for _, done := range a.done {
+			done()
+		}
+	}()
+	def := definition{ID: h.lastID.Add(1), SQL: sql.Format(d.Create), Settings: d.Settings, Fields: d.Fields}
+	var o *object
+	var err error
+	if d.Kind != sql.MaterializedViewObject {
+		if o, err = a.prepare(def, d); err != nil {
+			return err
+		}
+	}
+	return h.amend(a, d.Check, func() error {
+		if o == nil {
+			err = a.putView(ctx, def, d.Create, len(d.Users) == 0)
+		} else if a.put(o); d.Kind == sql.SinkObject {
+			a.saved[o.ID], err = o.body.(*sink).begin(ctx)
+		}
+		// The views that read what is replaced start again.
+		for _, name := range d.Users {
+			if user := find(a.objects, name); err == nil && user.create.Kind == sql.MaterializedViewObject {
+				err = a.putView(ctx, definition{ID: h.lastID.Add(1), SQL: user.SQL, Settings: user.Settings}, user.create, false)
+			}
+		}
+		return err
+	})
+}
+
+// prepare makes an object that is no materialized view, and stores its first rows.
+func (a *amendment) prepare(def definition, d *engine.Declaration) (*object, error) {
+	if d.Kind == sql.StreamObject || d.Kind == sql.TableObject {
+		def.Log = def.ID
+	}
+	if d.Feed != nil {
+		def.Time, def.Weight = d.Feed.Info().Time, d.Feed.Info().Weight
+	}
+	o, err := a.make(def, d.Create)
+	if err != nil {
+		return nil, err
+	}
+	switch b := o.body.(type) {
+	case *table:
+		w := a.folder.NewSnapshot(store.Snapshot{})
+		a.done = append(a.done, w.Abandon)
+		err = saveSection(w, "table", b.persist(&d.Rows))
+		made, finished := w.Finish()
+		a.saved[o.ID], err = saved{Snapshot: made}, cmp.Or(err, finished, b.startWith(d.Rows, 0))
+	case *stream:
+		if d.Fill != nil {
+			err = b.fill(d.Fill)
+		} else if d.Feed != nil {
+			b.ingest.feed = d.Feed
+		}
+	}
+	return o, err
+}
+
+// make is newObject, whose log is deleted unless the manifest comes to name it.
+func (a *amendment) make(def definition, c *sql.Create) (*object, error) {
+	if def.Log != 0 {
+		log, err := a.folder.Log(def.Log)
+		if err != nil {
+			return nil, err
+		}
+		a.done = append(a.done, log.Abandon)
+	}
+	return a.newObject(def, c)
+}
+
+// putView adds a materialized view, which joins the flow of others if it is sociable.
+func (a *amendment) putView(ctx context.Context, def definition, c *sql.Create, sociable bool) error {
+	inputs, err := a.plan(ctx, &def, c)
+	if err != nil {
+		return err
+	}
+	def.Log, def.Born = def.ID, a.clock.settled(inputs)
+	if old := find(a.objects, c.Name.Name); old != nil {
+		if err := a.succeed(old.body.(*view), &def); err != nil {
+			return err
+		}
+	}
+	o, err := a.make(def, c)
+	if err != nil {
+		return err
+	}
+	v := o.body.(*view)
+	v.inputs = inputs
+	if a.put(o); sociable {
+		if f := a.company(v); f != nil {
+			v.Born, a.joined[f], a.stopped = f.born, v, append(a.stopped, f)
+		}
+	}
+	return nil
+}
+
+// plan finds what a view reads and gives.
+func (a *amendment) plan(ctx context.Context, def *definition, c *sql.Create) ([]*input, error) {
+	query := engine.Standing{Query: c.Query, Names: c.Columns, Options: c.Options, Settings: def.Settings}
+	query.Out = func(r engine.Result) op.Operator {
+		def.Fields, def.Mode, def.Revision = r.Fields, r.Mode, r.Revision
+		return op.Discard{}
+	}
+	config := a.flowConfig(a.Memory)
+	config.Open = func(string) connect.Source {
+		def.Files = true
+		return nil
+	}
+	f, err := engine.NewFlow(ctx, config, standingObjects(a.objects, 0), []engine.Standing{query})
+	if err != nil {
+		return nil, err
+	}
+	inputs := inputsOf(f, a.objects)
+	for _, in := range inputs {
+		def.Inputs = append(def.Inputs, in.ID)
+	}
+	return inputs, nil
+}
+
+// succeed has a new view carry on the log of the one that it replaces, so that sinks go
+// on from where they are.
+func (a *amendment) succeed(old *view, def *definition) error {
+	a.halt(old)
+	if sinks := old.sinks(); len(sinks) == 0 {
+		return nil
+	} else if old.Mode != def.Mode || !batch.RowOf(old.Fields...).Equal(batch.RowOf(def.Fields...)) {
+		return &sql.Error{Msg: fmt.Sprintf("this would change the columns that the sink %s gets from %s", sinks[0].name(), old.name()), Hint: "drop the sink first"}
+	}
+	last := old.log.Last()
+	reached, err := old.withdraw()
+	a.undo = append(a.undo, func() { old.reinstate(last) })
+	def.Log, def.From, def.Replaced = old.Log, old.log.Last(), &reached
+	a.saved[def.ID] = saved{Output: def.From}
+	return err
+}

@@ -1,0 +1,158 @@
+package db
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/store"
+)
+
+// version is that of what this package stores: the manifest, records and sections.
+const version = 1
+
+// manifest is the catalog, and how far each object has been saved. It is never
+// changed in place.
+type manifest struct {
+	Version int     `json:"version"`
+	Clock   int64   `json:"clock"` // no position is after it
+	LastID  int64   `json:"last_id"`
+	Objects []entry `json:"objects"`
+}
+
+// entry is one object in the manifest.
+type entry struct {
+	definition
+	Saved saved `json:"saved"`
+}
+
+// definition is what never changes of an object.
+type definition struct {
+	ID       int64             `json:"id"`
+	SQL      string            `json:"sql"`
+	Settings map[string]string `json:"settings,omitempty"`
+	Fields   []batch.Field     `json:"fields,omitempty"`
+	Log      int64             `json:"log,omitempty"`
+	// Time and Weight are those of a stream's source; see connect.Info.
+	Time   string `json:"time,omitempty"`
+	Weight string `json:"weight,omitempty"`
+
+	// The rest is for a materialized view. It started at Born, with its Inputs' rows
+	// then retained. Its output is what its log has after From.
+	Inputs   []int64   `json:"inputs,omitempty"`
+	Mode     plan.Mode `json:"mode,omitempty"`
+	Files    bool      `json:"files,omitempty"` // it reads some, which it would read again if another view joined it
+	Revision bool      `json:"revision,omitempty"`
+	Born     int64     `json:"born,omitempty"`
+	From     int64     `json:"from,omitempty"`
+	// Replaced is how far the view that it replaced had come. Sinks have had that much.
+	Replaced *progress `json:"replaced,omitempty"`
+}
+
+// progress is the last record that a view has read, and the clock of its latest refresh.
+type progress struct {
+	Position int64 `json:"position"`
+	Clock    int64 `json:"clock"`
+}
+
+// saved is an object's checkpoint: its state after the records up to Position of
+// the logs that it reads or, if it is a stream or a table, of its own.
+type saved struct {
+	Snapshot store.Snapshot `json:"snapshot,omitzero"`
+	Position int64          `json:"position,omitempty"`
+	Output   int64          `json:"output,omitempty"` // the last record that a view had written
+	State    []byte         `json:"state,omitempty"`  // of a sink's destination
+}
+
+func parseManifest(data []byte) (*manifest, error) {
+	m := &manifest{Version: version}
+	if data == nil {
+		return m, nil
+	}
+	var head struct{ Version int }
+	if err := json.Unmarshal(data, &head); err == nil && head.Version > version {
+		return nil, fmt.Errorf("the catalog is in format %d, and this riffle reads up to %d; use a newer riffle", head.Version, version)
+	}
+	if err := json.Unmarshal(data, m); err != nil {
+		return nil, fmt.Errorf("the catalog cannot be read: %w", err)
+	}
+	return m, nil
+}
+
+func (m *manifest) index(id int64) int {
+	return slices.IndexFunc(m.Objects, func(e entry) bool { return e.ID == id })
+}
+
+// save records an object's checkpoint, unless the object is gone.
+func (m *manifest) save(id int64, s saved) {
+	if at := m.index(id); at >= 0 {
+		m.Objects[at].Saved = s
+	}
+}
+
+// commit replaces the manifest by an edited copy. All the logs are synced first.
+func (d *DB) commit(edit func(*manifest)) error {
+	d.committing.Lock()
+	defer d.committing.Unlock()
+	m := &manifest{Version: version, Objects: slices.Clone(d.manifest.Load().Objects)}
+	edit(m)
+	m.Clock, m.LastID = d.clock.now(), d.lastID.Load()
+	var snapshots []store.Snapshot
+	var logs []int64
+	for _, e := range m.Objects {
+		if snapshots = append(snapshots, e.Saved.Snapshot); e.Log != 0 {
+			logs = append(logs, e.Log)
+		}
+	}
+	data, err := json.Marshal(m)
+	if err == nil {
+		err = d.folder.Commit(data, snapshots, logs)
+	}
+	if err == nil {
+		d.manifest.Store(m)
+		d.committed.fire()
+	}
+	return err
+}
+
+// saveSection writes one section of a snapshot. The writer keeps any error for Finish.
+func saveSection(w *store.SnapshotWriter, name string, persist func(*batch.Codec)) error {
+	c := batch.Saving(w.Section(name))
+	persist(c)
+	return c.Close()
+}
+
+// loadSection reads one section of a snapshot, unless that is zero.
+func (d *DB) loadSection(s store.Snapshot, name string, persist func(*batch.Codec)) error {
+	if s == (store.Snapshot{}) {
+		return nil
+	}
+	r := d.folder.Section(s, name)
+	if r == nil {
+		return fmt.Errorf("the checkpoint has no section %q: %w", name, batch.ErrCorrupt)
+	}
+	c := batch.Loading(r)
+	persist(c)
+	return c.Close()
+}
+
+func (d *DB) sections(s store.Snapshot) func(string) io.Reader {
+	return func(name string) io.Reader { return d.folder.Section(s, name) }
+}
+
+// snapshot stores one section, and has record put it in the manifest.
+func (d *DB) snapshot(previous store.Snapshot, name string, persist func(*batch.Codec), record func(*manifest, store.Snapshot)) error {
+	w := d.folder.NewSnapshot(previous)
+	defer w.Abandon()
+	if err := saveSection(w, name, persist); err != nil {
+		return err
+	}
+	s, err := w.Finish()
+	if err != nil {
+		return err
+	}
+	return d.commit(func(m *manifest) { record(m, s) })
+}

@@ -1,0 +1,185 @@
+package db
+
+import (
+	"context"
+	"time"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
+)
+
+// Status is how the objects are doing. The system tables show the same.
+type Status struct {
+	Streams []StreamStatus
+	Tables  []TableStatus
+	Views   []ViewStatus
+	Sinks   []SinkStatus
+}
+
+// StreamStatus is a row of riffle_streams.
+type StreamStatus struct {
+	Name     string
+	Rows     int64 // since it was made
+	Bytes    int64 // on disk
+	Rejected int64 // since the database was opened
+	Ended    bool
+	Error    string // why its source cannot be read just now
+}
+
+// TableStatus is a row of riffle_tables.
+type TableStatus struct {
+	Name        string
+	Rows, Bytes int64 // in memory
+}
+
+// ViewStatus is a row of riffle_views.
+type ViewStatus struct {
+	Name       string
+	State      string // starting, running, ended or failed
+	Emits      string // appends, changes or snapshots
+	Rows       int64  // given since it was made
+	StateBytes int64  // with all that it shares
+	Lag        time.Duration
+	Rejected   int64 // since the database was opened
+	Sharers    int64 // the other views in its flow
+	Error      string
+}
+
+// Status returns how the objects are doing now.
+func (d *DB) Status() (all Status) {
+	for _, o := range d.all() {
+		switch b := o.body.(type) {
+		case *stream:
+			if b != d.rejects {
+				all.Streams = append(all.Streams, b.status())
+			}
+		case *table:
+			t := TableStatus{Name: o.name()}
+			for _, rows := range b.latest.Load().Batches {
+				t.Rows, t.Bytes = t.Rows+int64(rows.Len), t.Bytes+int64(rows.Bytes())
+			}
+			all.Tables = append(all.Tables, t)
+		case *view:
+			all.Views = append(all.Views, b.status())
+		case *sink:
+			all.Sinks = append(all.Sinks, b.status())
+		}
+	}
+	return all
+}
+
+func (s *stream) status() StreamStatus {
+	status := StreamStatus{Name: s.name(), Rows: s.count.Load(), Bytes: s.log.Bytes(), Rejected: s.rejected.Load(), Ended: s.over.Load()}
+	if s.ingest != nil {
+		status.Error = s.ingest.trouble()
+	}
+	return status
+}
+
+func (v *view) status() ViewStatus {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	status := ViewStatus{Name: v.name(), State: "starting", Emits: v.Mode.String(), Rows: v.given, StateBytes: v.state.Load(), Rejected: v.rejected.Load()}
+	f := v.flow.Load()
+	switch {
+	case v.failure != nil:
+		status.State, status.Error = "failed", v.failure.Error()
+		return status
+	case v.ended:
+		status.State = "ended"
+	case f == nil:
+		return status
+	case f.steady.Load():
+		status.State = "running"
+	}
+	if f != nil {
+		status.Lag, status.Sharers = time.Duration(f.lag())*time.Microsecond, int64(f.size-1)
+	}
+	return status
+}
+
+// systemTables returns the tables in which riffle describes itself.
+func (d *DB) systemTables() []*plan.Object {
+	return []*plan.Object{
+		systemTable("riffle_streams", func() []StreamStatus { return d.Status().Streams },
+			column("name", func(s StreamStatus) string { return s.Name }),
+			column("rows", func(s StreamStatus) int64 { return s.Rows }),
+			column("bytes", func(s StreamStatus) int64 { return s.Bytes }),
+			column("rejected", func(s StreamStatus) int64 { return s.Rejected }),
+			column("ended", func(s StreamStatus) bool { return s.Ended }),
+			column("error", func(s StreamStatus) string { return s.Error })),
+		systemTable("riffle_tables", func() []TableStatus { return d.Status().Tables },
+			column("name", func(t TableStatus) string { return t.Name }),
+			column("rows", func(t TableStatus) int64 { return t.Rows }),
+			column("bytes", func(t TableStatus) int64 { return t.Bytes })),
+		systemTable("riffle_views", func() []ViewStatus { return d.Status().Views },
+			column("name", func(v ViewStatus) string { return v.Name }),
+			column("status", func(v ViewStatus) string { return v.State }),
+			column("emits", func(v ViewStatus) string { return v.Emits }),
+			column("rows", func(v ViewStatus) int64 { return v.Rows }),
+			column("state_bytes", func(v ViewStatus) int64 { return v.StateBytes }),
+			column("lag", func(v ViewStatus) time.Duration { return v.Lag }),
+			column("rejected", func(v ViewStatus) int64 { return v.Rejected }),
+			column("shared_with", func(v ViewStatus) int64 { return v.Sharers }),
+			column("error", func(v ViewStatus) string { return v.Error })),
+		d.sinksTable(),
+	}
+}
+
+// systemColumn is one column of a system table whose rows are Ts.
+type systemColumn[T any] struct {
+	batch.Field
+	value func(T) any // as batch.Vector.Value gives it
+}
+
+// column makes a column of a system table. An empty text and the zero time are NULL.
+func column[T any, V string | int64 | float64 | bool | time.Duration | time.Time](name string, get func(T) V) systemColumn[T] {
+	kind, _ := sqlValue(*new(V))
+	return systemColumn[T]{batch.Field{Name: name, Type: kind.Type()}, func(row T) any {
+		_, value := sqlValue(get(row))
+		return value
+	}}
+}
+
+func sqlValue(x any) (kind batch.Kind, value any) {
+	switch x := x.(type) {
+	case string:
+		if kind = batch.Text; x != "" {
+			value = x
+		}
+	case int64:
+		kind, value = batch.Int, x
+	case float64:
+		kind, value = batch.Float, x
+	case bool:
+		if kind, value = batch.Bool, int64(0); x {
+			value = int64(1)
+		}
+	case time.Duration:
+		kind, value = batch.Interval, batch.Period{Micros: x.Microseconds()}
+	case time.Time:
+		if kind = batch.Timestamp; !x.IsZero() {
+			value = x.UnixMicro()
+		}
+	}
+	return kind, value
+}
+
+func systemTable[T any](name string, list func() []T, columns ...systemColumn[T]) *plan.Object {
+	fields := make([]batch.Field, len(columns))
+	for i, c := range columns {
+		fields[i] = c.Field
+	}
+	rows := computed(name, fields, func(context.Context) ([]*batch.Batch, error) {
+		b := batch.New(batch.Types(fields))
+		for _, row := range list() {
+			for i, c := range columns {
+				b.Cols[i].AppendValue(c.value(row))
+			}
+			b.Len++
+		}
+		return []*batch.Batch{b}, nil
+	})
+	return &plan.Object{Create: &sql.Create{Kind: sql.TableObject, Name: sql.Ident{Name: name}}, Source: rows, System: true}
+}
