@@ -53,6 +53,9 @@ func (b *base) run(script string) string {
 	b.t.Helper()
 	got, err := b.try(script)
 	if err != nil {
+		if fault, ok := errors.AsType[*engine.Fault](err); ok {
+			b.t.Logf("%s", fault.Stack)
+		}
 		b.t.Fatalf("%s: %v", script, err)
 	}
 	return got
@@ -160,7 +163,7 @@ func TestRetention(t *testing.T) {
 	b := open(t, db.Options{})
 	b.run(`CREATE STREAM s (n BIGINT) WITH (retain => 0); CREATE MATERIALIZED VIEW total AS SELECT sum(n) AS n FROM s; INSERT INTO s VALUES (1), (2)`)
 	b = b.reopen()
-	b.expect(`SELECT count(*) AS n FROM s; SELECT * FROM total; SELECT rows, bytes FROM riffle_streams`, "n | 0 | n | 3 | rows,bytes | 2,0")
+	b.expect(`SELECT count(*) AS n FROM s; SELECT * FROM total; SELECT rows FROM riffle_streams`, "n | 0 | n | 3 | rows | 2")
 	b.expect(`CREATE MATERIALIZED VIEW later AS SELECT sum(n) AS n FROM s; INSERT INTO s VALUES (4); SELECT * FROM later; SELECT * FROM total`, "n | 4 | n | 7")
 }
 

@@ -42,6 +42,9 @@ func (f *feed) attach(s *plan.Scan, next op.Operator, clock *op.Stamp) {
 	f.whole, f.changing = f.whole || s.Whole, s.Changing
 	at := make([]int, len(s.Fields))
 	for i, field := range s.Fields {
+		if info := f.source.Info(); info.Logged && (field == plan.RowNumber || field == plan.ArrivalTime) {
+			field = len(info.Fields) + plan.RowNumber - field // the source gives those too
+		}
 		if at[i] = slices.Index(f.fields, field); at[i] < 0 {
 			at[i], f.fields = len(f.fields), append(f.fields, field)
 		}

@@ -134,8 +134,8 @@ func (t target) fetched(q *query) Fill {
 		if err != nil {
 			return sql.Errorf(q.syntax, "%v", err)
 		}
-		batches := q.hold.batches
-		return op.NewOutlet(q.job.env, to).SendEach(len(batches), func(_, i int) (b *batch.Batch, _ error) {
+		batches, env := q.hold.batches, q.hold.session.newJob(q.job.env.Context, nil).env
+		return op.NewOutlet(env, to).SendEach(len(batches), func(_, i int) (b *batch.Batch, _ error) {
 			b, batches[i] = batches[i], nil
 			return b, nil
 		})

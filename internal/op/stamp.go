@@ -178,7 +178,7 @@ func (t *Stamp) End(step Step) (err error) {
 	case t.Clock == plan.EndClock:
 		step.Clock = window.Dawn
 	case t.Clock == plan.RowClock:
-		step.Clock = t.rows
+		step.Clock = max(t.rows, t.newest+1) // a stream whose old rows are gone does not start at 0
 	case t.Clock == plan.InnerClock:
 		step.Clock = min(step.Clock, window.Never-1)
 	case t.Clock == plan.FileClock:

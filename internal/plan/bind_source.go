@@ -250,9 +250,6 @@ func (b *binder) scan(source connect.Source) *relation {
 	}
 	add("row_number", batch.Int.Type(), RowNumber)
 	r.arrival, r.record = add("arrival_time", batch.Timestamp.Type(), ArrivalTime), add("record", batch.Text.Type(), Record)
-	if info.Logged {
-		s.Fields[len(s.Fields)-3], s.Fields[len(s.Fields)-2] = len(info.Fields), len(info.Fields)+1
-	}
 	r.node, b.sources = newNode(s), append(b.sources, source)
 	return r
 }
