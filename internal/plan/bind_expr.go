@@ -56,7 +56,7 @@ func (c context) expr(e sql.Expr) (*expr.Expr, error) {
 	case *sql.Star:
 		return nil, sql.Errorf(e, "* stands only as a select item, in count(*), in ROW(*) or in items(*)")
 	}
-	return nil, sql.Errorf(e, "parameters are not supported here").Hintf("write the value in the query")
+	return nil, &UnboundError{First: e.(*sql.Param)}
 }
 
 // once binds an expression that adds a step, unless that step is there already,
@@ -91,6 +91,8 @@ func (c context) exprs(list []sql.Expr) ([]*expr.Expr, error) {
 func (c context) typed(e sql.Expr, t batch.Type) (*expr.Expr, error) {
 	if e == nil {
 		return nil, nil
+	} else if p, ok := e.(*sql.Param); ok {
+		return nil, &UnboundError{First: p, Types: map[int]batch.Type{p.Index: t}}
 	}
 	bound, err := c.expr(e)
 	if err != nil {
@@ -151,6 +153,9 @@ func boolean(b bool) *expr.Expr {
 }
 
 func (c context) function(at sql.Node, name string, args []sql.Expr) (*expr.Expr, error) {
+	if err := c.unbound(name, args); err != nil {
+		return nil, err
+	}
 	bound, err := c.exprs(args)
 	if err != nil {
 		return nil, err

@@ -145,8 +145,7 @@ func (p *parser) infix(left Expr, pos int) Expr {
 		name = "^"
 	}
 	if prec == precCompare && p.peek(0).is("any", "some", "all") && p.peek(1).is("(") {
-		t := p.next()
-		panic(Errorf(t, "comparison with %s is not supported", strings.ToUpper(t.key)).Hintf("use IN, NOT IN or EXISTS"))
+		return p.quantified(pos, name, left)
 	}
 	right := p.exprAbove(prec)
 	if prec == precCompare && precedence(p.peek(0).key) == precCompare {

@@ -1,0 +1,352 @@
+package pgwire
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/format"
+)
+
+const chunkSize = 256 << 10
+
+// copySource is the rows of COPY FROM STDIN in text, CSV or binary. A chunk is read
+// from the socket into the buffer in which it is decoded, on any thread, and text
+// stays there: its columns are views.
+type copySource struct {
+	connect.Stored // for the fields alone
+	*copyFormat
+	in   io.Reader
+	zone *time.Location
+
+	columns []int
+	carried []byte // what has been read of the next chunk
+	begun   bool   // any header has been passed
+	drained bool
+	rows    int  // that have been settled
+	ended   bool // a settled chunk had the mark that ends the data
+}
+
+func (s *copySource) Scan(_ context.Context, columns []int) (connect.Scan, error) {
+	s.columns = columns
+	return s, nil
+}
+
+func (s *copySource) Reader() connect.Reader {
+	return &copyChunk{
+		copySource: s, values: batch.NewVectors(batch.Types(s.Fields)),
+		cells: batch.NewVectors(slices.Repeat([]batch.Type{batch.Text.Type()}, len(s.Fields))),
+	}
+}
+
+func (*copySource) Progress() (done, total int64) { return 0, 0 }
+func (*copySource) Close() error                  { return nil }
+
+// copyChunk is some whole rows.
+type copyChunk struct {
+	*copySource
+	buf, data     []byte
+	skip          bool // its first line is the header
+	cells, values []*batch.Vector
+	batch         batch.Batch
+	last          bool     // it has the mark that ends the data
+	fault         *failure // of the row after those in batch
+}
+
+func (c *copyChunk) Claim() error {
+	if c.drained {
+		return io.EOF
+	}
+	c.buf = append(c.buf[:0], c.carried...)
+	for {
+		if err := c.fill(max(chunkSize, 2*len(c.buf))); err != nil {
+			return err
+		}
+		start, err := c.headerSize()
+		if err != nil {
+			return err
+		}
+		if end := len(c.buf); c.drained {
+			if !c.binary && end > 0 && c.buf[end-1] != '\n' {
+				c.buf = append(c.buf, '\n')
+			}
+			c.data = c.buf[start:]
+		} else if c.data = c.buf[start : start+c.whole(c.buf[start:])]; len(c.data) == 0 {
+			if end > format.MaxRecord {
+				return failf(limitExceeded, "COPY %s: a row is over the limit of %d bytes, or a quote is never closed", c.Name, format.MaxRecord)
+			}
+			continue
+		}
+		c.carried = append(c.carried[:0], c.buf[start+len(c.data):]...)
+		c.skip, c.begun = c.header && !c.begun, true
+		return nil
+	}
+}
+
+// fill reads until the buffer has size bytes, or the data ends.
+func (c *copyChunk) fill(size int) error {
+	c.buf = slices.Grow(c.buf, size+format.Slack-len(c.buf))
+	for len(c.buf) < size {
+		n, err := c.in.Read(c.buf[len(c.buf):size])
+		if c.buf = c.buf[:len(c.buf)+n]; err != nil {
+			if c.drained = errors.Is(err, io.EOF); c.drained {
+				break
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+// headerSize returns the bytes that the binary format has before its first row, if the buffer starts there.
+func (c *copyChunk) headerSize() (int, error) {
+	if !c.binary || c.begun {
+		return 0, nil
+	}
+	if n := len(binaryHeader); len(c.buf) >= n && bytes.HasPrefix(c.buf, []byte(binaryHeader[:n-6])) {
+		if size := n + int(binary.BigEndian.Uint32(c.buf[n-4:])); size <= len(c.buf) {
+			return size, nil
+		}
+	}
+	return 0, failf(badCopy, "COPY %s: the data does not start with the header of the binary format", c.Name)
+}
+
+// whole returns how many of the first bytes of data are whole rows.
+func (c *copyChunk) whole(data []byte) (end int) {
+	if c.binary {
+		for at := 0; at+2 <= len(data); end = at {
+			if int(binary.BigEndian.Uint16(data[at:])) != len(c.cells) {
+				return at + 2 // the end or a fault, which splitting tells apart
+			}
+			at += 2
+			for range c.cells {
+				if at+4 > len(data) {
+					return end
+				}
+				at += 4 + max(0, int(int32(binary.BigEndian.Uint32(data[at:]))))
+			}
+			if at > len(data) {
+				break
+			}
+		}
+		return end
+	}
+	end = bytes.LastIndexByte(data, '\n') + 1
+	if c.csv { // a line's end is a row's if an even number of quotes come before it
+		for quotes := bytes.Count(data[:end], []byte{c.quote}); quotes%2 == 1; {
+			before := bytes.LastIndexByte(data[:end-1], '\n') + 1
+			quotes, end = quotes-bytes.Count(data[before:end], []byte{c.quote}), before
+		}
+	}
+	return end
+}
+
+func (c *copyChunk) Decode() *batch.Batch {
+	c.batch.Len, c.batch.Cols, c.last, c.fault = 0, c.batch.Cols[:0], false, nil
+	for _, v := range c.cells {
+		v.Reset(0)
+		v.ShareData(c.data)
+	}
+	if c.binary {
+		c.splitTuples()
+	} else {
+		c.splitLines()
+	}
+	for _, i := range c.columns {
+		if c.fault == nil {
+			c.convert(i)
+		}
+		c.batch.Cols = append(c.batch.Cols, c.values[i])
+	}
+	return &c.batch
+}
+
+func (c *copyChunk) convert(i int) {
+	cells, bad := c.cells[i], 0
+	if len(cells.Nulls) > 0 {
+		cells.Nulls = batch.Extend(cells.Nulls, c.batch.Len)
+	}
+	if c.binary {
+		bad = decodeBinary(c.values[i], cells, 0, c.zone)
+	} else {
+		bad = decodeText(c.values[i], cells, c.zone)
+	}
+	if bad >= 0 {
+		c.batch.Len, c.fault = bad, misread(cells.Text(bad), c.Fields[i].Type, c.binary)
+		c.fault.message = fmt.Sprintf("column %s: %s", c.Fields[i].Name, c.fault.message)
+	}
+}
+
+func (c *copyChunk) Settle() (connect.Settled, error) {
+	if c.ended && len(c.data) > 0 {
+		c.batch.Len, c.fault = 0, afterEnd()
+	}
+	if c.skip {
+		c.rows++
+	}
+	if c.rows += c.batch.Len; c.fault != nil {
+		return connect.Settled{}, failf(c.fault.code, "COPY %s, line %d: %s", c.Name, c.rows+1, c.fault.message)
+	}
+	c.ended = c.ended || c.last
+	return connect.Settled{}, nil
+}
+
+func afterEnd() *failure { return failf(badCopy, "there is data after the mark that ends it") }
+
+func (c *copyChunk) miscounted(found string) *failure {
+	return failf(badCopy, "expected %d fields, found %s", len(c.cells), found)
+}
+
+func (c *copyChunk) addNull(v *batch.Vector) {
+	v.Spans, v.Nulls = append(v.Spans, 0), append(batch.Extend(v.Nulls, c.batch.Len), true)
+}
+
+func (c *copyChunk) splitTuples() {
+	data := c.data
+	for at := 0; at < len(data); c.batch.Len++ {
+		if at += 2; at <= len(data) {
+			if n := int(int16(binary.BigEndian.Uint16(data[at-2:]))); n != len(c.cells) {
+				if c.last = true; n != -1 {
+					c.fault = c.miscounted(strconv.Itoa(n))
+				} else if at < len(data) {
+					c.fault = afterEnd()
+				}
+				return
+			}
+		}
+		for _, v := range c.cells {
+			n := -2
+			if at += 4; at <= len(data) {
+				n = int(int32(binary.BigEndian.Uint32(data[at-4:])))
+			}
+			switch {
+			case n >= 0 && n <= len(data)-at:
+				v.Spans, at = append(v.Spans, batch.SpanOf(at, n)), at+n
+			case n == -1:
+				c.addNull(v)
+			default:
+				c.fault = failf(badCopy, "the row is cut short")
+				return
+			}
+		}
+	}
+}
+
+// splitLines finds the fields of text or CSV, which ends with a line's end.
+func (c *copyChunk) splitLines() {
+	data, at, special, last := c.data, 0, &c.special, len(c.cells)-1
+	valid := len(data) // the bytes before the first that is not UTF-8
+	if !utf8.Valid(data) {
+		for valid = 0; ; {
+			r, size := utf8.DecodeRune(data[valid:])
+			if r == utf8.RuneError && size <= 1 {
+				break
+			}
+			valid += size
+		}
+	}
+	for more := c.skip; more && at < len(data); at++ {
+		_, at = c.unquote(at, at)
+		more = at < len(data) && data[at] != '\n'
+	}
+	for ; at < len(data); c.batch.Len++ {
+		if data[at] == '\\' && (bytes.HasPrefix(data[at:], []byte("\\.\n")) || bytes.HasPrefix(data[at:], []byte("\\.\r\n"))) {
+			if c.last = true; len(bytes.TrimSpace(data[at+2:])) > 0 {
+				c.fault = afterEnd()
+			}
+			return
+		}
+		for i, v := range c.cells {
+			start := at
+			for !special[data[at]] {
+				at++
+			}
+			end, null := at, false
+			if b := data[at]; b == c.delimiter || b == '\n' {
+				null = string(data[start:end]) == c.null
+			} else {
+				null = c.isNull(data[start:])
+				if end, at = c.unquote(start, at); at == len(data) {
+					c.fault = failf(badCopy, "a quote or an escape is never finished")
+					return
+				}
+			}
+			if null {
+				c.addNull(v)
+			} else {
+				v.Spans = append(v.Spans, batch.SpanOf(start, end-start))
+			}
+			if (data[at] == '\n') != (i == last) {
+				if c.fault = c.miscounted("more"); i < last {
+					c.fault = c.miscounted(strconv.Itoa(i + 1))
+				}
+				return
+			}
+			at++
+		}
+		if at > valid {
+			c.fault = failf(notUTF8, "it is not UTF-8")
+			return
+		}
+	}
+}
+
+// isNull reports whether the field at the start of s is the spelling of NULL.
+func (c *copyChunk) isNull(s []byte) bool {
+	rest, ok := bytes.CutPrefix(s, []byte(c.null))
+	return ok && len(rest) > 0 && (rest[0] == c.delimiter || rest[0] == '\n' || bytes.HasPrefix(rest, []byte("\r\n")))
+}
+
+// unquote resolves, in place, the quotes or escapes from at on of the field that begins
+// at start. It returns where its value ends, and where the byte after the field is.
+func (c *copyChunk) unquote(start, at int) (end, next int) {
+	data, quoted := c.data, false
+	for end = at; at < len(data); at++ {
+		b := data[at]
+		switch {
+		case !quoted && (b == c.delimiter || b == '\n'):
+			return end, at
+		case !quoted && b == '\r' && data[at+1] == '\n':
+			continue
+		case b != c.quote:
+		case !c.csv:
+			b, at = unescape(data, at+1)
+		case quoted && data[at+1] == c.quote:
+			at++
+		default:
+			quoted = !quoted
+			continue
+		}
+		data[end], end = b, end+1
+	}
+	return start, len(data)
+}
+
+// unescape reads what follows a backslash of the text format, and says where that ends.
+func unescape(data []byte, at int) (b byte, last int) {
+	if i := strings.IndexByte("bfnrtv", data[at]); i >= 0 {
+		return "\b\f\n\r\t\v"[i], at
+	}
+	first, digits, base := at, "01234567", 8
+	if data[at] == 'x' {
+		first, digits, base = at+1, "0123456789abcdefABCDEF", 16
+	}
+	end := first
+	for end < at+3 && strings.IndexByte(digits, data[end]) >= 0 {
+		end++
+	}
+	if x, err := strconv.ParseUint(string(data[first:end]), base, 16); err == nil {
+		return byte(x), end - 1
+	}
+	return data[at], at
+}
