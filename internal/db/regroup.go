@@ -37,11 +37,20 @@ func (d *DB) company(v *view) *flow {
 // suits reports whether a view would have the same rows and limits in the flow as in one of its own.
 func (f *flow) suits(v *view) bool {
 	return f.fed.Load() <= mostRepeated && v.resembles(f.views[0]) &&
-		!slices.ContainsFunc(f.inputs, func(in *input) bool {
-			_, changes := in.body.(*table)
-			return in.log.Trimmed() > in.floor(f.born) || changes && in.log.Last() > f.born
-		})
+		!slices.ContainsFunc(f.inputs, func(in *input) bool { return in.differs(f.born, v.Born) })
 }
+
+// differs reports whether views born at two positions would start with different rows of
+// the input. Rows of a stream may outlast their retention by a thousandth of it.
+func (in *input) differs(earlier, later int64) bool {
+	from, to := in.floor(earlier), in.floor(later)
+	if _, expires := in.body.(*stream); expires && later-earlier < in.retain/1000 {
+		return in.log.Trimmed() > from
+	}
+	return in.replay(from, to, func(int64, record) error { return errFound }) != nil || in.log.Trimmed() > from
+}
+
+var errFound = errors.New("there is such a record")
 
 // resembles reports whether two views could be in one flow.
 func (v *view) resembles(other *view) bool {
