@@ -30,6 +30,7 @@ func layer(folder string) int {
 		{"internal/engine"},
 		{"internal/db"},
 		{"internal/site", "internal/chart"},
+		{"internal/relay"},
 		{"internal/console"},
 		{".", "internal/terminal", "internal/pgwire", "internal/httpapi"},
 		{"internal/cli"},

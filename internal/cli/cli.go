@@ -41,7 +41,7 @@ func Main(args []string) int {
 	}
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(flagMistake)
-	root.AddCommand(a.runCommand(), a.demoCommand(), a.genCommand(), a.versionCommand())
+	root.AddCommand(a.runCommand(), a.demoCommand(), a.genCommand(), a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand())
 	for i, arg := range args {
 		if strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") {
 			args[i] = " " + arg // not a flag, but SQL that opens with a comment

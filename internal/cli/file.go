@@ -22,6 +22,7 @@ type file struct {
 	name     string // as the user gave it
 	path     string // with links followed
 	replaces bool
+	durable  bool // it is synced before it takes its name
 
 	mu        sync.Mutex // a run that is abandoned may still be writing
 	disk      struct{ *os.File }
@@ -43,9 +44,10 @@ func compression(path string) string {
 	return ""
 }
 
-func createFile(name string) (*file, error) {
+// createFile gives the mode to a file that is new; one that is replaced keeps its own.
+func createFile(name string, mode fs.FileMode) (*file, error) {
 	f := &file{name: name, path: name}
-	err := f.open()
+	err := f.open(mode)
 	switch {
 	case err != nil:
 	case compression(name) == ".gz":
@@ -56,7 +58,7 @@ func createFile(name string) (*file, error) {
 	return f, writeError(name, err)
 }
 
-func (f *file) open() error {
+func (f *file) open(mode fs.FileMode) error {
 	old, err := os.Stat(f.path)
 	if f.replaces = err == nil; f.replaces {
 		// This refuses a directory or a read-only file, which a rename would not.
@@ -72,7 +74,7 @@ func (f *file) open() error {
 		}
 	}
 	temporary := filepath.Join(filepath.Dir(f.path), fmt.Sprintf(".riffle-%016x.tmp", rand.Uint64()))
-	if f.disk.File, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil && f.replaces {
+	if f.disk.File, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err == nil && f.replaces {
 		_ = f.disk.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
 	return err
@@ -127,6 +129,9 @@ func (f *file) close(keep bool) (err error) {
 	defer f.mu.Unlock()
 	if f.packer != nil {
 		err = f.packer.Close()
+	}
+	if f.durable && keep && !f.published {
+		err = cmp.Or(err, f.disk.Sync())
 	}
 	if err = cmp.Or(err, f.disk.Close()); keep && !f.published {
 		err = f.publish(err)

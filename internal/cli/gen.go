@@ -54,6 +54,7 @@ func (a *app) genCommand() *cobra.Command {
 	flags.Float64("rate", 0, "write `R` rows a second (default as fast as they are taken)")
 	flags.StringArrayVar(&options, "option", nil, "set an option of the generator: `name=number`; may be repeated")
 	j.outputFlags(flags, "the kind's own")
+	j.declareThreads(flags)
 	return c
 }
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/pprof"
 	"strings"
 	"sync/atomic"
@@ -27,11 +26,12 @@ import (
 // job is one run of a script, as its flags describe it.
 type job struct {
 	*app
-	format, path    string
-	memory, profile string
-	threads         int
-	settings        []string
-	stats           bool
+	resources
+	target
+	format, path string
+	profile      string
+	settings     []string
+	stats        bool
 
 	stdin       io.Reader // nil unless it is free to hold rows
 	usualFormat string    // if neither format nor path gives one; may be empty
@@ -53,11 +53,10 @@ func (j *job) outputFlags(flags *pflag.FlagSet, usualFormat string) {
 	flags.SortFlags = false
 	flags.StringVarP(&j.path, "output", "o", "", "write to this `file`, in the format of its extension")
 	flags.StringVar(&j.format, "format", "", "the `name` of a format: "+strings.Join(formats(), ", ")+" (default "+usualFormat+")")
-	flags.IntVar(&j.threads, "threads", 0, "use `N` threads (default one for each core)")
 	flags.BoolVar(&j.stats, "stats", false, "print rows, time and memory on standard error")
 }
 
-func (j *job) run(script string) error {
+func (j *job) run(script string) (err error) {
 	start := time.Now()
 	if j.path == "-" {
 		j.path = ""
@@ -66,10 +65,11 @@ func (j *job) run(script string) error {
 	if err != nil {
 		return err
 	}
-	session, err := j.newSession(name == "table" && j.path == "" && j.stdout.Redraws)
+	session, release, err := j.newSession(name == "table" && j.path == "" && j.stdout.Redraws)
 	if err != nil {
 		return err
 	}
+	defer func() { err = cmp.Or(err, release()) }()
 	stopProfile, err := j.startProfile()
 	if err != nil {
 		return err
@@ -87,30 +87,37 @@ func (j *job) run(script string) error {
 	return j.conclude(cmp.Or(err, stopProfile()), session.Stats(), time.Since(start))
 }
 
-func (j *job) newSession(watched bool) (*engine.Session, error) {
-	if j.threads < 0 || j.threads > 1024 {
-		return nil, mistakef("--threads must be from 1 to 1024, not %d", j.threads)
+func (j *job) newSession(watched bool) (session runner, release func() error, err error) {
+	if j.server != "" && (j.threads != 0 || j.memory != "") {
+		return nil, nil, mistakef("--threads and --memory are the server's own; give them to riffle serve")
 	}
-	runtime.GOMAXPROCS(j.threads) // 0 changes nothing
-	memory, err := memoryBudget(j.memory)
-	if err != nil {
-		return nil, err
+	if err := j.apply(); err != nil {
+		return nil, nil, err
 	}
-	tuneCollector(memory)
-	session := engine.NewSession(engine.Config{
-		Threads: j.threads, Memory: memory, Stdin: j.stdin, Watched: watched,
+	session, release, err = j.connect(engine.Config{
+		Threads: j.threads, Memory: j.budget, Stdin: j.stdin, Watched: watched,
 		Notice: j.notice, Reject: j.reject, Open: j.noteSource,
 	})
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := j.applySettings(session); err != nil {
+		return nil, nil, cmp.Or(err, release())
+	}
+	return session, release, nil
+}
+
+func (j *job) applySettings(session runner) error {
 	for _, setting := range j.settings {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok {
-			return nil, mistakef("--set takes name=value, not %s", setting)
+			return mistakef("--set takes name=value, not %s", setting)
 		}
 		if err := session.Set(strings.TrimSpace(name), strings.Trim(value, " '")); err != nil {
-			return nil, mistakef("--set: %v", err)
+			return mistakef("--set: %v", err)
 		}
 	}
-	return session, nil
+	return nil
 }
 
 func (j *job) notice(text string) { j.screen.Say("riffle: note: %s", format.Harmless(text)) }
@@ -158,7 +165,7 @@ func (j *job) startProfile() (stop func() error, err error) {
 
 // supervise runs the script. A signal ends its input; a second one, or a slow
 // finish, abandons it, even if it is stuck in a read or a write.
-func (j *job) supervise(session *engine.Session, script string, out engine.Output, signals <-chan os.Signal) error {
+func (j *job) supervise(session runner, script string, out engine.Output, signals <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	done := make(chan error, 1)

@@ -7,19 +7,52 @@ import (
 	"runtime/metrics"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/spf13/pflag"
 
 	"github.com/riffledb/riffle/internal/engine"
 )
+
+// resources are the threads and the memory that the process may use.
+type resources struct {
+	threads int
+	memory  string
+	budget  int64 // what memory comes to, once applied
+}
+
+func (r *resources) declare(flags *pflag.FlagSet) {
+	r.declareThreads(flags)
+	flags.StringVar(&r.memory, "memory", "", "the most state that a query may hold, a `size` such as 2GB (default 80% of memory)")
+}
+
+func (r *resources) declareThreads(flags *pflag.FlagSet) {
+	flags.IntVar(&r.threads, "threads", 0, "use `N` threads (default one for each core)")
+}
+
+// apply sets up the runtime to suit.
+func (r *resources) apply() (err error) {
+	if r.threads < 0 || r.threads > 1024 {
+		return mistakef("--threads must be from 1 to 1024, not %d", r.threads)
+	}
+	runtime.GOMAXPROCS(r.threads) // 0 changes nothing
+	if r.budget, err = memoryBudget(r.memory); err == nil {
+		tuneCollector(r.budget)
+	}
+	return err
+}
+
+func sizeFlag(name, value string) (int64, error) {
+	size, err := engine.ParseSize(value)
+	if err != nil || size == 0 {
+		return 0, mistakef("%s takes a size above 0, such as 512MB or 4GB, not %s", name, value)
+	}
+	return size, nil
+}
 
 // memoryBudget returns the bytes that --memory gives, by default 80% of what the
 // process may have, or 0 if that is not known.
 func memoryBudget(flag string) (int64, error) {
 	if flag != "" {
-		size, err := engine.ParseSize(flag)
-		if err != nil || size == 0 {
-			return 0, mistakef("--memory takes a size above 0, such as 512MB or 4GB, not %s", flag)
-		}
-		return size, nil
+		return sizeFlag("--memory", flag)
 	}
 	most, _ := memlimit.FromSystem()
 	if limit, err := memlimit.FromCgroup(); err == nil && (most == 0 || limit < most) {

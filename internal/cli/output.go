@@ -66,7 +66,7 @@ func (j *job) openOutput(format string) (engine.Output, func(error) error, error
 		}
 		return outputTo(j.screen, format), func(err error) error { return err }, nil
 	}
-	f, err := createFile(j.path)
+	f, err := createFile(j.path, 0o666)
 	if err != nil {
 		return nil, nil, err
 	}

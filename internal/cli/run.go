@@ -27,7 +27,8 @@ set aside or the result is partial.`,
   riffle run "SELECT window_end, count(*) FROM 'log.jsonl.gz' [LAST 1 HOUR EVERY 10 MINUTES]"
   riffle run "SELECT frequent_itemsets(items, support => 0.02) FROM 'baskets.dat'"
   tail -f log.jsonl | riffle run "SELECT status, count(*) FROM stdin GROUP BY status"
-  riffle run -f report.sql -o report.jsonl --set time_zone=Europe/Paris`,
+  riffle run -f report.sql -o report.jsonl --set time_zone=Europe/Paris
+  riffle run --server http://127.0.0.1:7420 "SUBSCRIBE busiest"`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			script, err := readScript(file, args)
 			if err != nil {
@@ -42,8 +43,9 @@ set aside or the result is partial.`,
 	flags := c.Flags()
 	flags.StringVarP(&file, "file", "f", "", "read the statements from this `file`, or with - from standard input")
 	j.outputFlags(flags, "a table on a terminal, otherwise csv")
-	flags.StringVar(&j.memory, "memory", "", "the most state that a query may hold, a `size` such as 2GB (default 80% of memory)")
+	j.resources.declare(flags)
 	flags.StringArrayVar(&j.settings, "set", nil, "change a setting, as SET does: `name=value`; may be repeated")
+	j.target.declare(flags)
 	flags.StringVar(&j.profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	flags.Lookup("cpuprofile").Hidden = true
 	return c

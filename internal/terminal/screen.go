@@ -19,6 +19,8 @@ type Stream struct {
 	Size func() (width, height int)
 	// Redraws says that there is a terminal, and that it obeys cursor movements.
 	Redraws bool
+	// Color says that it redraws, and that NO_COLOR is not set.
+	Color bool
 	// Piped says that another program reads the stream, and may print what it reads.
 	Piped bool
 }
@@ -33,6 +35,7 @@ func Inspect(f *os.File) Stream {
 		return s
 	}
 	s.Redraws = os.Getenv("TERM") != "dumb" && enableEscapes(f)
+	s.Color = s.Redraws && os.Getenv("NO_COLOR") == ""
 	s.Size = func() (int, int) {
 		if width, height, err := term.GetSize(fd); err == nil && width > 0 && height > 0 {
 			return width, height

@@ -15,13 +15,8 @@ import (
 // that ask for it are redrawn in place.
 func Tables(w io.Writer) engine.Output {
 	screen, ok := w.(*Screen)
-	watched, results := ok && screen.out.Terminal(), 0
-	return func(r engine.Result) (engine.Sink, error) {
-		if results++; results > 1 {
-			if _, err := io.WriteString(w, "\n"); err != nil {
-				return nil, err
-			}
-		}
+	watched := ok && screen.out.Terminal()
+	return spaced(w, func(r engine.Result) (engine.Sink, error) {
 		t := &table{Result: r, w: w}
 		if watched {
 			t.width, _ = screen.out.Size()
@@ -31,6 +26,19 @@ func Tables(w io.Writer) engine.Output {
 			return &liveTable{Result: r, screen: screen, next: batch.New(types), shown: batch.New(types)}, nil
 		}
 		return t, nil
+	})
+}
+
+// spaced puts a blank line between two results.
+func spaced(w io.Writer, out engine.Output) engine.Output {
+	results := 0
+	return func(r engine.Result) (engine.Sink, error) {
+		if results++; results > 1 {
+			if _, err := io.WriteString(w, "\n"); err != nil {
+				return nil, err
+			}
+		}
+		return out(r)
 	}
 }
 

@@ -1,0 +1,124 @@
+// The charts of one moment: bars, itemsets, rules, a histogram and clusters.
+
+import { h, put, svg } from "./dom.js";
+import { cell, finite, label, number, percent, short } from "./text.js";
+/** @import { Result } from "./result.js" */
+/** @import { Child } from "./dom.js" */
+/** @typedef {(rows: Row[], spec: ChartSpec, columns: Column[]) => Child[]} Figure */
+
+const maxBars = 40, maxBuckets = 400;
+
+/** @param {Cell} items */
+const chips = (items) => (Array.isArray(items) ? items : [items]).map((item) => h("span", { class: "chip" }, cell(item)));
+
+/** @param {Row} row @param {ChartValue} value */
+const valueOf = (row, value) => finite(row[value.column]) ?? 0;
+
+/**
+ * Draws a bar for each of the greatest rows, in their own order if all of them fit.
+ * @param {Row[]} rows
+ * @param {ChartValue} value
+ * @param {(row: Row) => Child[]} name
+ * @param {(row: Row) => Child[]} figures
+ * @returns {Child[]}
+ */
+function barList(rows, value, name, figures) {
+  const shown = rows.length > maxBars ? greatest(rows, value) : rows;
+  const ends = shown.flatMap((row) => [valueOf(row, value), finite(row[value.upper]) ?? 0]);
+  const least = Math.min(0, ...ends), span = Math.max(0, ...ends) - least || 1;
+  const mark = (/** @type {string} */ kind, /** @type {number} */ a, /** @type {number} */ b) =>
+    h("i", { class: kind, "--from": percent((Math.min(a, b) - least) / span), "--length": percent(Math.abs(b - a) / span) });
+  return [
+    h("ol", { class: "bars" }, ...shown.map((row) => {
+      const lower = finite(row[value.lower]), upper = finite(row[value.upper]);
+      return h("li", {},
+        h("span", { class: "name" }, ...name(row)),
+        h("span", { class: "track" }, mark("bar", 0, valueOf(row, value)), lower !== null && upper !== null && lower < upper && mark("whisker", lower, upper)),
+        h("span", { class: "figure" }, ...figures(row)));
+    })),
+    rows.length > maxBars && h("p", { class: "note" }, `The ${maxBars} largest of ${number(rows.length)}. The table has them all.`),
+  ];
+}
+
+/** @param {Row[]} rows @param {ChartValue} value */
+function greatest(rows, value) {
+  const sizes = Float64Array.from(rows, (row) => Math.abs(valueOf(row, value))).sort();
+  const floor = sizes[sizes.length - maxBars];
+  const above = rows.filter((row) => Math.abs(valueOf(row, value)) > floor), at = rows.filter((row) => Math.abs(valueOf(row, value)) === floor);
+  return above.concat(at).slice(0, maxBars).sort((a, b) => valueOf(b, value) - valueOf(a, value));
+}
+
+/** @param {Row} row @param {ChartValue} value */
+const figure = (row, value) => (finite(row[value.column]) === null ? cell(row[value.column]) : number(valueOf(row, value)));
+
+/** @type {Figure} */
+const bars = (rows, { labels, values: [value] }) =>
+  barList(rows, value, (row) => [h("span", { title: label(row, labels) }, label(row, labels))], (row) => [figure(row, value)]);
+
+/** @type {Figure} */
+function itemsets(rows, { labels, values: [value] }, columns) {
+  const support = columns.findIndex((c) => c.name === "support");
+  return barList(rows, value,
+    (row) => labels.flatMap((c) => (Array.isArray(row[c]) ? chips(row[c]) : [h("span", {}, cell(row[c]))])),
+    (row) => [figure(row, value), support >= 0 && h("small", {}, percent(finite(row[support]) ?? 0))]);
+}
+
+/** @type {Figure} */
+const rules = (rows, { labels: [left, right], values: [confidence, lift, support] }) =>
+  barList(rows, confidence,
+    (row) => [...chips(row[left]), h("span", { class: "arrow" }, "→"), ...chips(row[right])],
+    (row) => [percent(valueOf(row, confidence)), h("small", {}, `lift ${valueOf(row, lift).toFixed(1)}`), h("small", {}, `support ${percent(valueOf(row, support))}`)]);
+
+/** A bucket's area is its count, so that buckets of unequal width compare fairly. @type {Figure} */
+function histogram(rows, { labels: [low, high], values: [count] }) {
+  const buckets = rows.slice(0, maxBuckets).map((row) => ({ from: finite(row[low]), to: finite(row[high]), n: valueOf(row, count), row }));
+  if (buckets.some((b) => b.from === null || b.to === null)) return bars(rows, { kind: "bars", x: -1, labels: [low, high], values: [count] }, []);
+  const least = Math.min(...buckets.map((b) => Number(b.from))), span = Math.max(...buckets.map((b) => Number(b.to))) - least || 1;
+  const widths = buckets.map((b) => Math.max((Number(b.to) - Number(b.from)) / span, 0.004));
+  const densest = Math.max(...buckets.map((b, i) => b.n / widths[i])) || 1;
+  return [
+    h("div", { class: "histogram", role: "img", "aria-label": `${buckets.length} buckets` }, ...buckets.map((b, i) =>
+      h("i", {
+        title: `${cell(b.row[low])} to ${cell(b.row[high])}: ${number(b.n)}`,
+        "--from": `${(100 * (Number(b.from) - least)) / span}%`, "--length": `${100 * widths[i]}%`, "--height": percent(b.n / widths[i] / densest),
+      }, widths[i] >= 0.04 && h("span", {}, short(b.n))))),
+    h("div", { class: "axis" }, ...[0, 1, 2, 3, 4].map((i) => h("span", {}, short(least + (span * i) / 4)))),
+  ];
+}
+
+/** Draws the first two coordinates of each center, to one scale, inside its radius. @type {Figure} */
+function clusters(rows, { labels: [id, center], values: [count, radius] }) {
+  const coordinates = (/** @type {Row} */ row) => Object.values(row[center] ?? []).map((x) => finite(x) ?? 0);
+  const discs = rows.slice(0, maxBars).map((row) => ({ x: coordinates(row)[0] ?? 0, y: coordinates(row)[1] ?? 0, r: valueOf(row, radius), row }));
+  const left = Math.min(...discs.map((d) => d.x - d.r)), right = Math.max(...discs.map((d) => d.x + d.r));
+  const bottom = Math.min(...discs.map((d) => d.y - d.r)), top = Math.max(...discs.map((d) => d.y + d.r));
+  const scale = Math.min(440 / (right - left || 1), 260 / (top - bottom || 1));
+  const x = (/** @type {number} */ v) => 270 + (v - (left + right) / 2) * scale, y = (/** @type {number} */ v) => 145 - (v - (bottom + top) / 2) * scale;
+  const tint = (/** @type {Row} */ row) => `var(--series${Math.max(rows.indexOf(row), 0) % 8})`;
+  const ticks = [0, 1, 2, 3, 4].flatMap((i) => [
+    svg("text", { x: 50 + 110 * i, y: 312, "text-anchor": "middle" }, short((left + right) / 2 + (110 * i - 220) / scale)),
+    svg("text", { x: 36, y: 279 - 65 * i, "text-anchor": "end" }, short((bottom + top) / 2 + (65 * i - 130) / scale)),
+    svg("line", { x1: 42, x2: 500, y1: 275 - 65 * i, y2: 275 - 65 * i }),
+  ]);
+  return [h("div", { class: "clusters" },
+    svg("svg", { viewBox: "0 0 505 320", role: "img", "aria-label": `${discs.length} clusters` }, ...ticks, ...discs.map((d) =>
+      svg("g", { "--tint": tint(d.row) },
+        svg("title", {}, `${cell(d.row[id])}: ${cell(d.row[center])}`),
+        svg("circle", { class: "reach", cx: x(d.x), cy: y(d.y), r: d.r * scale }),
+        svg("circle", { cx: x(d.x), cy: y(d.y), r: 3.5 })))),
+    h("div", {}, ...barList(rows, count,
+      (row) => [h("i", { class: "swatch", "--tint": tint(row) }), h("span", {}, `${cell(row[id])} at (${coordinates(row).map(short).join(", ")})`)],
+      (row) => [figure(row, count)])))];
+}
+
+/** @param {Result} result @param {ChartSpec} spec */
+export function moment(result, spec) {
+  const element = h("figure"), { columns } = result.header;
+  const paint = { lines: bars, bars, itemsets, rules, histogram, clusters }[spec.kind];
+  function draw() {
+    const rows = result.latest(spec.x);
+    const when = spec.x >= 0 && rows.length > 0 && h("span", { class: "note" }, ` at ${columns[spec.x].name} ${cell(rows[0][spec.x])}`);
+    put(element, h("figcaption", {}, columns[spec.values[0].column].name, when), ...(rows.length ? paint(rows, spec, columns) : []));
+  }
+  return { element, draw };
+}

@@ -1,0 +1,144 @@
+package httpapi
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"mime"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/db"
+	"github.com/riffledb/riffle/internal/engine"
+)
+
+const (
+	maxKey    = 255      // the bytes of an Idempotency-Key
+	maxWindow = 64 << 20 // the memory that a zstd frame may ask for
+)
+
+func (s *Server) push(x *exchange) error {
+	key := x.Header.Get("Idempotency-Key")
+	if len(key) > maxKey {
+		return refuse(http.StatusBadRequest, "the Idempotency-Key has %d bytes; the most is %d", len(key), maxKey)
+	}
+	if coding := x.Header.Get("Content-Encoding"); !slices.Contains([]string{"", "identity", "gzip", "zstd"}, strings.ToLower(coding)) {
+		return refuse(http.StatusUnsupportedMediaType, "the Content-Encoding %s is not known; use gzip or zstd", coding)
+	}
+	const advice = "send the rows in several pushes, or raise --max-body"
+	sent := bound(patient{x}, s.MaxBody, "the push", advice)
+	if x.ContentLength > s.MaxBody {
+		return sent.tooLarge
+	}
+	var rows int64
+	text, err := unpack(sent)
+	unpacked := bound(text, s.MaxBody, "the push, when unpacked,", advice)
+	if err == nil {
+		rows, err = s.DB.Push(x.Context(), x.PathValue("name"), unpacked, pushOptions(x.Request), key)
+	}
+	switch {
+	case err == nil:
+		s.counters.pushed.Add(s.MaxBody - unpacked.left)
+		return x.answer(map[string]int64{"rows": rows})
+	case sent.err != nil || unpacked.err != nil:
+		return cmp.Or(sent.err, unpacked.err)
+	}
+	return refuse(s.pushStatus(x.PathValue("name"), err), "%v", err)
+}
+
+// pushStatus tells the failures that a retry may mend from the pusher's own.
+func (s *Server) pushStatus(name string, err error) int {
+	data, _ := errors.AsType[*engine.DataError](err)
+	_, disk := errors.AsType[*fs.PathError](err)
+	_, fault := errors.AsType[*engine.Fault](err)
+	named := func(o engine.Description) bool { return strings.EqualFold(o.Name.Name, name) }
+	switch {
+	case fault:
+		return http.StatusInternalServerError
+	case disk || errors.Is(err, syscall.ENOSPC) || errors.Is(err, db.ErrClosed) || s.DB.Err() != nil:
+		return http.StatusServiceUnavailable
+	case errors.Is(err, db.ErrKeyReused) || data != nil && data.Cause == engine.Duplicate:
+		return http.StatusConflict
+	case data != nil && data.Cause == engine.Oversized:
+		return http.StatusRequestEntityTooLarge
+	case data == nil && !slices.ContainsFunc(s.DB.Session(engine.Config{}).Objects(), named):
+		return http.StatusNotFound
+	}
+	return http.StatusBadRequest
+}
+
+// pushOptions returns the options of read() that the query string and the type give.
+func pushOptions(r *http.Request) connect.Options {
+	options := connect.Options{}
+	switch kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind {
+	case "text/csv":
+		options["format"] = "csv"
+	case "text/tab-separated-values":
+		options["format"] = "tsv"
+	case linesType, "application/jsonl":
+		options["format"] = "jsonl"
+	}
+	for name, values := range r.URL.Query() {
+		options[name] = values[0]
+		if flag, err := strconv.ParseBool(values[0]); err == nil && name == "header" {
+			options[name] = flag
+		}
+	}
+	return options
+}
+
+// unpack undoes gzip or zstd. Sources would do so too, but beyond the reach of the
+// limit on size, so what they would unpack further is refused.
+func unpack(r io.Reader) (text io.Reader, err error) {
+	in := bufio.NewReader(r)
+	switch packing(in) {
+	case "":
+		return in, nil
+	case "gzip":
+		text, err = gzip.NewReader(in)
+	case "zstd": // with no goroutine, it needs no Close
+		text, err = zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	}
+	if err != nil {
+		return nil, damaged(err)
+	}
+	if in = bufio.NewReader(inflated{text}); packing(in) != "" {
+		return nil, errors.New("the push is compressed twice; compress it once")
+	}
+	return in, nil
+}
+
+func packing(r *bufio.Reader) string {
+	switch head, _ := r.Peek(4); {
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		return "gzip"
+	case string(head) == "\x28\xb5\x2f\xfd" || string(head) == "\x50\x2a\x4d\x18":
+		return "zstd"
+	}
+	return ""
+}
+
+// inflated words the errors of a decompressor.
+type inflated struct{ io.Reader }
+
+func (z inflated) Read(p []byte) (int, error) {
+	n, err := z.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = damaged(err)
+	}
+	return n, err
+}
+
+func damaged(err error) error {
+	return refuse(http.StatusBadRequest, "the compressed data is damaged or cut short: %v", err)
+}
