@@ -106,26 +106,24 @@ func NumberAt(v *batch.Vector, i int) float64 {
 	return float64(v.Ints[i])
 }
 
-// SetEstimate sets row i of three vectors of one numeric type: the value, and its
-// bounds. Whole bounds are rounded outward, and one that is not known is NULL.
-func SetEstimate(to [3]*batch.Vector, i int, e shed.Estimate) error {
-	for k, x := range [...]float64{e.Value, e.Lower, e.Upper} {
-		switch v := to[k]; {
-		case k > 0 && math.IsNaN(x):
-			v.SetNull(i)
-		case v.Type.Kind == batch.Float:
-			v.Floats[i] = x
-		default:
-			const noise = 1e-9 // of adding weights
-			v.Ints[i] = sketch.Whole([...]float64{x, math.Floor(x + noise), math.Ceil(x - noise)}[k])
-			if math.Abs(x) < 1<<63 && inRange(v.Ints[i], v.Type) {
-				continue
-			} else if k == 0 {
-				return fmt.Errorf("the estimate is out of range for %s; cast the argument to DOUBLE", v.Type)
-			}
-			v.SetNull(i)
+// SetNumber sets row i of the numbers of one field of a Reading: 0 for the value, or 1 or 2
+// for a bound. Whole bounds are rounded outward, and one that is not known is NULL.
+func SetNumber(v *batch.Vector, i, field int, x float64) error {
+	const noise = 1e-9 // of adding weights
+	switch {
+	case field > 0 && math.IsNaN(x):
+	case v.Type.Kind == batch.Float:
+		v.Floats[i] = x
+		return nil
+	default:
+		v.Ints[i] = sketch.Whole([...]float64{x, math.Floor(x + noise), math.Ceil(x - noise)}[field])
+		if math.Abs(x) < 1<<63 && inRange(v.Ints[i], v.Type) {
+			return nil
+		} else if field == 0 {
+			return fmt.Errorf("the estimate is out of range for %s; cast the argument to DOUBLE", v.Type)
 		}
 	}
+	v.SetNull(i)
 	return nil
 }
 
@@ -155,7 +153,9 @@ func newReadings(out *batch.Vector, n, width int) *readings {
 
 func (r *readings) set(row, place int, e shed.Estimate) {
 	i := row*r.width + place
-	r.err, r.numbers[3].Floats[i] = cmp.Or(r.err, SetEstimate([3]*batch.Vector(r.numbers[:3]), i, e)), e.Variance
+	for field, x := range [...]float64{e.Value, e.Lower, e.Upper, e.Variance} {
+		r.err = cmp.Or(r.err, SetNumber(r.numbers[field], i, field, x))
+	}
 }
 
 // copy gives a row the value and the bounds in row from of three vectors of the plain type.

@@ -41,7 +41,7 @@ func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 	for _, name := range slices.Sorted(maps.Keys(opts)) {
 		set := setters[name]
 		if set == nil {
-			names := append(slices.Sorted(maps.Keys(setters)), "time", "lateness", "diff", "rate")
+			names := append(slices.Sorted(maps.Keys(setters)), "time", "lateness", "diff", "rate", "sample", "sampled_at")
 			return nil, &OptionError{name, fmt.Sprintf("unknown option %q; %s", name, suggest(name, names))}
 		}
 		if err := set(opts[name]); err != nil {

@@ -18,6 +18,12 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 		if one = newFilter(n, p, next); p.Timely && n.Flow.Domain != nil {
 			one = Count(&domain(n.Flow.Domain).Activity, one)
 		}
+	case *plan.Shed:
+		one = newShed(env, n, p, next)
+	case *plan.Estimate:
+		one = newEstimate(env, n, p, next)
+	case *plan.Gauge:
+		one = newGauge(env, n, p, next)
 	case *plan.Sign:
 		one = newSign(n, p, next)
 	case *plan.Unnest:

@@ -71,6 +71,10 @@ type Env struct {
 	Now int64
 	// ReviseMemory is how many bytes of closed panes a window may keep for late rows.
 	ReviseMemory int
+	// Fetch is nil unless a source leaves columns for later. It may be used in Prepare.
+	Fetch Fetch
+	// Coarseners are the summaries that can trade accuracy for memory and time.
+	Coarseners []agg.Coarsener
 	// Reject takes a row that is set aside.
 	Reject func(connect.Reject)
 	// Notice takes a remark for the user.

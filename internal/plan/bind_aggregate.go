@@ -38,9 +38,17 @@ func (c context) aggregate(call *sql.Call, f *agg.Function) (*expr.Expr, error) 
 type answer struct {
 	Results []*expr.Expr
 	rows    bool
+	names   []string // of the Results, if those are not columns
 }
 
 func (a answer) Expands() bool { return a.rows }
+
+func (a answer) name(i int) string {
+	if a.names != nil {
+		return a.names[i]
+	}
+	return a.Results[i].Name
+}
 
 // register binds a call that has the name of an aggregate.
 func (c context) register(call *sql.Call, f *agg.Function) (answer, error) {
@@ -52,10 +60,12 @@ func (c context) register(call *sql.Call, f *agg.Function) (answer, error) {
 	switch {
 	case err != nil:
 		return answer{}, err
+	case c.maySample():
+		return c.estimates(s), nil
 	case s.Interval:
 		return answer{Results: []*expr.Expr{expr.EstimateOf(s.Results[0])}}, nil
 	}
-	return answer{s.Results, s.Expands()}, nil
+	return answer{Results: s.Results, rows: s.Expands()}, nil
 }
 
 // enlist adds a call to the block's aggregates, unless an equal one is there.

@@ -183,6 +183,8 @@ func (c context) callExpr(call *sql.Call) (*expr.Expr, error) {
 		return c.aggregate(call, f)
 	case call.Name == "lower_bound" || call.Name == "upper_bound":
 		return c.bound(call)
+	case call.Name == "sample_rate":
+		return c.sampleRateCall(call)
 	case call.Name == "grouping" || call.Name == "grouping_id":
 		return c.grouping(call)
 	case call.Name == "unnest":
@@ -210,7 +212,7 @@ func unknownFunction(call *sql.Call) error {
 	if slices.Contains(analyticNames(), call.Name) {
 		return sql.Errorf(call, "%s needs an OVER clause", call.Name)
 	}
-	names := append(analyticNames(), "unnest", "grouping", "row")
+	names := append(analyticNames(), "unnest", "grouping", "row", "sample_rate")
 	for _, f := range agg.Functions() {
 		names = append(append(names, f.Name), f.Aliases...)
 	}

@@ -68,7 +68,7 @@ func (c context) followsGroups(out *output) bool {
 	sql.Walk(out.syntax, func(e sql.Expr) bool {
 		switch e := e.(type) {
 		case *sql.Call:
-			out.late = out.late || e.Over != nil || e.Name == "unnest" || e.Name == "grouping" || e.Name == "grouping_id"
+			out.late = out.late || e.Over != nil || e.Name == "unnest" || e.Name == "grouping" || e.Name == "grouping_id" || e.Name == "sample_rate"
 		case *sql.Name:
 			name := e.Parts[0].Name
 			out.late = out.late || len(find(c.from.items, "", name)) == 0 && slices.ContainsFunc(c.block.outputs, func(other *output) bool {
@@ -225,6 +225,10 @@ func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *e
 	out := newNode(g, in)
 	if global {
 		out.In[0], *fault = c.split(g, in, keyCols)
+	} else if estimated, err := c.estimate(out); err != nil {
+		*fault = err
+	} else {
+		out = estimated
 	}
 	return out, func(e *expr.Expr) *expr.Expr {
 		return expr.Rewrite(e, func(e *expr.Expr) *expr.Expr {

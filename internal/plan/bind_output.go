@@ -177,8 +177,8 @@ func (c context) expand(out *output, it *sql.SelectItem) error {
 	}
 	k := c.block
 	k.outputs = k.outputs[:len(k.outputs)-1]
-	for _, col := range s.Results {
-		k.outputs = append(k.outputs, &output{name: col.Name, named: true, expr: col, summary: call})
+	for i, col := range s.Results {
+		k.outputs = append(k.outputs, &output{name: s.name(i), named: true, expr: col, summary: call})
 	}
 	return nil
 }

@@ -255,10 +255,14 @@ func (b *binder) scan(source connect.Source) *relation {
 }
 
 // streamOptions say how to read a source's rows as a stream; any may be nil.
-type streamOptions struct{ time, lateness, rate, diff *sql.Option }
+type streamOptions struct {
+	time, lateness, rate, diff *sql.Option
+	samplingOptions
+}
 
 func takeStreamOptions(o readOptions) streamOptions {
-	return streamOptions{o.take("time"), o.take("lateness"), o.take("rate"), o.take("diff")}
+	return streamOptions{o.take("time"), o.take("lateness"), o.take("rate"), o.take("diff"),
+		samplingOptions{sample: o.take("sample"), sampledAt: o.take("sampled_at")}}
 }
 
 func (b *binder) applyStreamOptions(r *relation, o streamOptions) (err error) {
@@ -284,8 +288,8 @@ func (b *binder) applyStreamOptions(r *relation, o streamOptions) (err error) {
 		scan.Rate, _ = p.Exact.Float64()
 		scan.Live, r.skips = true, true
 	}
-	if o.diff == nil {
-		return nil
+	if err := b.noteSampling(r, o.samplingOptions); err != nil || o.diff == nil {
+		return err
 	}
 	diff, err := b.columnOption(r, o.diff)
 	if err != nil {

@@ -36,6 +36,7 @@ type Settings struct {
 	// and the materialized views that it reads refresh along with it.
 	Standing bool
 	Sites    *Sites // nil unless this process is a site
+	Shedding Shedding
 }
 
 // Query is a planned query.
@@ -60,6 +61,7 @@ type binder struct {
 	Settings
 	catalog Catalog
 	*memory
+	shedding
 
 	columns int     // how many have been made
 	work    int     // how many expressions have been bound
@@ -80,6 +82,7 @@ type memory struct {
 	absent map[connect.Source][]string // the names used of each blank source
 	reused map[*sql.Query]bool         // see namedQuery
 	byRows map[sql.Node]bool           // the axis of each domain whose windows disagreed
+	unshed map[*sql.Select]string      // why each block that could have had a sample must not
 }
 
 // errAgain says that binding has learnt something, and must start again.
@@ -87,7 +90,8 @@ var errAgain = errors.New("bind again")
 
 // Plan plans a query. Mistakes in it are *sql.Errors.
 func Plan(q *sql.Query, catalog Catalog, settings Settings) (*Query, error) {
-	learnt := &memory{absent: map[connect.Source][]string{}, byRows: map[sql.Node]bool{}, reused: map[*sql.Query]bool{}}
+	learnt := &memory{absent: map[connect.Source][]string{}, byRows: map[sql.Node]bool{}, reused: map[*sql.Query]bool{},
+		unshed: map[*sql.Select]string{}}
 	for {
 		b := &binder{Settings: settings, catalog: catalog, memory: learnt, domain: &Domain{at: q}, used: map[namedUse]bool{}}
 		if planned, err := b.plan(q); !errors.Is(err, errAgain) {
@@ -118,6 +122,9 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 	}
 	items := r.visible()
 	takeWhole(items)
+	if r.node, items, err = b.markSampled(r.node, items); err != nil {
+		return nil, err
+	}
 	if d.Revise == ReviseAll && !slices.ContainsFunc(items, func(it item) bool { return it.expr.Var == &d.Revision }) {
 		items, planned.Revision = append(items, item{name: "revision", expr: d.revision()}), true
 	}

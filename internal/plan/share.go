@@ -133,6 +133,8 @@ func (s *sharer) step(p *printer) *Step {
 	step := s.byName[name]
 	if step == nil {
 		step = s.newStep(p, name)
+	} else if shed, ok := p.node.Op.(*Shed); ok {
+		shed.Gate = step.Node.Op.(*Shed).Gate
 	}
 	for i := 0; i < len(p.windows) && opensDomain(p.node); i++ {
 		w, own := p.windows[i], step.windows[i]
