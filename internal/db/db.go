@@ -43,6 +43,7 @@ type DB struct {
 	flows     atomic.Pointer[[]*flow]
 	lastID    atomic.Int64
 	rejects   *stream
+	sites     Sites // nil unless it is a site
 
 	committing sync.Mutex
 	manifest   atomic.Pointer[manifest] // the one on disk
@@ -118,7 +119,7 @@ func (d *DB) Session(config engine.Config) *engine.Session {
 
 func (d *DB) session(h host) *engine.Session {
 	config := h.config
-	config.Host, config.Guard = h, d.Guard
+	config.Host, config.Guard, config.Exchange = h, d.Guard, d.sites
 	config.Threads, config.Memory = cmp.Or(config.Threads, d.Threads), cmp.Or(config.Memory, d.Memory)
 	return engine.NewSession(config)
 }

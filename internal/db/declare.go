@@ -118,7 +118,7 @@ func (a *amendment) apply() {
 	for _, o := range a.added {
 		if v, ok := o.body.(*view); !ok {
 			_ = o.start() // only a view's can fail, and a new one has nothing to cut
-		} else if !slices.Contains(placed, v) {
+		} else if v.Global == "" && !slices.Contains(placed, v) {
 			a.newFlow([]*view{v}, history{born: v.Born}).launch(nil)
 		}
 	}
@@ -142,21 +142,21 @@ func (a *amendment) halt(v *view) {
 	}
 }
 
-// Drop implements engine.Host.
-func (h host) Drop(_ context.Context, name string, check engine.Check) error {
+// drop removes an object of this site's own.
+func (h host) drop(name string, check engine.Check) error {
 	a := &amendment{DB: h.DB}
 	return h.amend(a, check, func() error {
 		o := find(a.objects, name)
 		if v, ok := o.body.(*view); ok {
 			a.halt(v)
 		}
-		a.objects, a.removed = slices.DeleteFunc(a.objects, func(other *object) bool { return other == o }), []*object{o}
+		a.remove(o)
 		return nil
 	})
 }
 
-// Declare implements engine.Host.
-func (h host) Declare(ctx context.Context, d *engine.Declaration) error {
+// declare adds an object of this site's own.
+func (h host) declare(ctx context.Context, d *engine.Declaration) error {
 	a := &amendment{DB: h.DB, saved: map[int64]saved{}}
 	defer func() {
 		for _, done := range a.done {
@@ -179,7 +179,7 @@ func (h host) Declare(ctx context.Context, d *engine.Declaration) error {
 		}
 		// The views that read what is replaced start again.
 		for _, name := range d.Users {
-			if user := find(a.objects, name); err == nil && user.create.Kind == sql.MaterializedViewObject {
+			if user := find(a.objects, name); err == nil && user.Global == "" && user.create.Kind == sql.MaterializedViewObject {
 				err = a.putView(ctx, definition{ID: h.lastID.Add(1), SQL: user.SQL, Settings: user.Settings}, user.create, false)
 			}
 		}

@@ -50,6 +50,9 @@ type definition struct {
 	From     int64     `json:"from,omitempty"`
 	// Replaced is how far the view that it replaced had come. Sinks have had that much.
 	Replaced *progress `json:"replaced,omitempty"`
+	// Global is the id of a global view, which has no Inputs, and Reads the name of its shared stream.
+	Global string `json:"global,omitempty"`
+	Reads  string `json:"reads,omitempty"`
 }
 
 // progress is the last record that a view has read, and the clock of its latest refresh.

@@ -83,7 +83,7 @@ func isDamage(err error) bool {
 
 // savedFlows puts together the views that were saved together, or were born so and never saved.
 func (d *DB) savedFlows(objects []*object) (flows []*flow) {
-	views := bodies[*view](objects)
+	views := slices.DeleteFunc(bodies[*view](objects), func(v *view) bool { return v.Global != "" })
 	for _, v := range views {
 		v.link(objects)
 	}

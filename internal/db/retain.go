@@ -2,7 +2,6 @@ package db
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"time"
 
@@ -39,6 +38,9 @@ func (d *DB) tidy(closing bool) (err error) {
 		case *table:
 			err = errors.Join(err, o.log.Trim(b.base.Load().position))
 		case *view:
+			if b.Global != "" {
+				err = errors.Join(err, b.saveGlobal())
+			}
 			err = errors.Join(err, o.log.Trim(b.spent(expired)))
 		}
 	}
@@ -48,7 +50,7 @@ func (d *DB) tidy(closing bool) (err error) {
 // needed returns the position after which some view may yet read an input. A view
 // that has failed holds nothing back. The caller holds declaring.
 func (d *DB) needed(in *input) int64 {
-	position := int64(math.MaxInt64)
+	position := d.neededGlobally(in)
 	for _, f := range d.running() {
 		for _, v := range f.views {
 			if slices.Contains(f.inputs, in) {

@@ -88,6 +88,8 @@ func (v *view) status() ViewStatus {
 		return status
 	case v.ended:
 		status.State = "ended"
+	case v.Global != "":
+		status.State = "running"
 	case f == nil:
 		return status
 	case f.steady.Load():
@@ -123,7 +125,7 @@ func (d *DB) systemTables() []*plan.Object {
 			column("rejected", func(v ViewStatus) int64 { return v.Rejected }),
 			column("shared_with", func(v ViewStatus) int64 { return v.Sharers }),
 			column("error", func(v ViewStatus) string { return v.Error })),
-		d.sinksTable(),
+		d.sinksTable(), d.sitesTable(), d.refreshesTable(),
 	}
 }
 

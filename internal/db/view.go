@@ -46,6 +46,9 @@ type view struct {
 
 func newView(o *object) (v *view, err error) {
 	v = &view{object: o, memory: o.db.Memory, reached: progress{Position: -1, Clock: math.MinInt64}}
+	if o.Global != "" { // it has no flow to wait for
+		v.reached.Position = 0
+	}
 	if option := o.option("memory"); option != nil {
 		if v.memory, err = engine.SizeOption(option); err != nil {
 			return nil, err
