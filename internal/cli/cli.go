@@ -29,19 +29,22 @@ func Main(args []string) int {
 	root := &cobra.Command{
 		Use:   "riffle",
 		Short: "Query and mine data streams in SQL",
-		Long:  "Riffle queries and mines data streams in SQL: files, pipes and built-in generators.",
+		Long:  "Riffle queries and mines data streams in SQL: files, pipes, brokers and generators.\nWith no command, it opens a shell.",
 		Example: `  riffle demo
+  riffle serve --demo
+  riffle --server http://127.0.0.1:7420
   riffle run "SELECT city, sum(kwh) FROM 'meters.csv' GROUP BY city"
   riffle gen flows --rate 1000 | riffle run "SELECT proto, count(*) FROM stdin [LAST 5 SECONDS] GROUP BY proto"`,
 		Args:          cobra.ArbitraryArgs,
-		RunE:          noCommand,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	a.openShell(root)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(flagMistake)
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.genCommand(), a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand())
+	addCompletions(root)
 	for i, arg := range args {
 		if strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") {
 			args[i] = " " + arg // not a flag, but SQL that opens with a comment
@@ -99,9 +102,10 @@ func noArguments(c *cobra.Command, args []string) error {
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  noArguments,
+		Use:     "version",
+		Short:   "Print the version",
+		Example: "  riffle version",
+		Args:    noArguments,
 		RunE: func(c *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintln(a.screen, c.Root().Version)
 			return err

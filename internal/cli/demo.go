@@ -31,9 +31,10 @@ Next, watch a live stream, and stop it with Ctrl-C:
 
 func (a *app) demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "demo",
-		Short: "Find drifting patterns in a stream of shopping baskets",
-		Args:  noArguments,
+		Use:     "demo",
+		Short:   "Find drifting patterns in a stream of shopping baskets",
+		Example: "  riffle demo\n  riffle serve --demo    # more, live, in a browser",
+		Args:    noArguments,
 		RunE: func(*cobra.Command, []string) error {
 			if _, err := io.WriteString(a.screen, demoBefore+demoQuery); err != nil {
 				return err

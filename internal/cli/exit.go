@@ -48,7 +48,7 @@ func (a *app) report(err error) int {
 		}
 	}
 	if e.text != "" {
-		a.screen.Say("riffle: %s", e.text)
+		a.screen.Say("%s %s", a.stderr.Alarm("riffle:"), e.text)
 	}
 	return e.status
 }

@@ -31,6 +31,7 @@ type job struct {
 	format, path string
 	profile      string
 	settings     []string
+	chart        bool
 	stats        bool
 
 	stdin       io.Reader // nil unless it is free to hold rows
@@ -56,6 +57,11 @@ func (j *job) outputFlags(flags *pflag.FlagSet, usualFormat string) {
 	flags.BoolVar(&j.stats, "stats", false, "print rows, time and memory on standard error")
 }
 
+func (j *job) sessionFlags(flags *pflag.FlagSet) {
+	j.resources.declare(flags)
+	flags.StringArrayVar(&j.settings, "set", nil, "change a setting, as SET does: `name=value`; may be repeated")
+}
+
 func (j *job) run(script string) (err error) {
 	start := time.Now()
 	if j.path == "-" {
@@ -65,7 +71,7 @@ func (j *job) run(script string) (err error) {
 	if err != nil {
 		return err
 	}
-	session, release, err := j.newSession(name == "table" && j.path == "" && j.stdout.Redraws)
+	session, release, err := j.newSession((name == "table" || name == chartFormat) && j.path == "" && j.stdout.Redraws)
 	if err != nil {
 		return err
 	}
@@ -77,14 +83,20 @@ func (j *job) run(script string) (err error) {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	signal.Ignore(syscall.SIGPIPE) // a write to a closed pipe is to fail instead
-	out, finish, err := j.openOutput(name)
-	if err == nil {
-		j.screen.Watch(session.Stats)
-		err = j.supervise(session, script, out, signals)
-		j.screen.Close()
-		err = finish(err)
-	}
+	err = j.execute(session, script, name, signals)
 	return j.conclude(cmp.Or(err, stopProfile()), session.Stats(), time.Since(start))
+}
+
+// execute runs a script, and shows its progress and its results.
+func (j *job) execute(session runner, script, format string, signals <-chan os.Signal) error {
+	out, finish, err := j.openOutput(format, script)
+	if err != nil {
+		return err
+	}
+	j.screen.Watch(session.Stats)
+	err = j.supervise(session, script, out, signals)
+	j.screen.Close()
+	return finish(err)
 }
 
 func (j *job) newSession(watched bool) (session runner, release func() error, err error) {

@@ -9,17 +9,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffledb/riffle/internal/console"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/terminal"
 )
 
-func formats() []string { return []string{"table", "csv", "tsv", "jsonl", "baskets"} }
+func formats() []string { return []string{"table", "csv", "tsv", "jsonl", "baskets", "html"} }
+
+// chartFormat is the format of --chart.
+const chartFormat = "chart"
 
 // formatOf returns the format that a file's name implies, or "".
 func formatOf(path string) string {
 	switch extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), compression(path))); extension {
-	case ".csv", ".tsv", ".jsonl", ".parquet":
+	case ".csv", ".tsv", ".jsonl", ".parquet", ".html":
 		return extension[1:]
 	case ".json", ".ndjson":
 		return "jsonl"
@@ -32,6 +36,10 @@ func formatOf(path string) string {
 func (j *job) chooseFormat() (string, error) {
 	name := cmp.Or(strings.ToLower(j.format), formatOf(j.path), j.usualFormat)
 	switch {
+	case j.chart && (name == "" || name == "table"):
+		return chartFormat, nil
+	case j.chart && name != "html":
+		return "", mistakef("--chart draws text, which does not go with the format %s; for a page with charts, write a .html file", name)
 	case name == "" && j.path == "" && j.stdout.Terminal():
 		return "table", nil
 	case name == "":
@@ -44,9 +52,18 @@ func (j *job) chooseFormat() (string, error) {
 	return name, nil
 }
 
-func outputTo(w io.Writer, format string) engine.Output {
-	if format == "table" {
-		return terminal.Tables(w)
+// outputTo returns where results go, and a function that completes the text after the last.
+func (j *job) outputTo(w io.Writer, format, script string) (engine.Output, func() error, error) {
+	nothing := func() error { return nil }
+	switch format {
+	case "table":
+		return terminal.Tables(w), nothing, nil
+	case chartFormat:
+		return terminal.Charts(w, j.notice), nothing, nil
+	case "html":
+		title := filepath.Base(cmp.Or(j.path, "riffle"))
+		report, err := console.NewReport(w, strings.TrimSuffix(title, filepath.Ext(title)), withoutSecrets(script))
+		return report.Output, report.Close, err
 	}
 	return func(r engine.Result) (engine.Sink, error) {
 		sink, err := engine.Encode(w, format)(r)
@@ -54,28 +71,35 @@ func outputTo(w io.Writer, format string) engine.Output {
 			return nil, mistakef("%v", err) // the format does not suit the columns
 		}
 		return sink, nil
-	}
+	}, nothing, nil
 }
 
 // openOutput returns where results go, and a function that takes the outcome of
 // the run, finishes the output to suit it, and returns the outcome of both.
-func (j *job) openOutput(format string) (engine.Output, func(error) error, error) {
+func (j *job) openOutput(format, script string) (engine.Output, func(error) error, error) {
 	if j.path == "" {
 		if j.stdout.Piped {
 			enlargePipe(os.Stdout)
 		}
-		return outputTo(j.screen, format), func(err error) error { return err }, nil
+		out, complete, err := j.outputTo(j.screen, format, script)
+		return out, func(err error) error { return cmp.Or(err, complete()) }, err
 	}
 	f, err := createFile(j.path, 0o666)
 	if err != nil {
 		return nil, nil, err
 	}
-	encode := outputTo(f, format)
+	encode, complete, err := j.outputTo(f, format, script)
+	if err != nil {
+		return nil, nil, cmp.Or(err, f.close(false))
+	}
 	out := func(r engine.Result) (engine.Sink, error) {
 		sink, err := encode(r)
 		return &fileSink{Sink: sink, file: f}, err
 	}
 	return out, func(err error) error {
+		if !errors.Is(err, errAbandoned) { // or the run may still be writing
+			err = cmp.Or(err, complete())
+		}
 		// A partial result is worth keeping, but not in place of another file.
 		if err == nil || errors.Is(err, engine.ErrInterrupted) && !f.replaces {
 			return cmp.Or(f.close(true), err)

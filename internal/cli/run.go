@@ -28,6 +28,8 @@ set aside or the result is partial.`,
   riffle run "SELECT frequent_itemsets(items, support => 0.02) FROM 'baskets.dat'"
   tail -f log.jsonl | riffle run "SELECT status, count(*) FROM stdin GROUP BY status"
   riffle run -f report.sql -o report.jsonl --set time_zone=Europe/Paris
+  riffle run --chart "SELECT window_end, avg(kwh) FROM 'meters.csv' [EVERY 1 HOUR]"
+  riffle run -f report.sql -o report.html
   riffle run --server http://127.0.0.1:7420 "SUBSCRIBE busiest"`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			script, err := readScript(file, args)
@@ -43,8 +45,8 @@ set aside or the result is partial.`,
 	flags := c.Flags()
 	flags.StringVarP(&file, "file", "f", "", "read the statements from this `file`, or with - from standard input")
 	j.outputFlags(flags, "a table on a terminal, otherwise csv")
-	j.resources.declare(flags)
-	flags.StringArrayVar(&j.settings, "set", nil, "change a setting, as SET does: `name=value`; may be repeated")
+	flags.BoolVar(&j.chart, "chart", false, "draw each result as lines or bars")
+	j.sessionFlags(flags)
 	j.target.declare(flags)
 	flags.StringVar(&j.profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	flags.Lookup("cpuprofile").Hidden = true

@@ -96,9 +96,6 @@ func (s scriptText) Write(p []byte) (int, error) {
 
 func (scriptText) Flush() error { return nil }
 
-// Notice adds a remark to the page.
-func (r *Report) Notice(text string) { r.events.Notice(text) }
-
 // Output is an engine.Output. A live result is shown with all its refreshes.
 func (r *Report) Output(result engine.Result) (engine.Sink, error) {
 	result.Live = false

@@ -218,3 +218,14 @@ func (e *Editor) complete() {
 	}
 	e.list(options)
 }
+
+// ReadPlain is Read for a terminal that is not in raw mode, and cannot redraw.
+func (e *Editor) ReadPlain() (text string, err error) {
+	for prompt := e.Prompt; ; prompt = e.More {
+		e.write(prompt)
+		line, err := e.In.ReadString('\n')
+		if text += line; err != nil || e.Whole(text) {
+			return strings.TrimSpace(text), err
+		}
+	}
+}
