@@ -36,7 +36,7 @@ func layer(folder string) int {
 		{"internal/cli"},
 		{"cmd/riffle"},
 		// These serve tests and benchmarks, so they may import all of the product, and it none of them.
-		{"internal/batch/batchtest", "internal/store/storetest"},
+		{"internal/batch/batchtest", "internal/store/storetest", "internal/servetest"},
 		{"internal/reference"},
 		{"bench"},
 	}, func(folders []string) bool { return slices.Contains(folders, folder) })
