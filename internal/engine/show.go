@@ -53,6 +53,9 @@ func functions() (rows [][]any) {
 	for _, f := range agg.Functions() {
 		rows = append(rows, []any{f.Name, "aggregate", f.Usage, f.Doc})
 	}
+	for _, f := range agg.Learners() {
+		rows = append(rows, []any{f.Name, "learner", f.Usage, f.Doc})
+	}
 	slices.SortStableFunc(rows, func(a, b []any) int { return strings.Compare(a[0].(string), b[0].(string)) })
 	return rows
 }

@@ -27,8 +27,24 @@ type Points struct {
 }
 
 // Fill makes p the given rows of columns that are held as Floats or as Ints.
-func (p *Points) Fill(cols []*batch.Vector, rows []int32) {
-	p.width, p.values, p.gaps = len(cols), batch.Sized(p.values, len(cols)*len(rows)), batch.Sized(p.gaps, len(rows))
+func (p *Points) Fill(cols []*batch.Vector, rows []int32) { p.fill(len(cols), cols, rows) }
+
+// FillWithCategories is Fill with the categories after the numbers. Each of their values
+// has a place of its own from 0 to 1, so that a rare one stands alone.
+func (p *Points) FillWithCategories(s *Sheet, in *Columns, rows []int32) {
+	p.fill(len(in.Numbers)+len(in.Categories), in.Numbers, rows)
+	for j, col := range in.Categories {
+		for i, hash := range s.hash(col, rows) {
+			at := i*p.width + len(in.Numbers) + j
+			if p.values[at] = float64(hash>>11) / (1 << 53); col.IsNull(int(rows[i])) {
+				p.values[at], p.gaps[i] = math.NaN(), true
+			}
+		}
+	}
+}
+
+func (p *Points) fill(width int, cols []*batch.Vector, rows []int32) {
+	p.width, p.values, p.gaps = width, batch.Sized(p.values, width*len(rows)), batch.Sized(p.gaps, len(rows))
 	clear(p.gaps)
 	const block = 64 // rows, so that what is written stays in the cache for the next column
 	for from := 0; from < len(rows); from += block {

@@ -31,6 +31,8 @@ func newAnalytic(o *over, call *plan.Analytic, out *batch.Vector) analytic {
 		return newNth(o, call, out)
 	case plan.Summarise:
 		return newFramed(o, call, out)
+	case plan.Learn:
+		return newLearner(o, call, out)
 	}
 	return &ranker{Analytic: call, peers: o.peers, out: out}
 }
@@ -79,6 +81,7 @@ type over struct {
 
 	ids, ready, unused []int32
 	order              batch.Sorter
+	omissions          []*omissions // of its learners
 }
 
 func newOver(env *Env, n *plan.Node, p *plan.Over, next Operator) Operator {
@@ -215,7 +218,11 @@ func (o *over) End(step Step) error {
 			p.tick()
 		}
 	}
-	return o.out.End(step, o.send())
+	err := o.send()
+	for _, omitted := range o.omissions {
+		omitted.report(o.out.env, step)
+	}
+	return o.out.End(step, err)
 }
 
 // ties is the keys of an ordering.

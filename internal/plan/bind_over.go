@@ -38,7 +38,13 @@ func analyticFunctions() map[string]analyticFunction {
 }
 
 // analyticNames returns the functions that need an OVER clause.
-func analyticNames() []string { return slices.Sorted(maps.Keys(analyticFunctions())) }
+func analyticNames() []string {
+	names := slices.Sorted(maps.Keys(analyticFunctions()))
+	for _, f := range agg.Learners() {
+		names = append(names, f.Name)
+	}
+	return names
+}
 
 // analytic binds a call with an OVER clause.
 func (c context) analytic(call *sql.Call) (*expr.Expr, error) {
@@ -68,7 +74,16 @@ func (c context) analytic(call *sql.Call) (*expr.Expr, error) {
 	if a.Frame, err = c.frame(spec.Frame, by); err != nil {
 		return nil, err
 	}
-	if err := c.analyticArgs(call, a); err != nil {
+	switch f := agg.LookupLearner(call.Name); {
+	case f == nil:
+		err = c.analyticArgs(call, a)
+	case spec.Frame != nil:
+		err = sql.Errorf(call, "%s learns from all the rows before, so it takes no frame", call.Name).
+			Hintf("to learn from recent rows alone, use a window in brackets or an adaptive method")
+	default:
+		err = c.learner(call, f, keys, a)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if !a.Framed() {
@@ -265,6 +280,8 @@ func (c *Analytic) resultType() batch.Type {
 		return c.Value.Type
 	case Summarise:
 		return c.Summary.Type
+	case Learn:
+		return c.Learning.Type
 	}
 	return batch.Int.Type()
 }

@@ -128,7 +128,7 @@ func clockOf(n *Node, time *expr.Expr) ClockKind {
 		return InnerClock
 	case n.Flow.Live:
 		return LiveClock
-	case scanBelow(n) != nil:
+	case keepsSteps(n):
 		return FileClock
 	}
 	return EndClock

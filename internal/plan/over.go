@@ -59,6 +59,7 @@ const (
 	Nth                             // Value in the frame's N'th row, or else Default
 	NthLast                         // the same, counting from the frame's end
 	Summarise                       // Summary of the frame
+	Learn                           // what Learning says
 )
 
 // Analytic is one call with an OVER clause.
@@ -72,6 +73,7 @@ type Analytic struct {
 	Value, Default Col
 	IgnoreNulls    bool
 	Summary        *Summary
+	Learning       *Learning
 }
 
 // Frame is the rows of its key that a call looks at for one row.
@@ -130,6 +132,9 @@ func (c *Analytic) inputs() []*Col {
 		for i := range s.Inputs {
 			in = append(in, &s.Inputs[i])
 		}
+	}
+	for i := 0; c.Learning != nil && i < len(c.Learning.Inputs); i++ {
+		in = append(in, &c.Learning.Inputs[i])
 	}
 	return in
 }

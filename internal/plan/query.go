@@ -37,6 +37,8 @@ type Settings struct {
 	Standing bool
 	Sites    *Sites // nil unless this process is a site
 	Shedding Shedding
+	// Evaluate, unless nil, runs a query whose result the plan depends on.
+	Evaluate func(*sql.Query) (*Rows, error)
 }
 
 // Query is a planned query.

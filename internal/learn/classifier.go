@@ -1,0 +1,322 @@
+package learn
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// Method is a kind of classifier. The numbers are part of the saved form.
+type Method int
+
+// The methods.
+const (
+	HoeffdingTree Method = iota
+	AdaptiveTree
+	AdaptiveForest
+	NaiveBayes
+)
+
+// Settings say how a classifier learns.
+type Settings struct {
+	Method Method
+	// Grace is the weight that a leaf sees between two looks for a split. Delta is the chance
+	// that a split is not on the best feature, and features whose gains cannot differ by
+	// more than Tie are taken as equal.
+	Grace, Delta, Tie float64
+	// Memory bounds the bytes of all the trees.
+	Memory int
+	Trees  int // of a forest
+	Seed   uint64
+}
+
+// Defaults returns the usual settings of a method.
+func Defaults(m Method) Settings {
+	s := Settings{Method: m, Grace: 200, Delta: 0.001, Tie: 0.05, Memory: 32 << 20, Trees: 1}
+	if m == AdaptiveForest {
+		s.Grace, s.Delta, s.Trees = 50, 0.01, 10
+	}
+	return s
+}
+
+// Classifier predicts a label from features, and learns from each row after it has answered for it.
+type Classifier struct {
+	design     design
+	labels     dictionary
+	categories []dictionary
+	members    []*member
+}
+
+// Columns are the rows that a classifier reads.
+type Columns struct {
+	Label      *batch.Vector
+	Numbers    []*batch.Vector // held as Floats or as Ints
+	Categories []*batch.Vector
+}
+
+// NewClassifier returns one that has seen nothing, for columns of these types.
+func NewClassifier(s Settings, label batch.Type, numbers int, categories []batch.Type) *Classifier {
+	c := &Classifier{design: design{Settings: s, numbers: numbers, categories: len(categories)}, labels: newDictionary(label)}
+	for _, t := range categories {
+		c.categories = append(c.categories, newDictionary(t))
+	}
+	c.design.shareRoom()
+	seeds := random(s.Seed)
+	for range s.Trees {
+		c.members = append(c.members, newMember(&c.design, seeds.next()))
+	}
+	return c
+}
+
+func (d *design) shareRoom() {
+	if d.room = d.Memory; d.Method == AdaptiveForest {
+		d.room /= 2 * d.Trees // each may have a spare
+	}
+}
+
+// Method returns the classifier's method.
+func (c *Classifier) Method() Method { return c.design.Method }
+
+// Labels returns the classes by their numbers. The first is NULL, and stands for none.
+func (c *Classifier) Labels() *batch.Vector { return c.labels.values }
+
+// Values returns the values of a category by their numbers.
+func (c *Classifier) Values(category int32) *batch.Vector { return c.categories[category].values }
+
+// Bytes returns the memory held.
+func (c *Classifier) Bytes() int {
+	n := 128 + c.labels.bytes()
+	for i := range c.categories {
+		n += c.categories[i].bytes()
+	}
+	for _, m := range c.members {
+		n += m.bytes()
+	}
+	return n
+}
+
+// Want says what is wanted for each row besides its class.
+type Want uint8
+
+// The wants.
+const (
+	ClassOnly Want = iota
+	Chances
+	Rule
+)
+
+// Condition is a test on a row's way through a tree, and whether the row passed it.
+type Condition struct {
+	Test
+	Passed bool
+}
+
+// Sheet holds a classifier's answers for some rows, and the room in which it works.
+// One serves any number of classifiers, one at a time.
+type Sheet struct {
+	// Classes has the number of each row's class, 0 if there was none to give.
+	Classes []int32
+	// Rule, if that was wanted, is the way of the one row.
+	Rule []Condition
+	// LeftOut counts the rows that could not be learnt from, for their label: it was not a
+	// usable number, or there were too many classes.
+	LeftOut int
+
+	points   Points
+	labels   []int32
+	codes    []int32 // row by row
+	hashes   []uint64
+	gathered map[batch.Kind]*batch.Vector
+	desks    []*desk
+	votes    [][]float64 // by worker: row by row, by label
+	stride   int
+}
+
+// Chances returns the chance of each class for row i, by its number, if those were wanted.
+// All are 0 if there was no class to give.
+func (s *Sheet) Chances(i int) []float64 {
+	votes := s.votes[0][i*s.stride : (i+1)*s.stride]
+	var total float64
+	for _, v := range votes {
+		total += v
+	}
+	for label, v := range votes {
+		if v > 0 {
+			votes[label] = v / total
+		}
+	}
+	return votes
+}
+
+// hash returns the hashes of some rows of a column, valid until the next call.
+func (s *Sheet) hash(v *batch.Vector, rows []int32) []uint64 {
+	view := s.gathered[v.Type.Kind]
+	if view == nil || !view.Type.Equal(v.Type) {
+		if view = batch.NewVector(v.Type); s.gathered == nil {
+			s.gathered = map[batch.Kind]*batch.Vector{}
+		}
+		s.gathered[v.Type.Kind] = view
+	}
+	view.Gather(v, rows)
+	s.hashes = batch.Hash(s.hashes, []*batch.Vector{view}, len(rows))
+	return s.hashes
+}
+
+// Numbers returns the numbers of the classes in some rows of a column, 0 for what is not a known class.
+func (c *Classifier) Numbers(s *Sheet, numbers []int32, v *batch.Vector, rows []int32) []int32 {
+	numbers = batch.Sized(numbers, len(rows))
+	for i, hash := range s.hash(v, rows) {
+		numbers[i] = c.labels.code(v, int(rows[i]), hash, false)
+	}
+	return numbers
+}
+
+// Run answers for the first of some rows, learning from each in turn, and returns how many
+// that was: at least one, and just one if the Rule is wanted.
+func (c *Classifier) Run(s *Sheet, in *Columns, rows []int32, want Want, workers Workers) int {
+	const mostVotes = 1 << 18
+	rows = rows[:min(len(rows), batch.Size, mostVotes/len(c.labels.hashes))]
+	if want == Rule {
+		rows = rows[:1]
+	}
+	c.read(s, in, rows)
+	if c.design.Method != AdaptiveForest || len(rows) < 32 { // too few to be worth a thread
+		workers = Alone{}
+	}
+	s.clear(len(rows), workers.Count(), len(c.labels.hashes), want == Chances || c.design.Method == AdaptiveForest)
+	switch {
+	case want == Rule:
+		c.explain(s)
+	case c.design.Method == AdaptiveForest:
+		c.poll(s, workers)
+	default:
+		c.ask(s, want)
+	}
+	return len(rows)
+}
+
+// read numbers the labels and categories of the rows. A row with no label leaves no trace.
+func (c *Classifier) read(s *Sheet, in *Columns, rows []int32) {
+	s.points.Fill(in.Numbers, rows)
+	width := len(c.categories)
+	s.labels, s.codes, s.LeftOut = batch.Sized(s.labels, len(rows)), batch.Sized(s.codes, len(rows)*width), 0
+	for i, hash := range s.hash(in.Label, rows) {
+		row := int(rows[i])
+		usable := len(in.Label.Floats) == 0 || Usable(in.Label.Floats[row])
+		if s.labels[i] = c.labels.code(in.Label, row, hash, usable); s.labels[i] == 0 && !in.Label.IsNull(row) {
+			s.LeftOut++
+		}
+	}
+	for j, v := range in.Categories {
+		for i, hash := range s.hash(v, rows) {
+			s.codes[i*width+j] = c.categories[j].code(v, int(rows[i]), hash, s.labels[i] != 0)
+		}
+	}
+}
+
+func (s *Sheet) clear(rows, workers, labels int, voting bool) {
+	s.Classes, s.stride = batch.Sized(s.Classes, rows), labels
+	for len(s.desks) < workers {
+		s.desks, s.votes = append(s.desks, &desk{}), append(s.votes, nil)
+	}
+	for w := 0; voting && w < workers; w++ {
+		s.votes[w] = batch.Extend(s.votes[w][:0], rows*labels)
+	}
+}
+
+func (s *Sheet) example(e *example, i, categories int) {
+	e.numbers, e.whole = s.points.Row(i)
+	e.codes, e.label = s.codes[i*categories:(i+1)*categories], s.labels[i]
+}
+
+// ask runs the only tree.
+func (c *Classifier) ask(s *Sheet, want Want) {
+	var e example
+	var b ballot
+	for i := range s.Classes {
+		if s.example(&e, i, len(c.categories)); want == Chances {
+			b = ballot{s.votes[0][i*s.stride:], 1, 30}
+		}
+		s.Classes[i] = c.members[0].tree.step(s.desks[0], &e, float64(min(e.label, 1)), b)
+	}
+}
+
+// poll runs a forest. No tree depends on another, so each takes all the rows in one go.
+func (c *Classifier) poll(s *Sheet, workers Workers) {
+	Share(workers, len(c.members), func(worker, m int) {
+		var e example
+		for i := range s.Classes {
+			s.example(&e, i, len(c.categories))
+			c.members[m].vote(s.desks[worker], &e, s.votes[worker][i*s.stride:])
+		}
+	})
+	for _, votes := range s.votes[1:workers.Count()] {
+		for i, v := range votes {
+			s.votes[0][i] += v
+		}
+	}
+	s.elect()
+}
+
+func (s *Sheet) elect() {
+	for i := range s.Classes {
+		votes, best := s.votes[0][i*s.stride:(i+1)*s.stride], 0
+		for label, v := range votes {
+			if v > votes[best] {
+				best = label
+			}
+		}
+		s.Classes[i] = int32(best)
+	}
+}
+
+// explain runs one row and sets its Rule. That of a forest is from the most accurate tree that agrees with the vote.
+func (c *Classifier) explain(s *Sheet) {
+	var e example
+	s.example(&e, 0, len(c.categories))
+	if c.design.Method != AdaptiveForest {
+		s.Rule = c.members[0].tree.rule(s.Rule[:0], &e)
+		c.ask(s, Rule)
+		return
+	}
+	type witness struct {
+		rule     []Condition
+		accuracy float64
+		label    int32
+	}
+	witnesses := make([]witness, len(c.members))
+	for i, m := range c.members {
+		witnesses[i] = witness{rule: m.tree.rule(nil, &e), accuracy: m.accuracy()}
+		witnesses[i].label = m.vote(s.desks[0], &e, s.votes[0])
+	}
+	s.elect()
+	worth := func(w witness) float64 { return w.accuracy - math.Abs(float64(cmp.Compare(w.label, s.Classes[0]))) }
+	s.Rule = slices.MaxFunc(witnesses, func(a, b witness) int { return cmp.Compare(worth(a), worth(b)) }).rule
+}
+
+// rule appends the conditions on a row's way, less those that a later one implies.
+func (t *tree) rule(rule []Condition, e *example) []Condition {
+	for n := t.root; n.leaf == nil; n = n.branches[n.branch(e)] {
+		next := Condition{n.test, n.branch(e) == 1}
+		if slices.ContainsFunc(rule, func(c Condition) bool { return c.implies(next) }) {
+			continue
+		}
+		rule = append(slices.DeleteFunc(rule, next.implies), next)
+	}
+	return rule
+}
+
+// implies compares two conditions that one row meets.
+func (c Condition) implies(other Condition) bool {
+	switch {
+	case c.Feature != other.Feature || (c.Code == 0) != (other.Code == 0):
+		return false
+	case c.Code != 0:
+		return c.Passed || c == other
+	case c.Passed:
+		return other.Passed && c.Threshold <= other.Threshold
+	}
+	return !other.Passed && c.Threshold >= other.Threshold
+}
