@@ -19,6 +19,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/store"
 )
 
@@ -29,6 +30,8 @@ type Options struct {
 	Memory  int64    // the bytes of state that all views may hold, and each query; 0 for no limit
 	Guard   *connect.Guard
 	Log     *slog.Logger // may be nil
+	// Functions are the program's own. A view that uses one needs it at every Open.
+	Functions plan.Functions
 }
 
 // DB is an open database. Its methods may be called at once.
@@ -121,6 +124,7 @@ func (d *DB) session(h host) *engine.Session {
 	config := h.config
 	config.Host, config.Guard, config.Exchange = h, d.Guard, d.sites
 	config.Threads, config.Memory = cmp.Or(config.Threads, d.Threads), cmp.Or(config.Memory, d.Memory)
+	config.Functions = d.Functions
 	return engine.NewSession(config)
 }
 

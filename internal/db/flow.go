@@ -87,7 +87,7 @@ func (f *flow) open(objects []*object) error {
 }
 
 func (d *DB) flowConfig(memory int64) engine.Config {
-	return engine.Config{Threads: d.Threads, Memory: memory, Guard: d.Guard}
+	return engine.Config{Threads: d.Threads, Memory: memory, Guard: d.Guard, Functions: d.Functions}
 }
 
 // launch runs the flow, after opening it unless it has been. The caller holds declaring.

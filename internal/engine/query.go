@@ -35,7 +35,7 @@ type query struct {
 func (s *Session) env() expr.Env { return expr.Env{Zone: s.settings.zone, Now: now()} }
 
 func (s *Session) newQuery(syntax *sql.Query, objects []*plan.Object) *query {
-	settings := plan.Settings{Env: s.env(), Lateness: s.settings.lateness, Sites: s.sites()}
+	settings := plan.Settings{Env: s.env(), Functions: s.config.Functions, Lateness: s.settings.lateness, Sites: s.sites()}
 	settings.Evaluate = s.evaluator(objects)
 	return &query{syntax: syntax, catalog: snapshot{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
 }

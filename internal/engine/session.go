@@ -34,6 +34,8 @@ type Config struct {
 	Open func(uri string) connect.Source
 	// Guard, unless nil, limits the files and hosts that statements reach.
 	Guard *connect.Guard
+	// Functions are those that the program has added.
+	Functions plan.Functions
 	// Host, unless nil, keeps the objects.
 	Host Host
 	// Exchange, unless nil, reaches the other sites.

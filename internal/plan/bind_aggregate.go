@@ -265,7 +265,7 @@ func orderOf(key *sql.Order) batch.Order {
 func (c context) hasAggregate(e sql.Expr) bool {
 	found := false
 	sql.Walk(e, func(e sql.Expr) bool {
-		if call, ok := e.(*sql.Call); ok && call.Over == nil && agg.Lookup(call.Name) != nil && !c.readsSketch(call) {
+		if call, ok := e.(*sql.Call); ok && call.Over == nil && c.Functions.aggregateNamed(call.Name) != nil && !c.readsSketch(call) {
 			found = true
 		}
 		return true

@@ -176,11 +176,13 @@ func bindError(at sql.Node, args []sql.Expr, err error) error {
 }
 
 func (c context) callExpr(call *sql.Call) (*expr.Expr, error) {
-	switch f := agg.Lookup(call.Name); {
+	switch f := c.Functions.aggregateNamed(call.Name); {
 	case call.Over != nil:
 		return c.once(call, func() (*expr.Expr, error) { return c.analytic(call) })
 	case f != nil:
 		return c.aggregate(call, f)
+	case c.Functions.Scalars[call.Name] != nil:
+		return c.custom(call, c.Functions.Scalars[call.Name])
 	case call.Name == "lower_bound" || call.Name == "upper_bound":
 		return c.bound(call)
 	case call.Name == "sample_rate":

@@ -3,7 +3,6 @@ package plan
 import (
 	"slices"
 
-	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sql"
 )
@@ -160,11 +159,11 @@ func (c context) listStar(star *sql.Star) error {
 // expand replaces the last output by its columns, if it is a function that gives rows.
 func (c context) expand(out *output, it *sql.SelectItem) error {
 	call, ok := it.Expr.(*sql.Call)
-	if !ok || call.Over != nil || agg.Lookup(call.Name) == nil {
+	if !ok || call.Over != nil || c.Functions.aggregateNamed(call.Name) == nil {
 		return nil
 	}
 	out.binding = true
-	s, err := c.register(call, agg.Lookup(call.Name))
+	s, err := c.register(call, c.Functions.aggregateNamed(call.Name))
 	if out.binding = false; err != nil {
 		return err
 	}

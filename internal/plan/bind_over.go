@@ -130,7 +130,7 @@ func (c context) analyticArgs(call *sql.Call, a *Analytic) error {
 }
 
 func (c context) framedSummary(call *sql.Call, a *Analytic) error {
-	f := agg.Lookup(call.Name)
+	f := c.Functions.aggregateNamed(call.Name)
 	if f == nil {
 		names := analyticNames()
 		for _, f := range agg.Functions() {

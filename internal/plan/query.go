@@ -39,6 +39,8 @@ type Settings struct {
 	Shedding Shedding
 	// Evaluate, unless nil, runs a query whose result the plan depends on.
 	Evaluate func(*sql.Query) (*Rows, error)
+	// Functions are the program's own.
+	Functions Functions `print:"-"`
 }
 
 // Query is a planned query.
