@@ -196,3 +196,33 @@ func TestRestoredViewsGoOnAsBefore(t *testing.T) {
 		}
 	})
 }
+
+func TestViewsThatAreAlikeGiveWhatEachDoesAlone(t *testing.T) {
+	eachSeed(t, 150, func(t *testing.T, r *reference.Random) {
+		objects, calls, texts := standingObjects(t, nil), traffic(r, nil), r.Alike()
+		settings := map[string]string{"time_zone": r.Zone.String(), "revise_memory": []string{"0", "64MB"}[r.IntN(2)]}
+		got, views := make([]sent, len(texts)), make([]engine.Standing, len(texts))
+		for i, text := range texts {
+			views[i] = standing(t, text, settings, &got[i])
+		}
+		f := newFlow(t, engine.Config{Threads: 2}, objects, views...)
+		for _, call := range calls {
+			if must(t, texts, call(f)); r.IntN(20) == 0 {
+				saved := checkpoint{}
+				must(t, texts, f.Save(saved.write))
+				f = newFlow(t, engine.Config{Threads: 2}, objects, views...)
+				must(t, texts, f.Load(saved.read))
+			}
+		}
+		for i, text := range texts {
+			var want sent
+			alone := newFlow(t, engine.Config{Threads: 1}, objects, standing(t, text, settings, &want))
+			for _, call := range calls {
+				must(t, text, call(alone))
+			}
+			if got[i].String() != want.String() {
+				t.Fatalf("among\n%s\n%v\n%s gives\n%v\nwant\n%v", strings.Join(texts, ";\n"), settings, text, &got[i], &want)
+			}
+		}
+	})
+}

@@ -26,6 +26,10 @@ type job struct {
 	meters  map[*plan.Step]*meter // nil unless the steps are to be measured
 	made    map[*plan.Step]made
 	global  *query // the one that reads GLOBAL, if any
+	// bundled says that aggregations may share summaries. A floating sum can then depend,
+	// in its last bits, on what runs beside it.
+	bundled bool
+	bundles []*op.Bundle
 	rowsIn  int64
 	// pastReturn, unless nil, is called when there is no more cause to start again,
 	// as no source has more rows, or no more chance to, as a live one is about to be read.
@@ -119,29 +123,6 @@ func (j *job) operators(step *plan.Step) []op.Operator {
 	}
 	j.inputs[step] = inputs
 	return inputs
-}
-
-// consumers returns what takes the rows of a step to all that read them.
-func (j *job) consumers(step *plan.Step) (next op.Operator) {
-	tee := &op.Tee{}
-	for _, l := range step.Out {
-		if l.To == nil {
-			next = j.sinks[l.Side]
-		} else {
-			next = j.operators(l.To)[l.Side]
-		}
-		if d := step.Node.Flow.Domain; d != nil && (l.To == nil || l.To.Node.Flow.Domain != d) {
-			next = op.Count(&j.domain(d).Activity, next) // the rows leave the domain of their windows
-		}
-		if !l.Whole() {
-			next = op.Pick(l.At, next)
-		}
-		tee.Add(next)
-	}
-	if len(step.Out) == 1 {
-		return next
-	}
-	return tee
 }
 
 // clockAfter returns the nearest Stamp that the rows of a step meet in their phase, if any.

@@ -131,7 +131,7 @@ func (f *Flow) build() (err error) {
 	if j.graph, err = plan.ShareAll(plans, f.sourceName); err != nil {
 		return err
 	}
-	j.env.Memory.Shares = [][]int{}
+	j.env.Memory.Shares, j.bundled = [][]int{}, true
 	j.assemble(sinks)
 	for step, views := range j.graph.Serves() {
 		made := j.made[step]

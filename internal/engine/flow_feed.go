@@ -16,8 +16,10 @@ import (
 type inlet struct {
 	*feed
 	out    *op.Outlet
-	given  []int    // the fields that are taken from the caller's batches
-	chunks []*chunk // by worker
+	given  []int         // the fields that are taken from the caller's batches
+	chunks []*chunk      // by worker
+	joined []batch.Batch // by worker
+	cuts   []int
 	// followed says that some result changes with the table, and not only with
 	// later rows of a stream.
 	followed bool
@@ -32,7 +34,7 @@ func (f *Flow) openInlets() {
 			continue
 		}
 		in := &inlet{feed: feed, out: op.NewOutlet(f.job.env, &feed.tee), given: feed.decoded()}
-		in.out.Worth = 4
+		in.out.Worth, in.joined = 4, make([]batch.Batch, f.job.env.Workers.Count())
 		for range f.job.env.Workers.Count() {
 			in.chunks = append(in.chunks, &chunk{feed: feed, rows: &batch.Batch{}, made: map[int]*batch.Vector{}})
 		}
@@ -185,21 +187,46 @@ func (f *Flow) endStep(in *inlet, step op.Step) error {
 	return err
 }
 
+// send joins small batches that follow each other, since each has a cost in every view.
 func (in *inlet) send(rows []Arrived) error {
 	if in.closed {
 		return nil
 	}
-	err := in.out.SendEach(len(rows), func(worker, i int) (*batch.Batch, error) {
-		c, b := in.chunks[worker], rows[i].Rows
-		c.firstRow, c.arrival = rows[i].FirstRow, rows[i].At
-		c.rows.Len, c.rows.Diff, c.rows.Cols = b.Len, b.Diff, c.rows.Cols[:0]
-		for _, field := range in.given {
-			c.rows.Cols = append(c.rows.Cols, b.Cols[field])
+	in.cuts = in.cuts[:0]
+	for i, size := 0, batch.Size; i < len(rows); i++ {
+		if size += rows[i].Rows.Len; size > batch.Size || i == 0 {
+			in.cuts, size = append(in.cuts, i), rows[i].Rows.Len
 		}
-		return c.complete(), nil
+	}
+	in.cuts = append(in.cuts, len(rows))
+	err := in.out.SendEach(len(in.cuts)-1, func(worker, i int) (*batch.Batch, error) {
+		parts, joined := rows[in.cuts[i]:in.cuts[i+1]], &in.joined[worker]
+		if len(parts) == 1 {
+			return in.complete(worker, parts[0]), nil
+		}
+		joined.Reset()
+		for _, part := range parts {
+			b := in.complete(worker, part)
+			if joined.Cols == nil {
+				joined.Cols = batch.NewVectors(b.Types())
+			}
+			joined.Append(b)
+		}
+		return joined, nil
 	})
 	if errors.Is(err, op.ErrEnough) {
 		return nil
 	}
 	return err
+}
+
+// complete returns the fields of some rows that the scans want, valid until the worker's next call.
+func (in *inlet) complete(worker int, a Arrived) *batch.Batch {
+	c := in.chunks[worker]
+	c.firstRow, c.arrival = a.FirstRow, a.At
+	c.rows.Len, c.rows.Diff, c.rows.Cols = a.Rows.Len, a.Rows.Diff, c.rows.Cols[:0]
+	for _, field := range in.given {
+		c.rows.Cols = append(c.rows.Cols, a.Rows.Cols[field])
+	}
+	return c.complete()
 }

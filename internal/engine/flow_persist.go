@@ -91,6 +91,9 @@ func (f *Flow) Save(open func(section string) io.Writer) (err error) {
 	if err := f.refreshTables(); err != nil {
 		return err
 	}
+	for _, b := range f.job.bundles {
+		b.Flush()
+	}
 	all := append(f.sections(), f.endings()...)
 	slices.SortStableFunc(all, func(a, b *section) int { return strings.Compare(a.name, b.name) })
 	for _, s := range slices.CompactFunc(all, func(a, b *section) bool { return a.name == b.name }) {

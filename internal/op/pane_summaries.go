@@ -127,9 +127,8 @@ func (l *summaryLane) prepare(b *batch.Batch) {
 	l.in.prepare(b)
 }
 
-func (l *summaryLane) commit(runs []run) error {
-	c := l.c
-	ids := c.find(l.in)
+// cellsOf returns the cell of each row, given its group, valid until the next call.
+func (c *paneSummaries) cellsOf(ids []int32, runs []run) []int32 {
 	c.growGroups()
 	c.rowCells = batch.Sized(c.rowCells, len(ids))
 	cells, row := c.rowCells, 0
@@ -143,6 +142,12 @@ func (l *summaryLane) commit(runs []run) error {
 		}
 	}
 	c.growCells()
+	return cells
+}
+
+func (l *summaryLane) commit(runs []run) error {
+	c := l.c
+	cells := c.cellsOf(c.find(l.in), runs)
 	if c.Signed {
 		for i, cell := range cells {
 			c.weights[cell] += l.b.DiffAt(i)

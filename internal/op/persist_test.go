@@ -16,6 +16,7 @@ var forgetful = []string{
 	"Tee",                     // its consumers say again that they have had enough
 	"joinInput", "unionInput", // ways into another
 	"omitting", // it counts for a notice
+	"Bundle",   // it is flushed before a checkpoint
 	"Latest",   // no standing query has one
 }
 

@@ -17,6 +17,15 @@ type branch struct {
 	resting, done bool // it has had enough of this refresh, or for ever
 }
 
+// NewTee returns a tee with some consumers.
+func NewTee(consumers []Operator) *Tee {
+	t := &Tee{}
+	for _, next := range consumers {
+		t.Add(next)
+	}
+	return t
+}
+
 // Add adds a consumer.
 func (t *Tee) Add(next Operator) { t.branches = append(t.branches, &branch{Operator: next}) }
 

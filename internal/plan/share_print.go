@@ -62,8 +62,14 @@ func (p *printer) operation() string {
 		return p.print(append(parts, bare, p.source(op.Source), p.plan.Settings))
 	case *Values:
 		parts = append(parts, p.plan.Settings)
-	case *Filter, *Stamp:
+	case *Filter:
 		return p.print(append(parts, op))
+	case *Stamp:
+		bare := *op
+		if w := op.Window; w != nil && op.Clock != FileClock && (w.Gap > 0 || !w.Shape.Gappy(w.Domain.Origin())) {
+			bare.Window = nil // it has no say in the rows or in the clock
+		}
+		return p.print(append(parts, bare))
 	case *Aggregate:
 		if bare := *op; !op.Expands() {
 			bare.Calls = nil

@@ -5,6 +5,25 @@ import (
 	"strings"
 )
 
+// Alike returns queries over the stream events that differ in a constant, a window or a call.
+func (r *Random) Alike() (texts []string) {
+	every := r.fixedSpan(3)
+	windows := pick(r, []string{""}, []string{r.TimeWindow().String()},
+		[]string{"[EVERY " + every.String() + "]", "[SINCE START EVERY " + every.String() + "]", r.TimeWindow().String(), r.TimeWindow().String()})
+	tests := pick(r, []string{"true OR %d = 0"}, []string{"x = %d"}, []string{"x > %d", "x >= %d"}, []string{"f < %d", "f <= %d"}, []string{"s = chr(97 + %d)"},
+		[]string{"g <> 1 AND x > %d"}, []string{"x = %d AND f > 9", "x = %d"}, []string{"x <> 0 AND 20 // x < %d"})
+	calls := pick(r, []string{"count(*)"}, []string{"sum(x), min(f)", "avg(f * 2), count(s)", "sum(x) FILTER (g = 1)"}, []string{"max(x)", "median(x)"})
+	key := pick(r, "k", "g % 2", "k, g")
+	for range 5 + r.IntN(8) {
+		from := fmt.Sprintf("FROM events %s WHERE "+pick(r, tests...), pick(r, windows...), r.IntN(8))
+		texts = append(texts, fmt.Sprintf("SELECT %s, %s %s GROUP BY ALL", key, pick(r, calls...), from))
+		if r.oneIn(8) {
+			texts = append(texts, "SELECT id "+from+" LIMIT 3", "SELECT count(*) "+from)
+		}
+	}
+	return texts
+}
+
 // Standing returns the text of a query of any form over the streams events, signed (the
 // same rows, with their multiplicities) and others, and the table known, whose columns
 // are those of others.
