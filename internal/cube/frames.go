@@ -40,8 +40,8 @@ func Empty(tilt *Tilt) *Frames {
 // Merge returns one part, with every cuboid, for the rows of several in order.
 type Merge func([]*Part) (*Part, error)
 
-// Add returns the cube with more rows, and aged by the tally's clock. Each of added is
-// a frame of some moment since f's, with one part that has the finest cuboid only.
+// Add returns the cube with more rows, and aged by the tally's clock. Each of added has
+// the From of a frame of some moment since f's, and one part with the finest cuboid only.
 func (f *Frames) Add(tally Tally, added []Frame, merge Merge) (*Frames, error) {
 	next := &Frames{Tally: tally, Tilt: f.Tilt, Cuts: f.Tilt.At(tally.Clock)}
 	old, added := f.List, slices.SortedFunc(slices.Values(added), func(a, b Frame) int { return cmp.Compare(a.From, b.From) })
@@ -133,12 +133,19 @@ func (f *Frames) Now() int64 {
 // Bytes returns the size of the frames that are in memory, and of those on disk.
 func (f *Frames) Bytes() (hot, cold int64) {
 	for _, frame := range f.List {
-		for _, p := range frame.Parts {
-			if h := p.home.Load(); h.archive == nil {
-				hot += p.size
-			} else {
-				cold += h.bytes
-			}
+		inMemory, onDisk := frame.Bytes()
+		hot, cold = hot+inMemory, cold+onDisk
+	}
+	return hot, cold
+}
+
+// Bytes is Frames.Bytes for one frame.
+func (f Frame) Bytes() (hot, cold int64) {
+	for _, p := range f.Parts {
+		if h := p.home.Load(); h.archive == nil {
+			hot += p.size
+		} else {
+			cold += h.bytes
 		}
 	}
 	return hot, cold

@@ -37,9 +37,6 @@ type home struct {
 // Pieces returns the rows of a cuboid, counted from the finest.
 func (p *Part) Pieces(cuboid int) []Piece { return p.cuboids[cuboid] }
 
-// Cuboids returns how many cuboids the part has.
-func (p *Part) Cuboids() int { return len(p.cuboids) }
-
 // Buffer is the memory that reading one column reuses.
 type Buffer struct{ packed, plain []byte }
 

@@ -3,7 +3,6 @@ package cube
 import (
 	"bytes"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -87,9 +86,9 @@ func (a *archive) read(part, column int, buffer *Buffer) ([]byte, error) {
 // coldSize is the least size of a part that is worth moving to disk.
 const coldSize = 4 << 10
 
-// Save moves the parts of closed frames to disk, and writes to w where they are and
+// Save moves the parts of closed frames to disk, and saves where they are and
 // all the rest. It returns the archives that Load will need.
-func (s *Shelf) Save(f *Frames, w io.Writer) ([]store.Snapshot, error) {
+func (s *Shelf) Save(f *Frames, c *batch.Codec) []store.Snapshot {
 	type parent struct {
 		level int
 		from  int64
@@ -99,9 +98,7 @@ func (s *Shelf) Save(f *Frames, w io.Writer) ([]store.Snapshot, error) {
 	for _, frame := range f.List {
 		var next parent
 		if next.level, next.from = f.Cuts.parent(frame.From); next != last {
-			if err := s.shelve(cooling); err != nil {
-				return nil, err
-			}
+			c.Fail(s.shelve(cooling))
 			cooling, last = nil, next
 		}
 		for _, p := range frame.Parts {
@@ -110,13 +107,10 @@ func (s *Shelf) Save(f *Frames, w io.Writer) ([]store.Snapshot, error) {
 			}
 		}
 	}
-	if err := s.shelve(cooling); err != nil {
-		return nil, err
-	}
-	c, needed := batch.Saving(w), map[store.Snapshot]bool{}
-	saved := *f
-	s.persist(c, &saved, needed)
-	return slices.Collect(maps.Keys(needed)), c.Close()
+	c.Fail(s.shelve(cooling))
+	needed := map[store.Snapshot]bool{}
+	s.persist(c, f, needed)
+	return slices.Collect(maps.Keys(needed))
 }
 
 // shelve writes some parts to a new archive.
@@ -147,11 +141,11 @@ func (s *Shelf) shelve(parts []*Part) error {
 }
 
 // Load returns the frames that Save wrote for a cube with this tilt.
-func (s *Shelf) Load(tilt *Tilt, r io.Reader) (*Frames, error) {
-	f, c := Empty(tilt), batch.Loading(r)
+func (s *Shelf) Load(tilt *Tilt, c *batch.Codec) *Frames {
+	f := Empty(tilt)
 	s.persist(c, f, map[store.Snapshot]bool{})
 	f.Cuts = tilt.At(f.Clock)
-	return f, c.Close()
+	return f
 }
 
 // formatVersion is that of the saved frames and of the archives that they name.

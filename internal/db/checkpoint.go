@@ -77,7 +77,7 @@ func (f *flow) commit(w *store.SnapshotWriter, position int64, outputs []int64) 
 	}
 	return made, f.db.commit(func(m *manifest) {
 		for i, v := range f.views {
-			m.save(v.ID, saved{Snapshot: made, Position: position, Output: outputs[i]})
+			m.save(v.ID, saved{Snapshot: made, Position: position, Output: outputs[i], Archives: v.archived()})
 		}
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/store"
@@ -38,6 +39,7 @@ type Options struct {
 type DB struct {
 	Options
 	folder *store.Folder
+	shelf  *cube.Shelf
 	clock  clock
 
 	// declaring is held to change the objects or the flows, and to trim the logs that they read.
@@ -73,7 +75,7 @@ func Open(options Options) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &DB{Options: options, folder: folder}
+	d := &DB{Options: options, folder: folder, shelf: cube.NewShelf(folder)}
 	d.close = sync.OnceValue(d.shutDown)
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	if err := d.recover(); err != nil {

@@ -23,10 +23,13 @@ type host struct {
 }
 
 // Objects implements engine.Host.
-func (h host) Objects() []*plan.Object {
+func (h host) Objects() []*plan.Object { return h.planned(true) }
+
+// planned returns the objects. Only with fresh does reading a cube wait for its latest rows.
+func (h host) planned(fresh bool) []*plan.Object {
 	objects := h.systemTables()
 	for _, o := range h.all() {
-		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), System: o.body == h.rejects})
+		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), Cube: o.storedCube(fresh), System: o.body == h.rejects})
 	}
 	return objects
 }
@@ -70,7 +73,7 @@ func (h host) amend(a *amendment, check engine.Check, change func() error) (err 
 		return ErrClosed
 	}
 	a.objects, a.joined = slices.Clone(h.all()), map[*flow]*view{}
-	if err = check(h.Objects()); err == nil {
+	if err = check(h.planned(false)); err == nil {
 		err = change()
 	}
 	if err == nil {
@@ -164,6 +167,9 @@ func (h host) declare(ctx context.Context, d *engine.Declaration) error {
 		}
 	}()
 	def := definition{ID: h.lastID.Add(1), SQL: sql.Format(d.Create), Settings: d.Settings, Fields: d.Fields}
+	if d.Kind == sql.CubeObject {
+		return h.declareCube(ctx, a, def, d)
+	}
 	var o *object
 	var err error
 	if d.Kind != sql.MaterializedViewObject {
@@ -177,14 +183,21 @@ func (h host) declare(ctx context.Context, d *engine.Declaration) error {
 		} else if a.put(o); d.Kind == sql.SinkObject {
 			a.saved[o.ID], err = o.body.(*sink).begin(ctx)
 		}
-		// The views that read what is replaced start again.
-		for _, name := range d.Users {
-			if user := find(a.objects, name); err == nil && user.Global == "" && user.create.Kind == sql.MaterializedViewObject {
-				err = a.putView(ctx, definition{ID: h.lastID.Add(1), SQL: user.SQL, Settings: user.Settings}, user.create, false)
-			}
+		if err != nil {
+			return err
 		}
-		return err
+		return a.restart(ctx, d.Users)
 	})
+}
+
+// restart has the materialized views among the users of what is replaced start again.
+func (a *amendment) restart(ctx context.Context, users []string) (err error) {
+	for _, name := range users {
+		if user := find(a.objects, name); err == nil && user.Global == "" && user.create.Kind == sql.MaterializedViewObject {
+			err = a.putView(ctx, definition{ID: a.lastID.Add(1), SQL: user.SQL, Settings: user.Settings}, user.create, false)
+		}
+	}
+	return err
 }
 
 // prepare makes an object that is no materialized view, and stores its first rows.
@@ -235,7 +248,7 @@ func (a *amendment) putView(ctx context.Context, def definition, c *sql.Create, 
 		return err
 	}
 	def.Log, def.Born = def.ID, a.clock.settled(inputs)
-	if old := find(a.objects, c.Name.Name); old != nil {
+	if old := find(a.objects, c.Name.Name); old != nil && c.Kind != sql.CubeObject {
 		if err := a.succeed(old.body.(*view), &def); err != nil {
 			return err
 		}
@@ -256,7 +269,7 @@ func (a *amendment) putView(ctx context.Context, def definition, c *sql.Create, 
 
 // plan finds what a view reads and gives.
 func (a *amendment) plan(ctx context.Context, def *definition, c *sql.Create) ([]*input, error) {
-	query := engine.Standing{Query: c.Query, Names: c.Columns, Options: c.Options, Settings: def.Settings}
+	query := engine.Standing{Query: engine.DefiningQuery(c), Names: c.Columns, Options: c.Options, Settings: def.Settings}
 	query.Out = func(r engine.Result) op.Operator {
 		def.Fields, def.Mode, def.Revision = r.Fields, r.Mode, r.Revision
 		return op.Discard{}

@@ -72,7 +72,10 @@ func (f *flow) open(objects []*object) error {
 	standing := make([]engine.Standing, len(f.views))
 	for i, v := range f.views {
 		standing[i] = v.standing()
-		standing[i].Out = func(engine.Result) op.Operator { return v.out }
+		standing[i].Out = func(r engine.Result) op.Operator {
+			v.out.cube.plan(r.Cube)
+			return v.out
+		}
 	}
 	config := f.db.flowConfig(f.views[0].memory)
 	config.Reject = func(r connect.Reject) { f.rejects = append(f.rejects, cloneReject(r)) }
@@ -194,6 +197,9 @@ func (f *flow) take(s step, at int) error {
 	for _, v := range f.views {
 		if at < v.seen {
 			continue
+		}
+		if err := v.out.cube.absorb(); err != nil {
+			return err
 		}
 		f.dirty = f.dirty || len(v.out.records) > 0
 		if err := f.persevere(func() error { return v.publish(f.reader.position) }); err != nil {

@@ -21,6 +21,8 @@ type manifest struct {
 	Clock   int64   `json:"clock"` // no position is after it
 	LastID  int64   `json:"last_id"`
 	Objects []entry `json:"objects"`
+
+	spare int // see archivesOf
 }
 
 // entry is one object in the manifest.
@@ -37,8 +39,9 @@ type definition struct {
 	Fields   []batch.Field     `json:"fields,omitempty"`
 	Log      int64             `json:"log,omitempty"`
 	// Time and Weight are those of a stream's source; see connect.Info.
-	Time   string `json:"time,omitempty"`
-	Weight string `json:"weight,omitempty"`
+	Time       string           `json:"time,omitempty"`
+	Weight     string           `json:"weight,omitempty"`
+	CubeInputs []plan.CubeInput `json:"cube_inputs,omitempty"`
 
 	// The rest is for a materialized view. It started at Born, with its Inputs' rows
 	// then retained. Its output is what its log has after From.
@@ -64,10 +67,11 @@ type progress struct {
 // saved is an object's checkpoint: its state after the records up to Position of
 // the logs that it reads or, if it is a stream or a table, of its own.
 type saved struct {
-	Snapshot store.Snapshot `json:"snapshot,omitzero"`
-	Position int64          `json:"position,omitempty"`
-	Output   int64          `json:"output,omitempty"` // the last record that a view had written
-	State    []byte         `json:"state,omitempty"`  // of a sink's destination
+	Snapshot store.Snapshot   `json:"snapshot,omitzero"`
+	Position int64            `json:"position,omitempty"`
+	Output   int64            `json:"output,omitempty"`   // the last record that a view had written
+	State    []byte           `json:"state,omitempty"`    // of a sink's destination
+	Archives []store.Snapshot `json:"archives,omitempty"` // of a cube's cold frames
 }
 
 func parseManifest(data []byte) (*manifest, error) {
@@ -104,6 +108,7 @@ func (d *DB) commit(edit func(*manifest)) error {
 	edit(m)
 	m.Clock, m.LastID = d.clock.now(), d.lastID.Load()
 	var snapshots []store.Snapshot
+	snapshots, m.spare = d.archivesOf(m)
 	var logs []int64
 	for _, e := range m.Objects {
 		if snapshots = append(snapshots, e.Saved.Snapshot); e.Log != 0 {

@@ -63,6 +63,8 @@ func (d *DB) newObject(def definition, c *sql.Create) (o *object, err error) {
 		o.body, err = newTable(o)
 	case sql.MaterializedViewObject:
 		o.body, err = newView(o)
+	case sql.CubeObject:
+		o.body, err = newCube(o)
 	case sql.SinkObject:
 		o.body = newSink(o)
 	case sql.ViewObject:

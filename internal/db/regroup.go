@@ -55,7 +55,7 @@ var errFound = errors.New("there is such a record")
 // resembles reports whether two views could be in one flow.
 func (v *view) resembles(other *view) bool {
 	sameOption := func(a, b *sql.Option) bool { return sql.Format(a) == sql.Format(b) }
-	return slices.Equal(v.inputs, other.inputs) && maps.Equal(v.Settings, other.Settings) && !v.Files && !other.Files &&
+	return v.out.cube == nil && other.out.cube == nil && slices.Equal(v.inputs, other.inputs) && maps.Equal(v.Settings, other.Settings) && !v.Files && !other.Files &&
 		slices.EqualFunc(v.create.Options, other.create.Options, sameOption)
 }
 

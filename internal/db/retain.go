@@ -22,6 +22,7 @@ func (d *DB) housekeep() {
 const grace = 10 * batch.Second
 
 func (d *DB) tidy(closing bool) (err error) {
+	err = d.freeArchives()
 	for _, in := range bodies[logged](d.all()) {
 		err = errors.Join(err, in.save(closing))
 	}

@@ -61,7 +61,9 @@ func (d *DB) Status() (all Status) {
 			}
 			all.Tables = append(all.Tables, t)
 		case *view:
-			all.Views = append(all.Views, b.status())
+			if b.out.cube == nil {
+				all.Views = append(all.Views, b.status())
+			}
 		case *sink:
 			all.Sinks = append(all.Sinks, b.status())
 		}
@@ -125,7 +127,7 @@ func (d *DB) systemTables() []*plan.Object {
 			column("rejected", func(v ViewStatus) int64 { return v.Rejected }),
 			column("shared_with", func(v ViewStatus) int64 { return v.Sharers }),
 			column("error", func(v ViewStatus) string { return v.Error })),
-		d.sinksTable(), d.sitesTable(), d.refreshesTable(),
+		d.sinksTable(), d.cubesTable(), d.framesTable(), d.sitesTable(), d.refreshesTable(),
 	}
 }
 

@@ -59,7 +59,7 @@ func newView(o *object) (v *view, err error) {
 }
 
 func (v *view) standing() engine.Standing {
-	return engine.Standing{Query: v.create.Query, Names: v.create.Columns, Options: v.create.Options, Settings: v.Settings, Created: v.Born}
+	return engine.Standing{Query: engine.DefiningQuery(v.create), Names: v.create.Columns, Options: v.create.Options, Settings: v.Settings, Created: v.Born}
 }
 
 // link finds the view's inputs among some objects.
@@ -80,6 +80,9 @@ func (v *view) Persist(c *batch.Codec) {
 	c.Bool(&v.ended)
 	v.result.Persist(c)
 	v.held.Store(v.result.bytes())
+	if v.out.cube != nil {
+		v.out.cube.Persist(c)
+	}
 }
 
 func (v *view) load(from saved) error { return v.db.loadSection(from.Snapshot, v.section(), v.Persist) }
@@ -102,7 +105,11 @@ func (v *view) close(cause error) {
 func (v *view) fail(cause error) {
 	v.db.Log.Error("a view has failed", "view", v.name(), "error", cause)
 	v.out.take()
-	v.close(fmt.Errorf("the view %s has failed: %w; CREATE OR REPLACE starts it again from the rows retained", v.name(), cause))
+	if v.out.cube != nil {
+		v.close(fmt.Errorf("the cube %s has stopped taking rows: %w; a restart tries again", v.name(), cause))
+	} else {
+		v.close(fmt.Errorf("the view %s has failed: %w; CREATE OR REPLACE starts it again from the rows retained", v.name(), cause))
+	}
 	v.state.Store(v.held.Load())
 }
 
@@ -137,15 +144,23 @@ func (v *view) reinstate(last int64) {
 type outlet struct {
 	recorder
 	mode  plan.Mode
+	cube  *frames     // unless nil, it takes the rows
 	muted atomic.Bool // the step is being repeated
 }
 
 func (o *outlet) begin(muted bool) {
 	o.take()
-	o.muted.Store(muted)
+	if o.muted.Store(muted); o.cube != nil {
+		o.cube.begin()
+	}
 }
 
-func (o *outlet) Lane() op.Lane { return outletLane{o.recorder.Lane(), o} }
+func (o *outlet) Lane() op.Lane {
+	if o.cube != nil {
+		return outletLane{o.cube.lane(), o}
+	}
+	return outletLane{o.recorder.Lane(), o}
+}
 
 type outletLane struct {
 	op.Lane
@@ -190,7 +205,7 @@ func (v *view) publish(position int64) error {
 		}
 	}
 	v.reached.Position = position
-	v.held.Store(v.result.bytes())
+	v.held.Store(v.result.bytes() + v.out.cube.bytes())
 	v.changed.fire()
 	return nil
 }
@@ -249,6 +264,8 @@ func (v *view) caughtUp(ctx context.Context) error {
 
 func (v *view) rows() connect.Source {
 	switch fields := v.Fields; {
+	case v.out.cube != nil:
+		return nil
 	case v.Mode == plan.Appends:
 		return v.retained()
 	case v.Mode == plan.Changes:

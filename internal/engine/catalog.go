@@ -18,6 +18,7 @@ type catalog struct {
 	// yet to run sees them as they were at its place in the script.
 	objects []*plan.Object
 	tables  map[*sql.Create]*Table // the rows of those that have them, unless a Host does
+	cubes   []builtCube            // likewise
 	sources []*opened
 	// beforeStdin, unless nil, is called before the wait for standard input's first record.
 	beforeStdin func() error

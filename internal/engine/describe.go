@@ -41,6 +41,9 @@ func (s *Session) Describe(statement sql.Statement) (fields []batch.Field, err e
 }
 
 func (r *script) describe(st *sql.Describe) error {
+	if o := r.describedCube(st); o != nil {
+		return r.describeCube(o)
+	}
 	q := r.newQuery(st.Query, r.catalog.objects)
 	if err := q.check(); err != nil {
 		return err
@@ -67,6 +70,8 @@ func (s *Session) Objects() (all []Description) {
 			d := Description{Object: o, Definition: Definition(o.Create)}
 			if o.Source != nil {
 				d.Fields = o.Source.Info().Fields
+			} else if o.Cube != nil {
+				d.Fields = r.cubeFields(o)
 			} else if q := r.newQuery(sql.SelectFrom(o.Name), r.catalog.objects); q.check() == nil {
 				d.Fields = q.planned.Fields
 			}

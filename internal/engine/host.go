@@ -6,6 +6,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -51,6 +52,9 @@ type Declaration struct {
 	Rows   []*batch.Batch
 	Feed   *Feed
 	Fill   Fill
+	// Inputs are those of a cube. It has Frames already if it is made of rows that end.
+	Inputs []plan.CubeInput
+	Frames *cube.Frames
 	// Global is set for a materialized view that reads GLOBAL.
 	Global *Global
 }
@@ -187,5 +191,5 @@ func (r *script) follows(q *sql.Query) bool { return q.Emit != "" && r.hosted(q)
 func (r *script) hosted(syntax *sql.Query) bool {
 	q := r.newQuery(syntax, r.catalog.objects)
 	return r.config.Host != nil && q.check() == nil &&
-		slices.ContainsFunc(q.planned.Objects, func(o *plan.Object) bool { return o.Source != nil })
+		slices.ContainsFunc(q.planned.Objects, func(o *plan.Object) bool { return o.Source != nil || o.Cube != nil && o.Cube.Growing })
 }

@@ -56,6 +56,9 @@ func (r *script) create(c *sql.Create) (err error) {
 		}
 		return r.checkAmong(o, objects)
 	}
+	if c.Kind == sql.CubeObject {
+		return r.createCube(o, d)
+	}
 	if d.Global, err = r.globalView(c); err != nil {
 		return err
 	}
@@ -116,7 +119,7 @@ func (r *script) checkAmong(o *plan.Object, before []*plan.Object) error {
 		return err
 	}
 	for _, user := range r.users(find(before, o.Name.Name), before) {
-		if err := r.checkUse(user, after); err != nil {
+		if err := cmp.Or(r.checkHistory(user, o), r.checkUse(user, after)); err != nil {
 			return sql.Errorf(o.Name, "this would break the %s %s: %v", user.Kind, user.Name.Name, err)
 		}
 	}
@@ -125,6 +128,9 @@ func (r *script) checkAmong(o *plan.Object, before []*plan.Object) error {
 
 // checkUse reports why one of some objects cannot be used.
 func (r *script) checkUse(o *plan.Object, objects []*plan.Object) error {
+	if o.Kind == sql.CubeObject {
+		return r.newQuery(plan.CubeRows(o.Create), objects).check()
+	}
 	if o.Kind == sql.SinkObject {
 		view, err := lookUp(objects, o.From.Name)
 		if err == nil && view.Kind != sql.MaterializedViewObject {
@@ -223,7 +229,7 @@ func (r *script) users(o *plan.Object, objects []*plan.Object) (users []*plan.Ob
 		case v.Kind == sql.SinkObject && named(v.From.Name.Name)(o):
 			users = append(users, v)
 		case v.Query != nil && v.Kind != sql.TableObject:
-			if q := r.newQuery(v.Query, objects); q.check() == nil && slices.Contains(q.planned.Objects, o) {
+			if q := r.newQuery(DefiningQuery(v.Create), objects); q.check() == nil && slices.Contains(q.planned.Objects, o) {
 				users = append(users, v)
 			}
 		}

@@ -76,5 +76,5 @@ func (q *query) result() Result {
 	for i, column := range q.names {
 		fields[i].Name = column.Name.Name
 	}
-	return Result{Fields: p.Fields, Zone: q.settings.Env.Zone, Revision: p.Revision, Redraw: p.Redraw, Live: q.live, Mode: p.Mode}
+	return Result{Fields: p.Fields, Zone: q.settings.Env.Zone, Revision: p.Revision, Redraw: p.Redraw, Live: q.live, Mode: p.Mode, Cube: p.Cube}
 }

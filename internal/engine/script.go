@@ -30,6 +30,9 @@ func (r *script) exec(statement sql.Statement) error {
 		}
 	}
 	r.catalog.refresh()
+	if err := r.renewCubes(statement); err != nil {
+		return err
+	}
 	r.changed = 0
 	switch st := statement.(type) {
 	case *sql.Query:

@@ -52,6 +52,7 @@ type Result struct {
 	Redraw bool
 	// Live says that the rows come from a live source, as they arrive.
 	Live bool
+	Cube *plan.Cube // what the rows are for, if they are those of plan.CubeRows
 	// Mode says what the rows mean. Changes have their signs in the first column.
 	Mode plan.Mode
 }

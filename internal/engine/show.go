@@ -14,6 +14,7 @@ func (r *script) show(st *sql.Show) error {
 		"streams":            {sql.StreamObject},
 		"tables":             {sql.TableObject},
 		"views":              {sql.ViewObject, sql.MaterializedViewObject},
+		"cubes":              {sql.CubeObject},
 		"sinks":              {sql.SinkObject},
 		"materialized_views": {sql.MaterializedViewObject},
 	}
@@ -35,7 +36,7 @@ func (r *script) show(st *sql.Show) error {
 	case at >= 0:
 		r.answer([]string{name}, [][]any{settings[at][1:2]})
 	default:
-		names := []string{"streams", "tables", "views", "sinks", "functions", "settings"}
+		names := []string{"streams", "tables", "views", "cubes", "sinks", "functions", "settings"}
 		for _, row := range settings {
 			names = append(names, row[0].(string))
 		}

@@ -24,6 +24,8 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 		one = newEstimate(env, n, p, next)
 	case *plan.Gauge:
 		one = newGauge(env, n, p, next)
+	case *plan.CubeIntake:
+		one = newCubeIntake(env, n, p, next)
 	case *plan.Sign:
 		one = newSign(n, p, next)
 	case *plan.Unnest:

@@ -79,7 +79,7 @@ func (c context) enlist(call *sql.Call, f *agg.Function) (*Summary, error) {
 	}
 	k := c.block
 	c.clause, c.steps, c.aliasFirst = "the arguments of another", &k.beforeGroups, false
-	s, err := c.summary(call, f, c.from.eventTime)
+	s, err := c.blockSummary(call, f)
 	if err != nil {
 		return nil, err
 	}

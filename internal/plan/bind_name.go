@@ -17,6 +17,9 @@ func (c context) name(n *sql.Name) (*expr.Expr, error) {
 		return nil, err
 	}
 	if e == nil {
+		if e, err = c.cubeName(n); e != nil || err != nil {
+			return e, err
+		}
 		return nil, c.unknown(n)
 	}
 	if e.Op == expr.OpColumn && c.block != nil {

@@ -12,6 +12,9 @@ import (
 
 // query binds a query. outer is the context around it, if it is in an expression.
 func (b *binder) query(q *sql.Query, outer *context) (r *relation, err error) {
+	if q.Feeds != nil {
+		return b.cubeRows(q.Feeds)
+	}
 	if name, ok := repeated(q.With, func(c *sql.CTE) sql.Ident { return c.Name }); ok {
 		return nil, sql.Errorf(name, "there are two WITH queries named %s", name.Name)
 	}

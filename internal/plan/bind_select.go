@@ -30,7 +30,10 @@ type block struct {
 
 // selectBlock binds a SELECT with the ORDER BY of its query.
 func (b *binder) selectBlock(s *sql.Select, orderBy []*sql.Order, outer *context) (*relation, error) {
+	around := b.cubes.selecting
+	b.cubes.selecting = s
 	from, err := b.from(s.From, outer)
+	b.cubes.selecting = around
 	if err != nil {
 		return nil, err
 	}

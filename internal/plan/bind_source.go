@@ -32,6 +32,9 @@ func (b *binder) table(t *sql.Table, outer *context) (*relation, error) {
 	if t.Global {
 		return b.globalTable(t)
 	}
+	if o := b.cubeNamed(t); o != nil {
+		return b.cubeTable(t, o)
+	}
 	domain := b.domain
 	if t.Window != nil { // any windows inside refresh by themselves
 		b.domain = &Domain{at: t, nested: true}

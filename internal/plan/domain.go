@@ -132,8 +132,11 @@ func (b *binder) closeDomain(d *Domain, pace Pace, live, snapshots bool) error {
 		s.From = window.Dawn
 	}
 	d.Schedule = s
+	if err := b.followFrames(d); err != nil {
+		return err
+	}
 	for _, w := range d.Windows {
-		w.Shape.Schedule = s
+		w.Shape.Schedule = d.Schedule
 	}
 	if live && !d.ByRows {
 		if d.Revise = ReviseLatest; snapshots {

@@ -23,6 +23,7 @@ type Catalog interface {
 type Object struct {
 	*sql.Create
 	Source connect.Source // its stored rows
+	Cube   *StoredCube    // of a cube
 	System bool           // riffle made it, and keeps it
 }
 
@@ -57,6 +58,7 @@ type Query struct {
 	Notices []string
 	// Objects are those that the query reads, directly or through others.
 	Objects []*Object
+	Cube    *Cube   // nil unless it is a query of CubeRows
 	Global  *Global // nil unless it reads GLOBAL
 }
 
@@ -72,6 +74,7 @@ type binder struct {
 	domain  *Domain // of the windows being bound
 	windows int     // how many have been bound
 	global  *Global
+	cubes   cubeBinding
 	ctes    *cte
 	barred  []*context // those whose columns the source being bound cannot use
 	used    map[namedUse]bool
@@ -83,10 +86,11 @@ type binder struct {
 
 // memory is what binding has learnt that makes it start again.
 type memory struct {
-	absent map[connect.Source][]string // the names used of each blank source
-	reused map[*sql.Query]bool         // see namedQuery
-	byRows map[sql.Node]bool           // the axis of each domain whose windows disagreed
-	unshed map[*sql.Select]string      // why each block that could have had a sample must not
+	absent    map[connect.Source][]string // the names used of each blank source
+	reused    map[*sql.Query]bool         // see namedQuery
+	scheduled map[sql.Node]bool           // the domains in which the window of a cube takes the EVERY of another
+	byRows    map[sql.Node]bool           // the axis of each domain whose windows disagreed
+	unshed    map[*sql.Select]string      // why each block that could have had a sample must not
 }
 
 // errAgain says that binding has learnt something, and must start again.
@@ -95,7 +99,8 @@ var errAgain = errors.New("bind again")
 // Plan plans a query. Mistakes in it are *sql.Errors.
 func Plan(q *sql.Query, catalog Catalog, settings Settings) (*Query, error) {
 	learnt := &memory{absent: map[connect.Source][]string{}, byRows: map[sql.Node]bool{}, reused: map[*sql.Query]bool{},
-		unshed: map[*sql.Select]string{}}
+		scheduled: map[sql.Node]bool{},
+		unshed:    map[*sql.Select]string{}}
 	for {
 		b := &binder{Settings: settings, catalog: catalog, memory: learnt, domain: &Domain{at: q}, used: map[namedUse]bool{}}
 		if planned, err := b.plan(q); !errors.Is(err, errAgain) {
@@ -115,7 +120,7 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 	if err := b.closeDomain(d, e.windowPace, live, e.scheduled && (q.Emit == "" || q.Emit == sql.EmitSnapshot)); err != nil {
 		return nil, err
 	}
-	planned := &Query{Global: b.global}
+	planned := &Query{Cube: b.cubes.planned, Global: b.global}
 	if b.global != nil {
 		if e, err = b.finishGlobal(q, r.node); err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/expr"
 )
 
@@ -36,6 +37,9 @@ const (
 
 // String implements Op.
 func (s *Scan) String() string {
+	if frames, ok := s.Source.(*cube.Source); ok {
+		return describeFrames(frames, s)
+	}
 	return fmt.Sprintf("Scan %s (%s)", s.Name, list(s.Cols))
 }
 

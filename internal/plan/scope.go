@@ -38,6 +38,8 @@ type item struct {
 	merged bool
 	// among, unless nil, is the scan whose later columns would stand beside this one.
 	among *Scan
+	// cube, unless nil, is the cube whose cells the rows are. Such an item has no name.
+	cube *cubeUse
 }
 
 type namedWindow struct {

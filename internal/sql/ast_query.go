@@ -9,6 +9,8 @@ type Query struct {
 	Limit   Expr // may be nil
 	Offset  Expr // may be nil
 	Emit    Emit // only ever set on the outermost query of a statement
+	// Feeds is never set by the parser. It makes the query give the rows that a cube is made of.
+	Feeds *Create
 }
 
 // Emit is the closing EMIT clause, in lower case; empty when there is none.

@@ -1,0 +1,323 @@
+package db
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/cube"
+	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
+	"github.com/riffledb/riffle/internal/store"
+)
+
+// frames is the contents of a cube. One that is made of a stream is kept by a view, whose
+// rows go here and not to a log. One that was made of a file is a body by itself.
+type frames struct {
+	inert
+	owner *object
+	tilt  *cube.Tilt
+
+	mu      sync.Mutex
+	stored  *cube.Frames // as last loaded or saved
+	planned *plan.Cube
+	writer  *engine.CubeWriter // nil until the view takes a step
+	// archives are those of stored. They belong to whoever takes its checkpoints.
+	archives []store.Snapshot
+}
+
+func newCube(o *object) (body, error) {
+	f := &frames{owner: o}
+	s, err := o.session(engine.Config{})
+	if err == nil {
+		f.tilt, _, err = s.CubeShape(&plan.Object{Create: o.create, Cube: &plan.StoredCube{Inputs: o.CubeInputs}})
+	}
+	if err != nil {
+		return nil, err
+	}
+	if f.stored = cube.Empty(f.tilt); len(o.Inputs) == 0 {
+		return f, nil
+	}
+	v, err := newView(o)
+	if err == nil {
+		v.out.cube = f
+	}
+	return v, err
+}
+
+// cube returns the contents of a cube, and its view if it has one. Both are nil for any other object.
+func (o *object) cube() (*frames, *view) {
+	if v, ok := o.body.(*view); ok && v.out.cube != nil {
+		return v.out.cube, v
+	}
+	f, _ := o.body.(*frames)
+	return f, nil
+}
+
+// storedCube returns a cube as the planner sees it, or nil for another object. With fresh,
+// its frames have all the rows that are durable when they are first asked for.
+func (o *object) storedCube(fresh bool) *plan.StoredCube {
+	f, v := o.cube()
+	if f == nil {
+		return nil
+	}
+	c := &plan.StoredCube{Inputs: o.CubeInputs, Frames: f.now, Growing: v != nil}
+	if fresh && v != nil {
+		c.Frames = sync.OnceValues(func() (*cube.Frames, error) {
+			err := v.caughtUp(o.db.ctx)
+			if err == nil {
+				v.mu.Unlock()
+				return f.now()
+			}
+			if o.db.ctx.Err() != nil {
+				return nil, ErrClosed
+			}
+			c.Notice = "this answer lacks the latest rows, since " + err.Error()
+			last, _ := f.now() // what it has is worth having
+			return last, nil
+		})
+	}
+	return c
+}
+
+// now returns the frames with the rows of all the steps that the view has published.
+func (f *frames) now() (*cube.Frames, error) {
+	f.mu.Lock()
+	stored, writer := f.stored, f.writer
+	f.mu.Unlock()
+	if writer == nil {
+		return stored, nil
+	}
+	return writer.Frames()
+}
+
+// plan takes the plan of the view's rows. Like absorb and bytes, it does nothing if f is nil.
+func (f *frames) plan(planned *plan.Cube) {
+	if f == nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.planned = planned
+}
+
+// begin starts a step of the view.
+func (f *frames) begin() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.writer == nil {
+		_, v := f.owner.cube()
+		// The times in a file may lie in the future. Those that are pushed or heard must not age the cube.
+		trusted := !slices.ContainsFunc(v.inputs, func(in *input) bool {
+			s, ok := in.body.(*stream)
+			return ok && (s.create.From == nil || s.ingest != nil)
+		})
+		config := f.owner.db.flowConfig(v.memory)
+		config.Notice = func(text string) { f.owner.db.Log.Warn(text, "cube", f.owner.name()) }
+		f.writer = engine.NewCubeWriter(config, f.planned, f.stored, trusted)
+	}
+	f.writer.Abandon()
+}
+
+// lane returns a way in for the rows of a step.
+func (f *frames) lane() op.Lane { return f.writer.Lane() }
+
+// absorb makes the rows of the step part of the cube.
+func (f *frames) absorb() error {
+	if f == nil {
+		return nil
+	}
+	return f.writer.End(op.Step{})
+}
+
+func (f *frames) bytes() int64 {
+	if f == nil {
+		return 0
+	}
+	return int64(f.writer.Bytes())
+}
+
+// Persist saves or loads the frames. Saving moves the cold ones to archives.
+func (f *frames) Persist(c *batch.Codec) {
+	shelf := f.owner.db.shelf
+	var stored *cube.Frames
+	if c.Loading() {
+		stored = shelf.Load(f.tilt, c)
+	} else {
+		var err error
+		if stored, err = f.now(); err != nil {
+			c.Fail(err)
+			return
+		}
+		f.archives = shelf.Save(stored, c)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stored = stored
+}
+
+// archived returns the archives that the view's checkpoint needs.
+func (v *view) archived() []store.Snapshot {
+	if v.out.cube == nil {
+		return nil
+	}
+	return v.out.cube.archives
+}
+
+const cubeSection = "cube"
+
+func (f *frames) load(from saved) error {
+	return f.owner.db.loadSection(from.Snapshot, cubeSection, f.Persist)
+}
+
+// declareCube adds a cube, and waits until it has the rows that its stream retains.
+func (h host) declareCube(ctx context.Context, a *amendment, def definition, d *engine.Declaration) error {
+	def.CubeInputs = d.Inputs
+	var o *object
+	if d.Frames != nil {
+		var err error
+		if o, err = a.storeCube(def, d); err != nil {
+			return err
+		}
+	}
+	err := h.amend(a, d.Check, func() error {
+		if old := find(a.objects, d.Name.Name); old != nil {
+			if _, v := old.cube(); v != nil {
+				a.halt(v)
+			}
+		}
+		if o != nil {
+			a.put(o)
+		} else if err := a.putView(ctx, def, d.Create, false); err != nil {
+			return err
+		}
+		return a.restart(ctx, d.Users)
+	})
+	if err != nil || o != nil {
+		return err
+	}
+	_, v := find(a.objects, d.Name.Name).cube()
+	if err := v.caughtUp(ctx); err != nil {
+		return err
+	}
+	v.mu.Unlock()
+	return nil
+}
+
+// storeCube makes a cube that has all its frames already.
+func (a *amendment) storeCube(def definition, d *engine.Declaration) (*object, error) {
+	o, err := a.make(def, d.Create)
+	if err != nil {
+		return nil, err
+	}
+	f, _ := o.cube()
+	f.stored = d.Frames
+	w := a.folder.NewSnapshot(store.Snapshot{})
+	a.done = append(a.done, w.Abandon)
+	err = saveSection(w, cubeSection, f.Persist)
+	made, finished := w.Finish()
+	a.saved[o.ID] = saved{Snapshot: made, Archives: f.archives}
+	return o, cmp.Or(err, finished)
+}
+
+// archivesOf returns the archives that a manifest must keep: those of its checkpoints, and
+// the spare ones, which only a query under way may still read.
+func (d *DB) archivesOf(m *manifest) (all []store.Snapshot, spare int) {
+	for _, e := range m.Objects {
+		all = append(all, e.Saved.Archives...)
+	}
+	for _, s := range d.shelf.InUse() {
+		if d.ctx.Err() == nil && !slices.Contains(all, s) {
+			all, spare = append(all, s), spare+1
+		}
+	}
+	return all, spare
+}
+
+// freeArchives deletes the spare archives that nothing reads any more.
+func (d *DB) freeArchives() error {
+	if _, spare := d.archivesOf(d.manifest.Load()); spare < d.manifest.Load().spare {
+		return d.commit(func(*manifest) {})
+	}
+	return nil
+}
+
+// cubeStatus is a row of riffle_cubes.
+type cubeStatus struct {
+	*cube.Frames
+	ViewStatus
+	grain     string
+	hot, cold int64
+	from, to  time.Time
+}
+
+func (d *DB) cubeStatuses() (all []cubeStatus) {
+	for _, o := range d.all() {
+		f, v := o.cube()
+		if f == nil {
+			continue
+		}
+		s := cubeStatus{ViewStatus: ViewStatus{Name: o.name(), State: "ended"}, grain: "1 minute"}
+		if v != nil {
+			s.ViewStatus = v.status()
+		}
+		if grain := o.option("grain"); grain != nil {
+			s.grain = strings.Trim(sql.Format(grain.Value), "'")
+		}
+		s.Frames, _ = f.now() // the status has the error
+		if s.hot, s.cold = s.Bytes(); len(s.List) > 0 {
+			from, to := s.Covered()
+			s.from, s.to = time.UnixMicro(from), time.UnixMicro(to)
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func (d *DB) cubesTable() *plan.Object {
+	return systemTable("riffle_cubes", d.cubeStatuses,
+		column("name", func(c cubeStatus) string { return c.Name }),
+		column("status", func(c cubeStatus) string { return c.State }),
+		column("tilt", func(c cubeStatus) string { return string(c.Tilt.Kind) }),
+		column("grain", func(c cubeStatus) string { return c.grain }),
+		column("rows", func(c cubeStatus) int64 { return c.Tally.Rows }),
+		column("frames", func(c cubeStatus) int64 { return int64(len(c.List)) }),
+		column("bytes", func(c cubeStatus) int64 { return c.hot + c.cold }),
+		column("memory_bytes", func(c cubeStatus) int64 { return c.hot }),
+		column("covers_from", func(c cubeStatus) time.Time { return c.from }),
+		column("covers_to", func(c cubeStatus) time.Time { return c.to }),
+		column("lag", func(c cubeStatus) time.Duration { return c.Lag }),
+		column("rejected", func(c cubeStatus) int64 { return c.Rejected }),
+		column("error", func(c cubeStatus) string { return c.Error }))
+}
+
+// frameStatus is a row of riffle_frames.
+type frameStatus struct {
+	cube string
+	cube.Frame
+	hot, cold int64
+}
+
+func (d *DB) framesTable() *plan.Object {
+	list := func() (all []frameStatus) {
+		for _, c := range d.cubeStatuses() {
+			for _, f := range c.List {
+				hot, cold := f.Bytes()
+				all = append(all, frameStatus{c.Name, f, hot, cold})
+			}
+		}
+		return all
+	}
+	return systemTable("riffle_frames", list,
+		column("cube", func(f frameStatus) string { return f.cube }),
+		column("frame_start", func(f frameStatus) time.Time { return time.UnixMicro(f.From) }),
+		column("frame_end", func(f frameStatus) time.Time { return time.UnixMicro(f.To) }),
+		column("bytes", func(f frameStatus) int64 { return f.hot + f.cold }),
+		column("memory_bytes", func(f frameStatus) int64 { return f.hot }))
+}

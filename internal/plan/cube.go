@@ -1,0 +1,472 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/riffledb/riffle/internal/agg"
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/cube"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/sql"
+	"github.com/riffledb/riffle/internal/window"
+)
+
+// Cube says how the rows of the query that CubeRows returns become a cube. The
+// first column of those rows is their time.
+type Cube struct {
+	cube.Layout
+	Tilt *cube.Tilt
+	// Inputs are the columns that its definition could name, by which it is bound
+	// again when it is read.
+	Inputs []CubeInput
+	// Arrival is the position of the rows' arrival times, or -1.
+	Arrival int
+
+	rows  []Col
+	keys  []Col
+	calls []*Summary
+}
+
+// CubeInput is a column of the FROM clause of a cube.
+type CubeInput struct {
+	Table  string `json:",omitempty"`
+	Name   string
+	Type   batch.Type
+	Hidden bool `json:",omitempty"`
+}
+
+// CubeRows returns the query that feeds a cube. Its plan has a Cube.
+func CubeRows(c *sql.Create) *sql.Query {
+	q := *c.Query
+	q.Feeds = c
+	return &q
+}
+
+// cubeBody is the dimensions and the aggregates of a cube, bound over some rows.
+type cubeBody struct {
+	dimensions []item
+	depths     []int
+	measures   []measure
+}
+
+// measure is an aggregate that a cube holds.
+type measure struct {
+	*boundSummary
+	item *sql.SelectItem
+}
+
+func (m measure) name() string { return cmp.Or(m.item.Alias.Name, m.Text) }
+
+func (body *cubeBody) layout() cube.Layout {
+	l := cube.Layout{Depths: body.depths}
+	for _, d := range body.dimensions {
+		l.Dimensions = append(l.Dimensions, batch.Field{Name: d.name, Type: d.expr.Type})
+	}
+	for _, m := range body.measures {
+		l.States = append(l.States, batch.Field{Name: m.Text, Type: batch.Bytes.Type()})
+	}
+	return l
+}
+
+// cubeSelect returns the SELECT of a cube, if it has only the clauses that a cube can keep.
+func cubeSelect(c *sql.Create) (*sql.Select, error) {
+	q := c.Query
+	s, ok := q.Body.(*sql.Select)
+	if !ok || s.From == nil {
+		return nil, sql.Errorf(q, "a cube is one SELECT with a FROM").Hintf("as in SELECT region, city, sum(bytes) FROM flows GROUP BY region, ROLLUP (city)")
+	}
+	if s.Distinct || s.Having != nil || s.Qualify != nil || len(s.Windows)+len(q.OrderBy) > 0 || q.Limit != nil || q.Offset != nil || q.Emit != "" {
+		return nil, sql.Errorf(q, "a cube keeps every group, so it has no DISTINCT, HAVING, QUALIFY, WINDOW, ORDER BY, LIMIT or EMIT").
+			Hintf("put it in the query that reads the cube")
+	}
+	return s, nil
+}
+
+// cubeBody binds the GROUP BY and the select list of a cube over rows that have a time.
+func (b *binder) cubeBody(s *sql.Select, from *relation) (*cubeBody, error) {
+	body, c := &cubeBody{}, context{binder: b, from: from, clause: "a dimension of a cube"}
+	if err := body.group(c, s); err != nil {
+		return nil, err
+	}
+	for _, it := range s.Items {
+		var err error
+		if call, ok := it.Expr.(*sql.Call); ok && call.Over == nil && agg.Lookup(call.Name) != nil {
+			err = body.addMeasure(b, from, it, call)
+		} else {
+			err = body.nameDimension(c, it)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if len(body.measures) == 0 {
+		return nil, sql.Errorf(s, "a cube needs an aggregate to keep").Hintf("add one, such as count(*)")
+	}
+	names := []sql.Ident{{Name: "window_start"}, {Name: "window_end"}}
+	for _, d := range body.dimensions {
+		names = append(names, sql.Ident{Name: d.name})
+	}
+	for _, m := range body.measures {
+		names = append(names, sql.Ident{Name: m.name()})
+	}
+	if name, ok := repeated(names, func(name sql.Ident) sql.Ident { return name }); ok {
+		return nil, sql.Errorf(s, "the cube would have two columns named %s", name.Name).Hintf("drop one, or rename it with AS")
+	}
+	return body, nil
+}
+
+// group binds the dimensions. Each step of ROLLUP is a cuboid.
+func (body *cubeBody) group(c context, s *sql.Select) error {
+	var observed []sql.Expr
+	for _, it := range s.Items {
+		if s.GroupAll && !c.hasAggregate(it.Expr) {
+			observed = append(observed, it.Expr)
+		}
+	}
+	var path []*sql.Grouping
+	for i, g := range s.GroupBy {
+		switch {
+		case g.Kind == sql.GroupKeys:
+			observed = append(observed, g.Keys...)
+		case g.Kind == sql.GroupRollup && i == len(s.GroupBy)-1:
+			path = g.Items
+		default:
+			return sql.Errorf(g, "a cube is grouped by its observation layer and then one ROLLUP, its popular path").
+				Hintf("as in GROUP BY region, ROLLUP (city, host); queries may then group in any way")
+		}
+	}
+	for _, step := range slices.Concat([]*sql.Grouping{{Keys: observed}}, path) {
+		for _, key := range step.Keys {
+			key = dimensionSyntax(key, s, c.from)
+			e, err := c.expr(key)
+			if err != nil {
+				return err
+			}
+			if body.dimension(e) != nil {
+				return sql.Errorf(key, "this is a dimension already")
+			}
+			name, _ := nameOf(key, e)
+			body.dimensions = append(body.dimensions, item{name: cmp.Or(name, sql.Format(key)), expr: e})
+		}
+		body.depths = slices.Insert(body.depths, 0, len(body.dimensions))
+	}
+	body.depths = slices.Compact(body.depths)
+	return nil
+}
+
+// dimensionSyntax returns the select item that a key stands for, by number or alias, or else the key.
+func dimensionSyntax(key sql.Expr, s *sql.Select, from *relation) sql.Expr {
+	for i, it := range s.Items {
+		switch key := key.(type) {
+		case *sql.Literal:
+			if key.Kind == sql.Integer && key.Text == integer(int64(i+1)).String() {
+				return it.Expr
+			}
+		case *sql.Name:
+			if name := key.Parts[0].Name; len(key.Parts) == 1 && strings.EqualFold(it.Alias.Name, name) && len(find(from.items, "", name)) == 0 {
+				return it.Expr
+			}
+		}
+	}
+	return key
+}
+
+func (body *cubeBody) dimension(e *expr.Expr) *item {
+	if at := slices.IndexFunc(body.dimensions, func(d item) bool { return expr.Equal(d.expr, e) }); at >= 0 {
+		return &body.dimensions[at]
+	}
+	return nil
+}
+
+func (body *cubeBody) nameDimension(c context, it *sql.SelectItem) error {
+	if c.hasAggregate(it.Expr) {
+		return sql.Errorf(it, "a cube keeps aggregates, and not what is computed from them").
+			Hintf("list each aggregate by itself, and compute this in the query that reads the cube")
+	}
+	e, err := c.expr(it.Expr)
+	if err != nil {
+		return err
+	}
+	d := body.dimension(e)
+	if d == nil {
+		return sql.Errorf(it, "%s is neither a key of GROUP BY nor an aggregate", it.Text).Hintf("add it to GROUP BY or to its ROLLUP")
+	}
+	d.name = cmp.Or(it.Alias.Name, d.name)
+	return nil
+}
+
+// stored binds a call over the rows that a cube is made of, in their order of time.
+func (b *binder) stored(call *sql.Call, f *agg.Function, rows *relation) (*boundSummary, error) {
+	c := context{binder: b, from: rows, clause: "the arguments of a cube's aggregate"}
+	return c.summary(call, f, func(*expr.Expr) Col { return rows.time })
+}
+
+func (body *cubeBody) addMeasure(b *binder, from *relation, it *sql.SelectItem, call *sql.Call) error {
+	s, err := b.stored(call, agg.Lookup(call.Name), from)
+	if err != nil {
+		return err
+	}
+	if s.Unbounded {
+		return sql.Errorf(call, "the state of %s grows with its rows, so a cube cannot keep it", s.Text).
+			Hintf("%sa cube keeps %s", boundedAdvice(call), boundedFunctions())
+	}
+	body.measures = append(body.measures, measure{s, it})
+	return nil
+}
+
+// boundedAdvice names the summary to use in place of an exact call, if there is one.
+func boundedAdvice(call *sql.Call) string {
+	switch name := agg.Lookup(call.Name).Name; {
+	case name == "count":
+		return "use approx_count_distinct; "
+	case name == "median" || strings.HasPrefix(name, "quantile_"):
+		return "use approx_quantile; "
+	case strings.HasPrefix(name, "frequent_"):
+		return "give it an error, such as error => 0.001; "
+	case name == "mode":
+		return "use frequent_items with an error; "
+	case name == "array_agg" || name == "string_agg":
+		return "use sample; "
+	}
+	return ""
+}
+
+// boundedFunctions lists the aggregates that have a form whose state is bounded.
+func boundedFunctions() string {
+	var names []string
+	for _, f := range agg.Functions() {
+		if slices.ContainsFunc(f.Examples(), func(c agg.Call) bool {
+			a, err := agg.Resolve(f, c)
+			return err == nil && !a.Unbounded
+		}) {
+			names = append(names, f.Name)
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// cubeOptions returns a cube's tilt, and its option time or nil.
+func (b *binder) cubeOptions(c *sql.Create) (_ *cube.Tilt, time *sql.Option, err error) {
+	kind, keep := cube.Natural, ""
+	grain := window.Grid{Length: window.Length{Units: batch.Minute}, Zone: b.Env.Zone}
+	given, names := map[string]sql.Node{}, []string{"grain", "tilt", "keep", "time", "shared"}
+	for _, o := range c.Options {
+		name, text := o.Name.Name, strings.ToLower(strings.Trim(sql.Format(o.Value), "'"))
+		switch given[name] = o.Value; name {
+		case "grain":
+			if grain.Length, err = b.grain(o, text); err != nil {
+				return nil, nil, err
+			}
+		case "tilt":
+			if kind = cube.Kind(text); !slices.Contains([]cube.Kind{cube.Natural, cube.Logarithmic, cube.Pyramidal}, kind) {
+				return nil, nil, sql.Errorf(o.Value, "tilt must be 'natural', 'logarithmic' or 'pyramidal'")
+			}
+		case "keep":
+			keep = text
+		case "time":
+			time = o
+		case "shared":
+			if text != "true" && text != "false" {
+				return nil, nil, sql.Errorf(o.Value, "shared must be true or false")
+			}
+		default:
+			return nil, nil, sql.Errorf(o.Name, "a cube has no option %s", name).Hintf("its options are %s", strings.Join(names, ", ")).Suggest(name, names)
+		}
+	}
+	tilt, err := cube.NewTilt(kind, grain, keep)
+	if errors.Is(err, cube.ErrGrain) {
+		return nil, nil, sql.Errorf(given["grain"], "%v", err)
+	} else if err != nil {
+		return nil, nil, sql.Errorf(given["keep"], "%v", err)
+	}
+	return tilt, time, nil
+}
+
+func (b *binder) grain(o *sql.Option, text string) (window.Length, error) {
+	e, err := b.constant(o.Value, "grain")
+	if err != nil {
+		return window.Length{}, err
+	}
+	if e, err = expr.Coerce(b.Env, e, batch.Interval.Type()); err == nil {
+		p, _ := e.Value.(batch.Period)
+		if lengths := []int64{p.Micros, p.Days, p.Months}; slices.Min(lengths) == 0 && slices.Max(lengths) == p.Micros+p.Days+p.Months {
+			return window.Length{Units: p.Micros, Days: p.Days, Months: p.Months, Weeks: p.Days%7 == 0 && strings.Contains(text, "week")}, nil
+		}
+	}
+	return window.Length{}, sql.Errorf(o.Value, "grain must be a length of time in one unit, such as '15 minutes' or '1 day'")
+}
+
+// cubeFeed is the rows that a cube is made of, bound to their source.
+type cubeFeed struct {
+	*relation // its time is a column of its own
+	*cubeBody
+	tilt   *cube.Tilt
+	intake *CubeIntake
+	keys   []Col // a column of its own for each dimension
+}
+
+func (b *binder) cubeFeed(c *sql.Create) (*cubeFeed, error) {
+	s, err := cubeSelect(c)
+	if err != nil {
+		return nil, err
+	}
+	tilt, timeOption, err := b.cubeOptions(c)
+	if err != nil {
+		return nil, err
+	}
+	defer b.with(c.Query.With)()
+	outer, selecting := b.domain, b.cubes.selecting
+	b.domain, b.cubes.selecting = &Domain{at: c, nested: true}, nil
+	defer func() { b.domain, b.cubes.selecting = outer, selecting }()
+	objects := len(b.objects)
+	from, err := b.from(s.From, nil)
+	if err != nil {
+		return nil, err
+	}
+	if from.node, err = (context{binder: b, from: from}).where(from.node, s.Where); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(checkFeed(s, from.node, b.objects[objects:]), b.unsampled(c, s, from.node)); err != nil {
+		return nil, err
+	}
+	time, err := b.cubeTime(c, timeOption, from)
+	if err != nil {
+		return nil, err
+	}
+	f := &cubeFeed{relation: from, tilt: tilt}
+	from.time = b.column("time", time.Type)
+	from.node = newNode(&Compute{Defs: []Def{{from.time, time}}}, from.node)
+	if f.cubeBody, err = b.cubeBody(s, from); err != nil {
+		return nil, err
+	}
+	own := &Compute{}
+	for _, d := range f.dimensions {
+		f.keys = append(f.keys, b.column(d.name, d.expr.Type))
+		own.Defs = append(own.Defs, Def{f.keys[len(f.keys)-1], d.expr})
+	}
+	f.intake = &CubeIntake{Cube: c.Name.Name, Time: from.time, Zone: b.Env.Zone}
+	if from.node = newNode(own, from.node); from.skips {
+		var cols []Col
+		from.node, cols = b.compute(from.node, b.recordOf(from, from))
+		f.intake.Record, from.record = cols[0], cols[0]
+	}
+	if from.arrival != nil && scanBelow(from.node) != nil && from.node.provides(from.arrival) {
+		f.arrival = from.arrival
+	} else {
+		f.arrival = nil
+	}
+	return f, nil
+}
+
+// unsampled sees to it that no row of a cube is shed or scaled, since stored states have no weights.
+func (b *binder) unsampled(c *sql.Create, s *sql.Select, rows *Node) (err error) {
+	rows.Walk(func(n *Node) {
+		scan, _ := n.Op.(*Scan)
+		switch how := b.sampled[scan]; {
+		case how == nil:
+		case how.rate < 1 || how.scale > 1:
+			err = sql.Errorf(s.From, "a cube counts each row once, so it cannot read a source with sample or sampled_at").
+				Hintf("leave the option out, and scale in the query that reads the cube")
+		case how.given != nil:
+			b.notice("the cube %s counts each record of %s once; to allow for the exporter's sampling, multiply by %s, as in sum(x * %[3]s)",
+				c.Name.Name, scan.Name, how.given.Name)
+		}
+		delete(b.sampled, scan)
+	})
+	return err
+}
+
+// checkFeed refuses rows that could be taken back.
+func checkFeed(s *sql.Select, rows *Node, read []*Object) error {
+	switch {
+	case slices.ContainsFunc(read, func(o *Object) bool { return o.Kind == sql.CubeObject }):
+		return sql.Errorf(s.From, "a cube cannot be made of another cube").Hintf("make it of that cube's stream")
+	case hasWindow(rows):
+		return sql.Errorf(s.From, "a cube cuts time by itself, so its FROM has no window").Hintf("set its finest frames with WITH (grain => '1 minute')")
+	case isSigned(rows):
+		return sql.Errorf(s.From, "a cube cannot take rows back, so it cannot read a source with diff").Hintf("read the sign as a column, as in sum(bytes * sign)")
+	}
+	return nil
+}
+
+func (b *binder) cubeTime(c *sql.Create, option *sql.Option, from *relation) (time *expr.Expr, err error) {
+	var at sql.Node = c.Name
+	if option != nil {
+		at = option.Value
+		time, err = b.columnOption(from, option)
+	} else if time, err = b.defaultTime(at, from); err != nil {
+		if e, ok := errors.AsType[*sql.Error](err); ok {
+			err = e.Hintf("name the time, which may be an epoch number, with CREATE CUBE %s WITH (time => expression)", sql.QuoteName(c.Name.Name))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	time, err = expr.EventTime(b.Env, time, nil)
+	return time, bindError(at, nil, err)
+}
+
+// cubeRows binds the query of CubeRows.
+func (b *binder) cubeRows(c *sql.Create) (*relation, error) {
+	f, err := b.cubeFeed(c)
+	if err != nil {
+		return nil, err
+	}
+	planned := &Cube{Layout: f.layout(), Tilt: f.tilt, Arrival: -1, keys: f.keys, rows: slices.Concat([]Col{f.time}, f.keys)}
+	for _, it := range f.items {
+		planned.Inputs = append(planned.Inputs, CubeInput{it.table, it.name, it.expr.Type, it.hidden})
+	}
+	node := newNode(f.intake, f.node)
+	for _, m := range f.measures {
+		var cols []Col
+		node, cols = b.compute(node, append(slices.Clip(m.args), m.filter)...)
+		m.Inputs, m.Filter = cols[:len(m.args)], cols[len(m.args)]
+		planned.calls, planned.rows = append(planned.calls, m.Summary), columnsOf(slices.Concat(planned.rows, cols)...)
+	}
+	if b.Standing && f.arrival != nil {
+		planned.rows = columnsOf(append(planned.rows, f.arrival)...)
+		planned.Arrival = slices.Index(planned.rows, f.arrival)
+	}
+	r := &relation{node: node}
+	for _, col := range planned.rows {
+		r.items = append(r.items, item{name: col.Name, expr: col})
+	}
+	b.cubes.planned = planned
+	return r, nil
+}
+
+// Gather returns the aggregation of a cube's rows, with the start of each one's frame
+// as a last column. At each refresh it gives, for the rows since the one before, the
+// frame, the dimensions and the states of each cell of the minimal layer.
+func (c *Cube) Gather() *Node {
+	frame := expr.Column(-1, "frame", batch.Timestamp.Type())
+	g := &Aggregate{Keys: slices.Concat([]Col{frame}, c.keys)}
+	for _, call := range c.calls {
+		g.Calls = append(g.Calls, partialOf(call.Text, call.Aggregate, call.Inputs, call.Filter))
+	}
+	return refreshed(g, slices.Concat(c.rows, []Col{frame}))
+}
+
+// Rollup returns the aggregation that, at each refresh, merges the cells of one cuboid
+// that have come since the one before into those of the same or a coarser one.
+func (c *Cube) Rollup(from, to int) *Node {
+	g, in := &Aggregate{Keys: c.keys[:c.Depths[to]]}, slices.Clone(c.keys[:c.Depths[from]])
+	for _, call := range c.calls {
+		state := expr.Column(-1, call.Text, batch.Bytes.Type())
+		in, g.Calls = append(in, state), append(g.Calls, partialOf(call.Text, agg.Final(call.Aggregate), []Col{state}, nil))
+	}
+	return refreshed(g, in)
+}
+
+func partialOf(text string, a *agg.Aggregate, inputs []Col, filter Col) *Summary {
+	p := agg.Partial(a)
+	return &Summary{Aggregate: p, Text: text, Inputs: inputs, Filter: filter, Results: []Col{expr.Column(-1, text, p.Type)}}
+}
+
+func refreshed(g *Aggregate, in []Col) *Node {
+	flow := Flow{Mode: Snapshots}
+	return above(&Node{Op: &Values{Cols: in}, Cols: in, Flow: flow}, g, flow)
+}
