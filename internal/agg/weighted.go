@@ -33,6 +33,7 @@ func Weighted(f *Function, c Call, sampling Sampling) *Aggregate {
 	if c.Distinct || c.Signed || len(c.Order) > 0 {
 		return nil
 	}
+	f = Lookup(f.Name) // as it is declared, with no bounds
 	c.Sliding = false // weights are not subtracted, since they would not cancel exactly
 	plain, err := f.Bind(c)
 	if err != nil {

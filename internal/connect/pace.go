@@ -26,6 +26,11 @@ type pacedScan struct {
 	given   int64         // rows, in all
 }
 
+// Due returns when a row is due.
+func (s *pacedScan) Due(row int64) time.Time {
+	return s.start.Add(time.Duration(min(float64(row)/s.rate, 1e9) * float64(time.Second)))
+}
+
 func (s *pacedScan) Reader() Reader {
 	return &pacedReader{scan: s, records: batch.NewVector(batch.Text.Type())}
 }

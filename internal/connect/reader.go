@@ -33,8 +33,11 @@ type reader struct {
 	lead     int    // the length of that guess
 	err      error  // from reading
 
-	layout  *format.Layout // of decoder
-	decoder *format.Decoder
+	layout  *format.Layout  // of decoder
+	decoder *format.Decoder // full, or the first of skim
+	full    *format.Decoder
+	skim    skimming
+	line    int    // the lines before the chunk, once it is being settled
 	text    []byte // the whole lines of held
 	rest    []byte // a copy of the remainder
 	decoded format.Decoded
@@ -49,7 +52,7 @@ func (r *reader) Claim() error {
 	if err != nil {
 		return err
 	}
-	r.part, r.err = p, nil
+	r.part, r.err, r.skim.active = p, nil, false
 	if p.plain {
 		r.from = min(p.offset, p.size)
 		r.to = min(r.from+chunkSize, p.size)
@@ -123,10 +126,7 @@ func (r *reader) Decode() *batch.Batch {
 }
 
 func (r *reader) decode() {
-	if r.layout != r.part.layout {
-		r.layout = r.part.layout
-		r.decoder = r.scan.schema.NewDecoder(r.layout, r.scan.columns, r.scan.whole)
-	}
+	r.chooseDecoder()
 	if r.last {
 		r.held = endLine(r.held)
 	}
@@ -148,6 +148,7 @@ func (r *reader) Settle() (settled Settled, err error) {
 	} else {
 		p.carry = p.carry[:0]
 	}
+	r.line = p.line
 	for _, f := range r.decoded.Faults {
 		if err := r.setAside(&settled, f); err != nil {
 			return settled, err
@@ -175,6 +176,7 @@ func (r *reader) redo(settled *Settled) error {
 	if len(p.carry)+end > format.MaxRecord && !p.skipping {
 		// There is no telling where such a record ends, so only its first line is given up.
 		line, rest, whole := bytes.Cut(p.carry, []byte("\n"))
+		r.line = p.line
 		if err := r.setAside(settled, format.Fault{Record: line, Cause: recordTooLong}); err != nil {
 			return err
 		}
@@ -198,7 +200,7 @@ func (r *reader) redo(settled *Settled) error {
 // setAside makes a Reject of a bad record, or returns the error that stops the scan.
 func (r *reader) setAside(settled *Settled, f format.Fault) error {
 	s := r.scan
-	place := fmt.Sprintf("%s: line %d", r.part.name, r.part.line+f.Line+1)
+	place := fmt.Sprintf("%s: line %d", r.part.name, r.line+f.Line+1)
 	if f.Column > 0 {
 		place += fmt.Sprintf(", column %d (%s)", f.Column, f.Name)
 	}

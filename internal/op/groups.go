@@ -33,6 +33,9 @@ func newGroups(env *Env, n *plan.Node, g *plan.Aggregate, next Operator) *groups
 		if s.states = append(s.states, c.New()); c.Unbounded {
 			s.large++
 		}
+		if state, can := s.states[len(s.states)-1].(agg.Coarsener); can {
+			env.Coarseners = append(env.Coarseners, Coarsener{state, c})
+		}
 	}
 	s.results = newResults(s, n, next)
 	s.totalKeys = batch.NewVectors(plan.Types(g.Keys))

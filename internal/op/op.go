@@ -74,7 +74,7 @@ type Env struct {
 	// Fetch is nil unless a source leaves columns for later. It may be used in Prepare.
 	Fetch Fetch
 	// Coarseners are the summaries that can trade accuracy for memory and time.
-	Coarseners []agg.Coarsener
+	Coarseners []Coarsener
 	// Reject takes a row that is set aside.
 	Reject func(connect.Reject)
 	// Notice takes a remark for the user.

@@ -3,6 +3,7 @@ package op
 import (
 	"slices"
 
+	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/shed"
@@ -13,6 +14,12 @@ import (
 // batch. It sets each of dst to the given rows of that one of left. It returns the
 // places, among those rows, of the ones that dst then holds, or nil if that is all.
 type Fetch func(dst, left []*batch.Vector, rows []int32) (sound []int32, err error)
+
+// Coarsener is the state of a call that can trade accuracy for memory and time.
+type Coarsener struct {
+	agg.Coarsener
+	Call *plan.Summary
+}
 
 // shedder keeps a sample of its rows, and tallies their weights.
 type shedder struct {

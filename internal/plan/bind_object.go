@@ -60,7 +60,7 @@ func storedOptions(c *sql.Create) streamOptions {
 	own := takeStreamOptions(options)
 	if c.From != nil { // these applied as the rows were read
 		if own.rate = nil; c.Kind == sql.TableObject {
-			own.diff = nil
+			own.diff, own.taken = nil, true
 		}
 	}
 	return own

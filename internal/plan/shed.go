@@ -206,3 +206,41 @@ func (q *Query) Sheds() (elastic bool) {
 	})
 	return elastic
 }
+
+// Shedders returns those that a column of a step comes to, and reports whether it is
+// late: nothing looks at it until one of them has chosen its rows.
+func (t *Step) Shedders(column int) (sheds []*Shed, late bool) {
+	for _, l := range t.Out {
+		for i, at := range l.At {
+			if at != column {
+				continue
+			} else if l.To == nil {
+				return nil, false
+			}
+			n := l.To.Node
+			col, reads := n.In[l.Side].Cols[i], []*expr.Expr(nil)
+			switch op := n.Op.(type) {
+			case *Shed:
+				reads, sheds = op.Reads(), append(sheds, op)
+			case *Compute:
+				_, reads = op.split()
+			case *Stamp:
+				if reads = append(reads, op.Expr); op.Window != nil && op.Window.Gap == 0 && op.Window.Shape.Gappy(op.Window.Domain.Origin()) {
+					return nil, false
+				}
+			default:
+				return nil, false
+			}
+			if slices.Contains(columnsOf(reads...), col) {
+				return nil, false
+			}
+			if _, ends := n.Op.(*Shed); !ends && n.Position(col) >= 0 {
+				further, late := l.To.Shedders(n.Position(col))
+				if sheds = append(sheds, further...); !late {
+					return nil, false
+				}
+			}
+		}
+	}
+	return sheds, true
+}

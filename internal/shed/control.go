@@ -2,7 +2,6 @@ package shed
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
@@ -63,69 +62,82 @@ type Frame struct {
 type Usage struct {
 	Offered, Kept int64
 	Spent         time.Duration // on the kept rows, by all the operators after it
-	// Harm and Most are as in Demand. Harm is 0 until it has been measured.
-	Harm, Most float64
+	// Harm is as in Demand at a Priority of 1, or 0 until it has been measured.
+	Harm, Priority float64
+	Most           float64
 }
 
-// Controller chooses the rates that hold the lag under a limit. It aims at a quarter
-// of the limit: a shorter burst is waited out, and nothing is shed.
+// Controller chooses the rates that hold the lag under a limit. A burst that leaves it
+// under a quarter of that is waited out, and nothing is shed.
 type Controller struct {
 	Limit time.Duration
 
-	costs    []cost
-	overhead cost // what no shedder saves, for each row offered
+	costs    []ratio // by query: the seconds for each row kept
+	arrivals []ratio // by query: the rows offered in a second
+	overhead ratio   // the seconds that no shedder saves, for each row offered
 	shedding bool
 }
 
-// cost is a ratio of fading totals, so that a refresh, which comes only now and then,
-// is spread over the rows that it was for.
-type cost struct{ seconds, rows float64 }
+// ratio is one of two fading totals. A refresh, which comes only now and then, is so
+// spread over the rows that it was for.
+type ratio struct{ above, below float64 }
 
-func (c *cost) add(fade, seconds float64, rows int64) float64 {
-	c.seconds, c.rows = fade*c.seconds+seconds, fade*c.rows+float64(rows)
-	return c.seconds / max(c.rows, 1)
+func (r *ratio) add(fade, above, below float64) float64 {
+	r.above, r.below = fade*r.above+above, fade*r.below+below
+	if r.below == 0 {
+		return 0
+	}
+	return r.above / r.below
 }
 
 // Period returns how long a Frame should be.
 func (c *Controller) Period() time.Duration {
-	return min(max(c.Limit/25, 2*time.Millisecond), time.Second)
+	return min(max(c.Limit/50, time.Millisecond), time.Second)
 }
 
 // Rates returns the rate that each query should now have.
 func (c *Controller) Rates(f Frame) []float64 {
+	const (
+		aim   = 0.25 // of the limit
+		busy  = 0.9  // the share of the time that is planned for while shedding
+		level = 0.1  // of the limit: a lag that counts as none
+	)
 	demands, overhead := c.measure(f)
-	behind := f.Lag.Seconds() / c.Limit.Seconds()
-	capacity := math.Inf(1)
-	if c.shedding || behind > 0.25 {
-		// Arrivals that take this share of the time close the gap to the aim within a third of the limit.
-		share := 1 - 3*(behind-0.25)
-		capacity = max(share-overhead, max(1-overhead, 0)/16)
+	behind, full := f.Lag.Seconds()/c.Limit.Seconds(), overhead
+	for _, d := range demands {
+		full += d.Load * d.Most
 	}
-	rates := Allot(demands, capacity)
-	c.shedding = !slices.EqualFunc(rates, demands, func(rate float64, d Demand) bool { return rate == d.Most })
-	return rates
+	if c.shedding = behind > aim || c.shedding && (behind > level || full > 1); !c.shedding {
+		return Allot(demands, math.Inf(1))
+	}
+	// Arrivals that take this share of the time close the gap to the aim within a third of the limit.
+	share := min(1-3*(behind-aim), busy)
+	return Allot(demands, max(share-overhead, max(1-overhead, 0)/16))
 }
 
 // measure returns the demands, and the load that no shedder saves.
 func (c *Controller) measure(f Frame) (demands []Demand, overhead float64) {
-	c.costs = append(c.costs, make([]cost, len(f.Queries)-len(c.costs))...)
-	var spent, harm, harmed float64
-	var offered int64
+	if c.costs == nil {
+		c.costs, c.arrivals = make([]ratio, len(f.Queries)), make([]ratio, len(f.Queries))
+	}
+	var spent, offered, arriving, harm, harmed float64
 	for _, q := range f.Queries {
-		spent, offered = spent+q.Spent.Seconds(), offered+q.Offered
+		spent, offered = spent+q.Spent.Seconds(), offered+float64(q.Offered)
 		if q.Harm > 0 {
 			harm, harmed = harm+q.Harm, harmed+1
 		}
 	}
-	busy, span := f.Busy.Seconds(), max(f.Span.Seconds(), 1e-6)
-	fade := math.Exp(-busy / c.Limit.Seconds())
+	busy, span, limit := f.Busy.Seconds(), max(f.Span.Seconds(), 0), c.Limit.Seconds()
+	slowly, quickly := math.Exp(-busy/limit), math.Exp(-10*max(span, busy)/limit)
 	overlap := min(busy/max(spent, 1e-9), 1) // threads work side by side
 	for i, q := range f.Queries {
-		d := Demand{Load: c.costs[i].add(fade, overlap*q.Spent.Seconds(), q.Kept) * float64(q.Offered) / span, Harm: q.Harm, Most: q.Most}
+		rows := c.arrivals[i].add(quickly, float64(q.Offered), max(span, 1e-6))
+		d := Demand{Load: rows * c.costs[i].add(slowly, overlap*q.Spent.Seconds(), float64(q.Kept)), Harm: q.Harm, Most: q.Most}
 		if d.Harm == 0 {
 			d.Harm = (harm + 1e-12) / max(harmed, 1)
 		}
-		demands = append(demands, d)
+		d.Harm *= q.Priority
+		demands, arriving = append(demands, d), arriving+rows
 	}
-	return demands, c.overhead.add(fade, busy-overlap*spent, offered) * float64(offered) / span
+	return demands, arriving * c.overhead.add(slowly, busy-overlap*spent, offered)
 }
