@@ -28,9 +28,11 @@ type job struct {
 	global  *query // the one that reads GLOBAL, if any
 	// bundled says that aggregations may share summaries. A floating sum can then depend,
 	// in its last bits, on what runs beside it.
-	bundled bool
-	bundles []*op.Bundle
-	rowsIn  int64
+	bundled  bool
+	bundles  []*op.Bundle
+	rowsIn   int64
+	governor *governor             // nil unless accuracy may be given up
+	spent    map[*plan.Shed]*gauge // the time after each elastic shedder
 	// pastReturn, unless nil, is called when there is no more cause to start again,
 	// as no source has more rows, or no more chance to, as a live one is about to be read.
 	pastReturn func() error
@@ -55,7 +57,7 @@ func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job 
 	env := &op.Env{Context: agg.WithMemory(ctx, s.config.Memory), Workers: workers(s.config.Threads), ReviseMemory: int(s.settings.reviseMemory), Reject: reject}
 	env.Memory.Limit, env.Notice = s.config.Memory, s.config.Notice
 	return &job{session: s, env: env, inputs: map[*plan.Step][]op.Operator{}, domains: map[*plan.Domain]*op.Domain{},
-		made: map[*plan.Step]made{}, clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}
+		spent: map[*plan.Shed]*gauge{}, made: map[*plan.Step]made{}, clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}
 }
 
 // build makes the operators that send the rows of each root to its sink.
@@ -113,6 +115,10 @@ func (j *job) operators(step *plan.Step) []op.Operator {
 		inputs, in.views = append(inputs, latest), append(in.views, latest)
 	default:
 		inputs = op.New(j.env, n, j.domain, next)
+		if s, ok := p.(*plan.Shed); ok && s.Elastic {
+			j.spent[s] = new(gauge)
+			inputs[0] = &metered{inputs[0], j.spent[s]}
+		}
 	}
 	j.made[step] = made{j.env.States[states:], accounts, len(j.env.Memory.Accounts())}
 	if m != nil {

@@ -41,7 +41,11 @@ type snapshot struct {
 }
 
 func (s snapshot) Objects() []*plan.Object {
-	return slices.DeleteFunc(slices.Clone(s.objects), func(o *plan.Object) bool { return o.Kind == sql.SinkObject })
+	objects := slices.DeleteFunc(slices.Clone(s.objects), func(o *plan.Object) bool { return o.Kind == sql.SinkObject })
+	if find(objects, adaptationsTable) == nil {
+		objects = append(objects, s.session.config.Budget.Table())
+	}
+	return objects
 }
 
 // refresh takes the objects from the host, if there is one.

@@ -94,6 +94,10 @@ func bound(n *plan.Node) string {
 		return "rows within " + p.Text
 	case *plan.Latest:
 		return "rows of one refresh"
+	case *plan.Shed:
+		return "a count for each of the recent panes"
+	case *plan.Estimate:
+		return "a history for each recent group"
 	case *plan.Sort:
 		if p.Top != plan.NoLimit {
 			return fmt.Sprintf("the best %d rows", p.Top)

@@ -35,6 +35,8 @@ type feed struct {
 	tick     bool  // a step is due, with rows or without
 	drained  bool  // there is nothing more to claim
 	done     bool
+	skimming *skimming // nil unless rows may be shed before they are decoded
+	caughtUp int64     // when it last had to wait for the source
 }
 
 // attach sends a scan's fields of each row to next.
@@ -87,6 +89,11 @@ type chunk struct {
 	err      error // to be reported when its turn comes
 	firstRow int64
 	arrival  int64
+
+	behindSince  int64 // the feed's caughtUp, at the claim
+	skimmed      bool
+	left         []*batch.Vector // what stands for each column that is skimmed over
+	fetchRejects []connect.Reject
 
 	whole batch.Batch
 	made  map[int]*batch.Vector // the fields that the source does not give

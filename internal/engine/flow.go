@@ -15,6 +15,7 @@ import (
 
 // Standing is a query that runs for as long as its streams and tables last.
 type Standing struct {
+	Name  string // in riffle_adaptations
 	Query *sql.Query
 	Names []*sql.Column // for its first columns
 	// Options are those of the view's WITH list.
@@ -58,6 +59,8 @@ type flowView struct {
 	objects  []*plan.Object
 	accounts []int
 	ended    bool
+	governed
+	sheds bool
 }
 
 func (v *flowView) End(step op.Step) error {
@@ -82,13 +85,16 @@ func NewFlow(ctx context.Context, config Config, objects []*plan.Object, views [
 }
 
 // plan plans a view under its own settings.
-func (f *Flow) plan(v *flowView) error {
+func (f *Flow) plan(v *flowView) (err error) {
 	s := f.session
 	s.settings = defaultSettings()
 	for _, name := range slices.Sorted(maps.Keys(v.Settings)) {
 		if err := s.Set(name, v.Settings[name]); err != nil {
 			return err
 		}
+	}
+	if s.settings.overload, err = s.settings.overload.with(v.Options, s.config.Memory); err != nil {
+		return err
 	}
 	q := s.newQuery(v.Query, f.objects)
 	q.names, q.settings.Standing, q.settings.Env.Now = v.Names, true, v.Created
@@ -107,6 +113,9 @@ func (f *Flow) plan(v *flowView) error {
 	}
 	v.settings, v.objects = s.settings, q.planned.Objects
 	v.sharing = plan.Sharing{Root: q.planned.Root, Text: sql.Format(v.Query), Settings: fmt.Sprint(s.settings.zone, " ", s.settings.reviseMemory)}
+	if v.name, v.overload, v.sheds = cmp.Or(v.Name, v.sharing.Text), q.overload, q.planned.Sheds(); v.adapt {
+		v.sharing.Settings += " adapt"
+	}
 	if v.Operator == nil {
 		q.live = true
 		v.Operator = v.Out(q.result())
@@ -151,6 +160,11 @@ func (f *Flow) build() (err error) {
 		slices.Sort(v.accounts)
 		j.env.Memory.Shares = append(j.env.Memory.Shares, v.accounts)
 	}
+	queries := make([]*governed, len(running))
+	for i, v := range running {
+		queries[i] = &v.governed
+	}
+	j.govern(queries)
 	f.job = j
 	f.openInlets()
 	return nil

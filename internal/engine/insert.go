@@ -97,6 +97,7 @@ func (r *script) insert(st *sql.Insert) error {
 		return sql.Errorf(st.Name, "%s has no primary key, so no row can conflict with another", t.Name.Name)
 	}
 	q := r.newQuery(st.Query, r.catalog.objects)
+	q.settings.Shedding.Unmarked = true
 	if err := r.fetch(q); err != nil {
 		return err
 	}

@@ -277,6 +277,10 @@ func (r *script) subscribe(st *sql.Subscribe) error {
 			return r.follow(func(ctx context.Context, out Output) error { return host.Subscribe(ctx, o, out) })
 		case host == nil && isView(o.Kind):
 			q.syntax, q.names = o.Query, o.Columns
+			own, err := q.overload.with(o.Options, r.config.Memory)
+			if q.overloaded(own, r.config.Budget); err != nil {
+				return err
+			}
 		}
 	}
 	if r.hosted(q.syntax) {

@@ -16,9 +16,9 @@ func optionsOf(c *sql.Create) []string {
 	case c.Kind == sql.ViewObject:
 		return []string{}
 	case c.Kind == sql.MaterializedViewObject:
-		return []string{"retain", "memory", "site_timeout"}
+		return append([]string{"retain", "memory", "site_timeout"}, viewOptions()...)
 	}
-	return []string{"time", "lateness", "diff", "retain", "shared"}
+	return []string{"time", "lateness", "diff", "retain", "shared", "sample", "sampled_at"}
 }
 
 func checkOption(c *sql.Create, option *sql.Option) (err error) {
@@ -31,6 +31,8 @@ func checkOption(c *sql.Create, option *sql.Option) (err error) {
 		_, err = DurationOption(option)
 	case name == "memory":
 		_, err = SizeOption(option)
+	default:
+		_, err = overload{}.with([]*sql.Option{option}, 0)
 	}
 	return err
 }

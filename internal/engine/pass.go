@@ -10,6 +10,7 @@ import (
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
 	"github.com/riffledb/riffle/internal/window"
 )
 
@@ -119,7 +120,15 @@ func (p *pass) start() (err error) {
 	if stored := p.catalog.storedBytes(); stored > 0 {
 		p.job.env.Memory.Open("Stored rows", "drop a table, or make it a stream", func() int { return stored })
 	}
-	return p.job.build(roots, sinks)
+	if err := p.job.build(roots, sinks); err != nil {
+		return err
+	}
+	queries := make([]*governed, len(p.queries))
+	for i, q := range p.queries {
+		queries[i] = &governed{name: sql.Format(q.syntax), overload: q.overload}
+	}
+	p.job.govern(queries)
+	return nil
 }
 
 func (p *pass) checkPipes(q *query) error {

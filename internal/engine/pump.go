@@ -29,6 +29,7 @@ type pump struct {
 	committing bool
 	err        error
 	stop       context.CancelFunc
+	left       sync.Map // the leftover of each empty vector that stands for one
 }
 
 // tickEvery is how often a quiet live source tells its operators the time.
@@ -46,7 +47,9 @@ func (j *job) pump(feeds []*feed) error {
 		p.stop()
 	}
 	threads := j.env.Workers.Count()
+	j.env.Fetch = p.fetch
 	for _, f := range feeds {
+		f.skimming, f.caughtUp = j.skimmingOf(f), now()
 		scan, err := f.start(p.reading)
 		if err != nil {
 			return err
@@ -134,7 +137,10 @@ func (p *pump) claimOne() bool {
 	if c.err = p.reading.Err(); c.err == nil {
 		c.err = p.unlocked(c.reader.Claim)
 	}
-	if f.claiming = 0; c.err != nil {
+	if len(f.flight) == 0 && now()-f.claiming > caughtUp {
+		f.caughtUp = now()
+	}
+	if f.claiming, c.behindSince = 0, f.caughtUp; c.err != nil {
 		if f.drained = true; errors.Is(c.err, io.EOF) || p.reading.Err() != nil {
 			return true
 		}
@@ -142,7 +148,7 @@ func (p *pump) claimOne() bool {
 	c.stage, c.arrival, f.flight = decoding, now(), append(f.flight, c)
 	if c.err == nil {
 		c.err = p.unlocked(func() error {
-			c.rows = c.reader.Decode()
+			c.decode(&p.left)
 			return nil
 		})
 	}
@@ -161,7 +167,9 @@ func (c *chunk) settle() {
 	var outcome connect.Settled
 	if outcome, c.err = c.reader.Settle(); c.err == nil {
 		c.rows, c.rejects, c.firstRow = cmp.Or(outcome.Redone, c.rows), outcome.Rejects, c.feed.rows
-		c.feed.rows += int64(c.rows.Len)
+		if c.feed.rows += int64(c.rows.Len); c.skimmed {
+			c.rows = c.padded()
+		}
 	}
 }
 
@@ -220,7 +228,11 @@ func (p *pump) commit(f *feed, c *chunk, step op.Step) {
 				return err
 			}
 		}
-		return p.step(f, c, step)
+		err := p.step(f, c, step)
+		if err == nil && p.governor != nil && !step.Last {
+			p.adapt(f, c)
+		}
+		return err
 	})
 	if p.committing = false; c != nil {
 		f.flight, f.settled, f.idle, f.heard = f.flight[1:], f.settled-1, append(f.idle, c), now()
@@ -249,6 +261,10 @@ func (j *job) step(f *feed, c *chunk, step op.Step) error {
 		if err := c.lane.Commit(); err != nil && !errors.Is(err, op.ErrEnough) {
 			return err
 		}
+		for _, reject := range c.fetchRejects {
+			j.env.Reject(reject)
+		}
+		c.fetchRejects = nil
 	}
 	if err := cmp.Or(j.env.Context.Err(), j.checkMemory()); err != nil {
 		return err

@@ -17,6 +17,8 @@ type query struct {
 	hidden   bool          // its result is not for the user
 	measured bool          // it is for EXPLAIN ANALYZE
 
+	overload overload
+
 	// These are set by check.
 	scans []*plan.Scan
 	live  bool
@@ -37,7 +39,9 @@ func (s *Session) env() expr.Env { return expr.Env{Zone: s.settings.zone, Now: n
 func (s *Session) newQuery(syntax *sql.Query, objects []*plan.Object) *query {
 	settings := plan.Settings{Env: s.env(), Functions: s.config.Functions, Lateness: s.settings.lateness, Sites: s.sites()}
 	settings.Evaluate = s.evaluator(objects)
-	return &query{syntax: syntax, catalog: snapshot{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
+	q := &query{syntax: syntax, catalog: snapshot{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
+	q.overloaded(s.settings.overload, s.config.Budget)
+	return q
 }
 
 func (q *query) plan() (*plan.Query, error) { return plan.Plan(q.syntax, q.catalog, q.settings) }

@@ -36,6 +36,8 @@ type Config struct {
 	Guard *connect.Guard
 	// Functions are those that the program has added.
 	Functions plan.Functions
+	// Budget, unless nil, is shared with the other sessions of the process.
+	Budget *Budget
 	// Host, unless nil, keeps the objects.
 	Host Host
 	// Exchange, unless nil, reaches the other sites.
@@ -92,6 +94,7 @@ func NewSession(config Config) *Session {
 	if config.Reject == nil {
 		config.Reject = func(connect.Reject) {}
 	}
+	config.Budget = cmp.Or(config.Budget, new(Budget))
 	s := &Session{config: config, settings: defaultSettings()}
 	s.catalog = catalog{session: s, tables: map[*sql.Create]*Table{}}
 	s.interrupted, s.interrupt = context.WithCancel(context.Background())

@@ -19,10 +19,11 @@ type settings struct {
 	lateness     int64
 	reviseMemory int64
 	siteTimeout  int64
+	overload     overload
 }
 
 func defaultSettings() settings {
-	return settings{zone: time.UTC, lateness: 2 * batch.Second, reviseMemory: 64 << 20, siteTimeout: 10 * batch.Second}
+	return settings{zone: time.UTC, lateness: 2 * batch.Second, reviseMemory: 64 << 20, siteTimeout: 10 * batch.Second, overload: overload{priority: 1}}
 }
 
 // list returns the name, the value and the meaning of each setting.
@@ -30,12 +31,12 @@ func (s settings) list() [][]any {
 	length := func(micros int64) string {
 		return string(format.AppendText(nil, batch.VectorOf(batch.Interval.Type(), batch.Period{Micros: micros}), 0, s.zone))
 	}
-	return [][]any{
+	return append([][]any{
 		{"time_zone", s.zone.String(), "the zone of calendar windows and of times written without one"},
 		{"lateness", length(s.lateness), "how long a window on a live source waits for late rows"},
 		{"revise_memory", op.Size(s.reviseMemory), "how much of its closed panes a query keeps for revisions"},
 		{"site_timeout", length(s.siteTimeout), "how long a global refresh waits for a site"},
-	}
+	}, s.overload.list(length)...)
 }
 
 // Set changes a setting, as the SET statement does.
@@ -53,6 +54,10 @@ func (s *Session) Set(name, value string) (err error) {
 	case "revise_memory":
 		next.reviseMemory, err = ParseSize(value)
 	default:
+		var known bool
+		if known, err = next.overload.set(name, value, s.config.Memory); known {
+			break
+		}
 		var names []string
 		for _, row := range s.settings.list() {
 			names = append(names, row[0].(string))

@@ -1,0 +1,290 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/shed"
+	"github.com/riffledb/riffle/internal/sketch"
+)
+
+// Tuning is what the queries of a job give up just now. It never changes once made, and
+// nil gives up nothing. Its parts go by the names of steps, so it also fits a job that
+// has only some of the queries, or more.
+type Tuning struct {
+	rates  map[string]float64
+	levels map[string]int
+}
+
+// governor chooses the Tuning of a job, between its steps.
+type governor struct {
+	job        *job
+	budget     *Budget
+	valves     []*valve
+	knobs      []*knob
+	controller shed.Controller
+	room       shed.Room
+	adapts     bool
+	tuning     *Tuning
+
+	frame    shed.Frame
+	began    time.Time // the frame
+	measured time.Time
+	position time.Time // the arrival of the row that was next, when the frame began
+	spent    time.Duration
+	lagRates []float64 // by valve, as the controller last gave them
+	told     map[string]bool
+}
+
+// governed is a query as a governor knows it.
+type governed struct {
+	name string
+	overload
+	adapted Adapted
+}
+
+// Adapted is how much a query has given up.
+type Adapted struct {
+	Rate    float64 // the least share of its rows that is being kept
+	Error   float64 // how many times their own error its summaries are allowed
+	Changes int64
+}
+
+// valve is a shedder whose rate may be changed.
+type valve struct {
+	*plan.Shed
+	step          string
+	queries       []*governed
+	spent         *gauge
+	offered, kept int64 // when the frame began
+	nanos         int64
+}
+
+// knob is the summaries of a step that may be coarsened.
+type knob struct {
+	step    string
+	queries []*governed
+	states  []op.Coarsener
+	level   int
+}
+
+// Under adapt, the limit on memory is for the whole process: the program and its buffers
+// take a fixed part, and state may fill a share of the rest, as the collector needs room.
+const (
+	leastMemory = 48 << 20
+	fixedMemory = 36 << 20
+	stateShare  = 2
+)
+
+// govern gives the job a governor, if it has any use for one.
+func (j *job) govern(queries []*governed) {
+	g := &governor{job: j, budget: j.session.config.Budget, told: map[string]bool{}}
+	serves, limit := j.graph.Serves(), int64(math.MaxInt64)
+	for _, q := range queries {
+		q.adapted.Rate, q.adapted.Error, g.adapts = 1, 1, g.adapts || q.adapt
+	}
+	for _, step := range j.graph.Steps {
+		var served []*governed
+		for _, i := range serves[step] {
+			served = append(served, queries[i])
+		}
+		switch p := step.Node.Op.(type) {
+		case *plan.Shed:
+			if p.Elastic {
+				g.valves = append(g.valves, &valve{Shed: p, step: step.Name, queries: served, spent: j.spent[p]})
+				for _, q := range served {
+					if q.maxLag > 0 || !q.adapt {
+						limit = min(limit, cmp.Or(q.maxLag, usualLag))
+					}
+				}
+			}
+		case *plan.Aggregate:
+			states := slices.DeleteFunc(slices.Clone(j.env.Coarseners), func(c op.Coarsener) bool { return !slices.Contains(p.Calls, c.Call) })
+			if len(states) > 0 && !slices.ContainsFunc(served, func(q *governed) bool { return !q.adapt }) {
+				g.knobs = append(g.knobs, &knob{step: step.Name, queries: served, states: states})
+			}
+		}
+	}
+	if limit < math.MaxInt64 {
+		g.controller.Limit = time.Duration(limit) * time.Microsecond
+	}
+	if memory := j.session.config.Memory; g.adapts && memory > 0 {
+		g.room = shed.Room{Limit: max(memory-fixedMemory, memory/4) / stateShare, Most: sketch.MaxLevel}
+	}
+	if len(g.valves) > 0 || g.adapts || g.budget.limited() {
+		j.governor = g
+	}
+}
+
+// review returns the tuning for the next step, given how long its first row has waited.
+// If that is only a bound, as on a pipe, blind is set. live says that the rows will not wait.
+func (g *governor) review(lag time.Duration, blind, live bool) *Tuning {
+	time.Sleep(min(g.budget.rest(), budgetFrame))
+	g.measure(lag, blind)
+	allowed := allowance{cpuRate: 1, batteryRate: 1}
+	if g.budget.limited() && live {
+		allowed = g.budget.allow(slices.ContainsFunc(g.knobs, (*knob).mines))
+	}
+	next := &Tuning{rates: map[string]float64{}, levels: map[string]int{}}
+	for i, v := range g.valves {
+		rate, cause := v.Rate, ""
+		lower := func(to float64, why string) {
+			if to < rate {
+				rate, cause = to, why
+			}
+		}
+		if g.lagRates != nil {
+			lower(g.lagRates[i], "lag")
+		}
+		if v.queries[0].adapt {
+			lower(v.Rate*allowed.cpuRate, "cpu")
+			lower(v.Rate*allowed.batteryRate, "battery")
+		}
+		if cause != "" { // in steps of a quarter octave, so that a rate holds for a while
+			rate = math.Exp2(math.Floor(4*math.Log2(rate)) / 4)
+			next.rates[v.step] = rate
+		}
+		g.note(v.queries, cmp.Or(cause, "recovery"), "sample_rate", v.Gate.Rate(), rate)
+	}
+	for _, k := range g.knobs {
+		level, cause := g.room.Level, "memory"
+		if k.mines() && allowed.level > level {
+			level, cause = allowed.level, "cpu"
+		}
+		if next.levels[k.step] = level; level < k.level {
+			cause = "recovery"
+		}
+		g.note(k.queries, cause, "error", math.Ldexp(1, k.level), math.Ldexp(1, level))
+	}
+	if g.tuning == nil || !maps.Equal(next.rates, g.tuning.rates) || !maps.Equal(next.levels, g.tuning.levels) {
+		g.tuning = next
+	}
+	return g.tuning
+}
+
+func (k *knob) mines() bool {
+	return slices.ContainsFunc(k.states, func(c op.Coarsener) bool { return c.Call.Expands() })
+}
+
+// measure adds the last step to the frame, and at the end of that asks the controller for rates.
+func (g *governor) measure(lag time.Duration, blind bool) {
+	if g.controller.Limit == 0 {
+		return
+	}
+	now, spent := time.Now(), time.Duration(0)
+	for _, v := range g.valves {
+		spent += time.Duration(v.spent.nanos.Load())
+	}
+	first := g.began.IsZero()
+	if !first { // it was busy for as long as the row has waited, and for as long as was measured
+		g.frame.Busy += min(now.Sub(g.measured), lag+spent-g.spent)
+	}
+	if g.measured, g.spent = now, spent; !first && now.Sub(g.began) < g.controller.Period() {
+		return
+	}
+	g.frame.Lag, g.frame.Span, g.frame.Queries = lag, now.Add(-lag).Sub(g.position), g.frame.Queries[:0]
+	if blind {
+		g.frame.Span = now.Sub(g.began)
+	}
+	for _, v := range g.valves {
+		gate, nanos := v.Gate, v.spent.nanos.Load()
+		g.frame.Queries = append(g.frame.Queries, shed.Usage{Offered: gate.Offered - v.offered, Kept: gate.Kept - v.kept,
+			Spent: time.Duration(nanos - v.nanos), Harm: gate.Harm, Priority: v.Priority, Most: v.Rate})
+		v.offered, v.kept, v.nanos = gate.Offered, gate.Kept, nanos
+	}
+	if !first {
+		g.lagRates = g.controller.Rates(g.frame)
+	}
+	g.began, g.position, g.frame.Busy = now, now.Add(-lag), 0
+}
+
+// note records a change of a setting, if it is one.
+func (g *governor) note(queries []*governed, cause, setting string, from, to float64) {
+	if from == to {
+		return
+	}
+	for _, q := range queries {
+		q.adapted.Changes++
+		g.budget.record(adaptation{now(), q.name, cause, setting, from, to})
+	}
+	if cause != "recovery" && !g.told[cause+setting] {
+		g.told[cause+setting] = true
+		gives := map[string]string{"sample_rate": "rows are being shed", "error": "summaries are being coarsened"}[setting]
+		g.job.session.config.Notice(fmt.Sprintf("%s to stay within the limit on %s; %s lists each change", gives, cause, adaptationsTable))
+	}
+}
+
+// apply makes the operators follow a tuning.
+func (g *governor) apply(t *Tuning) {
+	t = cmp.Or(t, &Tuning{})
+	for _, v := range g.valves {
+		v.Gate.SetRate(cmp.Or(t.rates[v.step], v.Rate))
+		for _, q := range v.queries {
+			q.adapted.Rate = 1
+		}
+	}
+	for _, v := range g.valves {
+		for _, q := range v.queries {
+			q.adapted.Rate = min(q.adapted.Rate, v.Gate.Rate())
+		}
+	}
+	for _, k := range g.knobs {
+		if level := t.levels[k.step]; level != k.level {
+			k.level = level
+			for _, c := range k.states {
+				c.Coarsen(level)
+			}
+			for _, q := range k.queries {
+				q.adapted.Error = math.Ldexp(1, level)
+			}
+		}
+	}
+}
+
+// Tune chooses what the views give up in the next step, whose first row arrived at
+// oldest, or 0 if it has none. Unlike all else in a Flow it goes by the clock, and may
+// rest to stay within the budget. The result is nil if no view gives up anything.
+func (f *Flow) Tune(oldest int64) *Tuning {
+	g := f.job.governor
+	if g == nil {
+		return nil
+	}
+	if g.room.Limit > 0 && len(g.knobs) > 0 {
+		g.room.Review(f.job.env.Memory.Used())
+	}
+	var lag time.Duration
+	if oldest > 0 {
+		lag = time.Duration(max(now()-oldest, 0)) * time.Microsecond
+	}
+	return g.review(lag, false, true)
+}
+
+// Follow applies a tuning to the steps to come. Steps that are repeated, each with the
+// tuning that it had, give the same results.
+func (f *Flow) Follow(t *Tuning) {
+	if g := f.job.governor; g != nil {
+		g.apply(t)
+	}
+}
+
+// Stride returns the most microseconds of arrivals that a step should take, so that
+// rates can follow a burst, or 0 if there is no limit.
+func (f *Flow) Stride() int64 {
+	if g := f.job.governor; g != nil && g.controller.Limit > 0 {
+		return g.controller.Period().Microseconds() / 2
+	}
+	return 0
+}
+
+// Sheds reports whether a view holds its lag by shedding, and so has no need for its
+// writers to wait.
+func (f *Flow) Sheds(view int) bool { return f.views[view].maxLag > 0 && f.views[view].sheds }
+
+// Adapted returns how much a view has given up.
+func (f *Flow) Adapted(view int) Adapted { return f.views[view].adapted }
