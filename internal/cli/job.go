@@ -100,14 +100,14 @@ func (j *job) execute(session runner, script, format string, signals <-chan os.S
 }
 
 func (j *job) newSession(watched bool) (session runner, release func() error, err error) {
-	if j.server != "" && (j.threads != 0 || j.memory != "") {
-		return nil, nil, mistakef("--threads and --memory are the server's own; give them to riffle serve")
+	if j.server != "" && (j.threads != 0 || j.memory+j.cpu+j.lifetime != "") {
+		return nil, nil, mistakef("--threads, --memory, --cpu and --lifetime are the server's own; give them to riffle serve")
 	}
 	if err := j.apply(); err != nil {
 		return nil, nil, err
 	}
 	session, release, err = j.connect(engine.Config{
-		Threads: j.threads, Memory: j.budget, Stdin: j.stdin, Watched: watched,
+		Threads: j.threads, Memory: j.budget, Budget: j.shared, Stdin: j.stdin, Watched: watched,
 		Notice: j.notice, Reject: j.reject, Open: j.noteSource,
 	})
 	if err != nil {

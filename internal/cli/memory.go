@@ -14,6 +14,7 @@ import (
 
 // resources are the threads and the memory that the process may use.
 type resources struct {
+	allowances
 	threads int
 	memory  string
 	budget  int64 // what memory comes to, once applied
@@ -22,6 +23,7 @@ type resources struct {
 func (r *resources) declare(flags *pflag.FlagSet) {
 	r.declareThreads(flags)
 	flags.StringVar(&r.memory, "memory", "", "the most state that a query may hold, a `size` such as 2GB (default 80% of memory)")
+	r.declareAllowances(flags)
 }
 
 func (r *resources) declareThreads(flags *pflag.FlagSet) {
@@ -36,6 +38,7 @@ func (r *resources) apply() (err error) {
 	runtime.GOMAXPROCS(r.threads) // 0 changes nothing
 	if r.budget, err = memoryBudget(r.memory); err == nil {
 		tuneCollector(r.budget)
+		err = r.applyAllowances()
 	}
 	return err
 }

@@ -165,7 +165,7 @@ func (s *server) open() (*db.DB, error) {
 	if err != nil {
 		return nil, mistakef("--allow: %v", err)
 	}
-	return openFolder(s.data, db.Options{Threads: s.threads, Memory: s.budget, Guard: guard, Log: s.log})
+	return openFolder(s.data, db.Options{Threads: s.threads, Memory: s.budget, Budget: s.shared, Guard: guard, Log: s.log})
 }
 
 func openFolder(dir string, options db.Options) (*db.DB, error) {

@@ -62,7 +62,7 @@ func (t *target) connect(config engine.Config) (runner, func() error, error) {
 		c, err := t.client(config)
 		return c, nothing, err
 	case t.data != "":
-		d, err := openFolder(t.data, db.Options{Threads: config.Threads, Memory: config.Memory})
+		d, err := openFolder(t.data, db.Options{Threads: config.Threads, Memory: config.Memory, Budget: config.Budget})
 		if err != nil {
 			return nil, nil, err
 		}

@@ -26,9 +26,10 @@ import (
 
 // Options are what a database is opened with.
 type Options struct {
-	FS      store.FS // nil for a database in memory
-	Threads int      // 0 for as many as there are cores
-	Memory  int64    // the bytes of state that all views may hold, and each query; 0 for no limit
+	FS      store.FS       // nil for a database in memory
+	Threads int            // 0 for as many as there are cores
+	Memory  int64          // the bytes of state that all views may hold, and each query; 0 for no limit
+	Budget  *engine.Budget // may be nil
 	Guard   *connect.Guard
 	Log     *slog.Logger // may be nil
 	// Functions are the program's own. A view that uses one needs it at every Open.
@@ -70,6 +71,7 @@ func Open(options Options) (*DB, error) {
 		options.FS = store.Memory()
 	}
 	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
+	options.Budget = cmp.Or(options.Budget, new(engine.Budget))
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	folder, err := store.Open(options.FS)
 	if err != nil {
@@ -127,6 +129,7 @@ func (d *DB) session(h host) *engine.Session {
 	config.Host, config.Guard, config.Exchange = h, d.Guard, d.sites
 	config.Threads, config.Memory = cmp.Or(config.Threads, d.Threads), cmp.Or(config.Memory, d.Memory)
 	config.Functions = d.Functions
+	config.Budget = d.Budget
 	return engine.NewSession(config)
 }
 

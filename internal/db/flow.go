@@ -34,10 +34,11 @@ type flow struct {
 	staying context.Context
 	done    chan struct{}
 
-	steady atomic.Bool  // it has caught up once
-	oldest atomic.Int64 // the arrival of the record that it is at, or 0 if it has caught up
-	used   atomic.Int64 // bytes of state
-	fed    atomic.Int64 // bytes of records since its views were born, or more than mostRepeated
+	steady   atomic.Bool  // it has caught up once
+	oldest   atomic.Int64 // the arrival of the record that it is at, or 0 if it has caught up
+	lagLimit atomic.Int64 // that it holds by shedding, or 0
+	used     atomic.Int64 // bytes of state
+	fed      atomic.Int64 // bytes of records since its views were born, or more than mostRepeated
 }
 
 // history is what brings a new flow to the very state that another is in. Steps give the
@@ -84,13 +85,14 @@ func (f *flow) open(objects []*object) error {
 		err = planned.Load(f.db.sections(f.base.Snapshot))
 	}
 	if err == nil {
+		f.lagLimit.Store(planned.LagLimit())
 		f.reader = f.db.newReader(planned, f.inputs, f.born, f.base.Position)
 	}
 	return err
 }
 
 func (d *DB) flowConfig(memory int64) engine.Config {
-	return engine.Config{Threads: d.Threads, Memory: memory, Guard: d.Guard, Functions: d.Functions}
+	return engine.Config{Threads: d.Threads, Memory: memory, Guard: d.Guard, Budget: d.Budget, Functions: d.Functions}
 }
 
 // launch runs the flow, after opening it unless it has been. The caller holds declaring.
@@ -257,6 +259,9 @@ func (f *flow) weigh() error {
 	used := f.reader.Used()
 	var largest *view
 	for i, v := range f.views {
+		if adapted, known := f.reader.Adapted(i), v.adapted.Load(); known == nil || *known != adapted {
+			v.adapted.Store(new(adapted))
+		}
 		held := v.held.Load()
 		used += held
 		if v.state.Store(f.reader.Bytes(i) + held); largest == nil || v.state.Load() > largest.state.Load() {

@@ -97,7 +97,7 @@ const longestLag = 5 * batch.Second
 func (in *input) admit(ctx context.Context) error {
 	for in.db.ctx.Err() == nil {
 		if !slices.ContainsFunc(in.db.running(), func(f *flow) bool {
-			return f.steady.Load() && f.lag() > longestLag && slices.Contains(f.inputs, in)
+			return f.steady.Load() && f.lag() > max(longestLag, f.lagLimit.Load()) && slices.Contains(f.inputs, in)
 		}) {
 			return nil
 		}

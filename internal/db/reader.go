@@ -45,6 +45,7 @@ type step struct {
 	input      int
 	upTo       int64
 	now, quiet int64
+	tuning     *engine.Tuning // what the views give up in it
 }
 
 const (
@@ -157,6 +158,10 @@ func (r *reader) round(do func(step) error) error {
 		if first > limit {
 			return r.tick(limit, do)
 		}
+		if limit := r.LagLimit(); limit > 0 { // short steps, so that the rates can follow a burst
+			s.upTo = min(s.upTo, first+limit/100)
+		}
+		s.tuning = r.Tune(first)
 		if err := do(s); err != nil {
 			return err
 		}
@@ -174,7 +179,7 @@ func (r *reader) tick(now int64, do func(step) error) error {
 			continue
 		}
 		if since := s.listening.Load(); since > 0 && now > max(c.heard, since) {
-			if err := do(step{input: i, now: now, quiet: now - max(c.heard, since)}); err != nil {
+			if err := do(step{input: i, now: now, quiet: now - max(c.heard, since), tuning: r.Tune(0)}); err != nil {
 				return err
 			}
 		}
@@ -194,6 +199,7 @@ func (r *reader) take(s step) error {
 	if s == (step{}) {
 		return r.Start()
 	}
+	r.Follow(s.tuning)
 	c := r.cursors[s.input]
 	if s.upTo == 0 {
 		return r.Tick(c.name(), s.now, s.quiet)

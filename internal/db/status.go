@@ -1,10 +1,12 @@
 package db
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
 )
@@ -44,6 +46,7 @@ type ViewStatus struct {
 	Rejected   int64 // since the database was opened
 	Sharers    int64 // the other views in its flow
 	Error      string
+	Adapted    engine.Adapted
 }
 
 // Status returns how the objects are doing now.
@@ -83,6 +86,7 @@ func (v *view) status() ViewStatus {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	status := ViewStatus{Name: v.name(), State: "starting", Emits: v.Mode.String(), Rows: v.given, StateBytes: v.state.Load(), Rejected: v.rejected.Load()}
+	status.Adapted = *cmp.Or(v.adapted.Load(), &engine.Adapted{Rate: 1, Error: 1})
 	f := v.flow.Load()
 	switch {
 	case v.failure != nil:
@@ -126,8 +130,11 @@ func (d *DB) systemTables() []*plan.Object {
 			column("lag", func(v ViewStatus) time.Duration { return v.Lag }),
 			column("rejected", func(v ViewStatus) int64 { return v.Rejected }),
 			column("shared_with", func(v ViewStatus) int64 { return v.Sharers }),
+			column("sample_rate", func(v ViewStatus) float64 { return v.Adapted.Rate }),
+			column("error_factor", func(v ViewStatus) float64 { return v.Adapted.Error }),
+			column("adaptations", func(v ViewStatus) int64 { return v.Adapted.Changes }),
 			column("error", func(v ViewStatus) string { return v.Error })),
-		d.sinksTable(), d.cubesTable(), d.framesTable(), d.sitesTable(), d.refreshesTable(),
+		d.Budget.Table(), d.sinksTable(), d.cubesTable(), d.framesTable(), d.sitesTable(), d.refreshesTable(),
 	}
 }
 

@@ -40,8 +40,9 @@ type view struct {
 	produced  int64 // bytes of records
 
 	flow                  atomic.Pointer[flow] // nil once it has stopped
-	needs                 atomic.Int64         // its flow could be started again from this position
-	state, held, rejected atomic.Int64         // held is the part of its state that its result takes
+	adapted               atomic.Pointer[engine.Adapted]
+	needs                 atomic.Int64 // its flow could be started again from this position
+	state, held, rejected atomic.Int64 // held is the part of its state that its result takes
 }
 
 func newView(o *object) (v *view, err error) {
@@ -59,7 +60,7 @@ func newView(o *object) (v *view, err error) {
 }
 
 func (v *view) standing() engine.Standing {
-	return engine.Standing{Query: engine.DefiningQuery(v.create), Names: v.create.Columns, Options: v.create.Options, Settings: v.Settings, Created: v.Born}
+	return engine.Standing{Name: v.name(), Query: engine.DefiningQuery(v.create), Names: v.create.Columns, Options: v.create.Options, Settings: v.Settings, Created: v.Born}
 }
 
 // link finds the view's inputs among some objects.

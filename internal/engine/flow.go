@@ -60,7 +60,6 @@ type flowView struct {
 	accounts []int
 	ended    bool
 	governed
-	sheds bool
 }
 
 func (v *flowView) End(step op.Step) error {
@@ -113,7 +112,7 @@ func (f *Flow) plan(v *flowView) (err error) {
 	}
 	v.settings, v.objects = s.settings, q.planned.Objects
 	v.sharing = plan.Sharing{Root: q.planned.Root, Text: sql.Format(v.Query), Settings: fmt.Sprint(s.settings.zone, " ", s.settings.reviseMemory)}
-	if v.name, v.overload, v.sheds = cmp.Or(v.Name, v.sharing.Text), q.overload, q.planned.Sheds(); v.adapt {
+	if v.name, v.overload = cmp.Or(v.Name, v.sharing.Text), q.overload; v.adapt {
 		v.sharing.Settings += " adapt"
 	}
 	if v.Operator == nil {

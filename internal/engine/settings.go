@@ -74,6 +74,12 @@ func (s *Session) Set(name, value string) (err error) {
 	return nil
 }
 
+// ParseDuration reads a length of time, such as '8 hours'.
+func ParseDuration(text string) (time.Duration, error) {
+	micros, err := parseDuration(text)
+	return time.Duration(min(micros, math.MaxInt64/1000)) * time.Microsecond, err
+}
+
 func parseDuration(text string) (int64, error) {
 	v := batch.NewVector(batch.Interval.Type())
 	switch {

@@ -33,6 +33,7 @@ type governor struct {
 	adapts     bool
 	tuning     *Tuning
 
+	started  int64
 	frame    shed.Frame
 	began    time.Time // the frame
 	measured time.Time
@@ -84,7 +85,7 @@ const (
 
 // govern gives the job a governor, if it has any use for one.
 func (j *job) govern(queries []*governed) {
-	g := &governor{job: j, budget: j.session.config.Budget, told: map[string]bool{}}
+	g := &governor{job: j, budget: j.session.config.Budget, started: now(), told: map[string]bool{}}
 	serves, limit := j.graph.Serves(), int64(math.MaxInt64)
 	for _, q := range queries {
 		q.adapted.Rate, q.adapted.Error, g.adapts = 1, 1, g.adapts || q.adapt
@@ -259,8 +260,8 @@ func (f *Flow) Tune(oldest int64) *Tuning {
 		g.room.Review(f.job.env.Memory.Used())
 	}
 	var lag time.Duration
-	if oldest > 0 {
-		lag = time.Duration(max(now()-oldest, 0)) * time.Microsecond
+	if oldest > 0 { // rows that were there before the flow have not been waiting for it
+		lag = time.Duration(max(now()-max(oldest, g.started), 0)) * time.Microsecond
 	}
 	return g.review(lag, false, true)
 }
@@ -273,18 +274,14 @@ func (f *Flow) Follow(t *Tuning) {
 	}
 }
 
-// Stride returns the most microseconds of arrivals that a step should take, so that
-// rates can follow a burst, or 0 if there is no limit.
-func (f *Flow) Stride() int64 {
-	if g := f.job.governor; g != nil && g.controller.Limit > 0 {
-		return g.controller.Period().Microseconds() / 2
+// LagLimit returns the lag, in microseconds, that the flow holds by shedding, or 0. Its
+// steps should each take a small part of that, and its writers need not wait within it.
+func (f *Flow) LagLimit() int64 {
+	if g := f.job.governor; g != nil {
+		return g.controller.Limit.Microseconds()
 	}
 	return 0
 }
-
-// Sheds reports whether a view holds its lag by shedding, and so has no need for its
-// writers to wait.
-func (f *Flow) Sheds(view int) bool { return f.views[view].maxLag > 0 && f.views[view].sheds }
 
 // Adapted returns how much a view has given up.
 func (f *Flow) Adapted(view int) Adapted { return f.views[view].adapted }

@@ -198,15 +198,6 @@ func (g *Gauge) arrange(a arranger, n *Node) (Flow, error) {
 	return flow, err
 }
 
-// Sheds reports whether the engine may lower the rate of any of the query's sources.
-func (q *Query) Sheds() (elastic bool) {
-	q.Root.Walk(func(n *Node) {
-		s, ok := n.Op.(*Shed)
-		elastic = elastic || ok && s.Elastic
-	})
-	return elastic
-}
-
 // Shedders returns those that a column of a step comes to, and reports whether it is
 // late: nothing looks at it until one of them has chosen its rows.
 func (t *Step) Shedders(column int) (sheds []*Shed, late bool) {
