@@ -37,6 +37,8 @@ func suites() []suite {
 		{"scaling", scalingSuite},
 		{"nexmark", nexmarkSuite},
 		{"sketches", sketchesSuite},
+		{"learners", learnersSuite},
+		{"analysis", analysisSuite},
 		{"server", serverSuite},
 	}
 }
@@ -48,6 +50,8 @@ type bench struct {
 	dir     string // scratch, where made inputs are kept between runs
 	python  string
 	flink   string
+	moa     string
+	river   string
 	scale   float64
 	runs    int
 	threads int
@@ -105,6 +109,8 @@ func (b *bench) configure(args []string) ([]suite, error) {
 	flags.StringVar(&b.dir, "dir", filepath.Join(os.TempDir(), "riffle-bench"), "a scratch folder, where generated inputs are kept")
 	flags.StringVar(&b.python, "python", "python3", "a Python that has mlxtend, and pyfim if neither eclat nor fpgrowth is on PATH")
 	flags.StringVar(&b.flink, "flink", os.Getenv("FLINK_HOME"), "Flink's home, or a conda prefix with apache-flink, or set FLINK_HOME")
+	flags.StringVar(&b.moa, "moa", "", "the class path of MOA")
+	flags.StringVar(&b.river, "river", "", "a Python that has River, scikit-learn and numpy (default: that of -python)")
 	flags.Float64Var(&b.scale, "scale", 1, "multiplies the length of generated inputs; the targets are meant for 1")
 	flags.IntVar(&b.runs, "runs", 5, "timed runs of each program")
 	flags.IntVar(&b.threads, "threads", 2, "threads for each engine")
