@@ -21,7 +21,7 @@ func layer(folder string) int {
 		{"internal/sketch", "internal/mine", "internal/shed", "internal/learn"},
 		{"internal/format", "internal/gen"},
 		{"internal/connect"},
-		{"internal/expr"},
+		{"internal/expr", "internal/network"},
 		{"internal/agg"},
 		{"internal/window"},
 		{"internal/cube"},

@@ -253,7 +253,7 @@ func (g *Guard) Dial(ctx context.Context, _, address string) (net.Conn, error) {
 	return dialer.DialContext(ctx, "tcp", address)
 }
 
-// listening returns what may listen on an address.
-func (g *Guard) listening(address string) (*net.ListenConfig, error) {
-	return &net.ListenConfig{Control: g.control(address)}, g.Host(address)
+// Listening returns what listens on an address, if that is allowed as a host would be.
+func (g *Guard) Listening(address string) *net.ListenConfig {
+	return &net.ListenConfig{Control: g.control(address)}
 }

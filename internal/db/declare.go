@@ -181,7 +181,7 @@ func (h host) declare(ctx context.Context, d *engine.Declaration) error {
 		if o == nil {
 			err = a.putView(ctx, def, d.Create, len(d.Users) == 0)
 		} else if a.put(o); d.Kind == sql.SinkObject {
-			a.saved[o.ID], err = o.body.(*sink).begin(ctx)
+			a.saved[o.ID], err = o.body.(*sink).begin(ctx, a)
 		}
 		if err != nil {
 			return err
@@ -223,7 +223,8 @@ func (a *amendment) prepare(def definition, d *engine.Declaration) (*object, err
 		if d.Fill != nil {
 			err = b.fill(d.Fill)
 		} else if d.Feed != nil {
-			b.ingest.feed = d.Feed
+			a.done = append(a.done, b.ingest.abandon)
+			err = b.ingest.begin(d.Feed)
 		}
 	}
 	return o, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/store"
 )
@@ -42,6 +43,8 @@ type definition struct {
 	Time       string           `json:"time,omitempty"`
 	Weight     string           `json:"weight,omitempty"`
 	CubeInputs []plan.CubeInput `json:"cube_inputs,omitempty"`
+	// Pinned opens that source again; see connect.Lasting.
+	Pinned connect.Options `json:"pinned,omitempty"`
 
 	// The rest is for a materialized view. It started at Born, with its Inputs' rows
 	// then retained. Its output is what its log has after From.

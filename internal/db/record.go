@@ -21,7 +21,7 @@ type kind byte
 // The numbers are part of the stored format.
 const (
 	rowsKind     kind = iota // a batch; in a stream the mark is the number of its first row
-	refreshKind              // the end of a refresh, whose clock is the mark, or of a table's change
+	refreshKind              // the end of a refresh, whose clock is the mark and whose revision is any body, or of a table's change
 	deletionKind             // a batch of the positions of a table's rows
 	keyKind                  // the receipt of a push that had an idempotency key
 	positionKind             // how far a stream's source has been read

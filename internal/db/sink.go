@@ -1,36 +1,353 @@
 package db
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
 
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
+	"github.com/riffledb/riffle/internal/store"
 )
 
-// sink delivers a view's output. Its checkpoint's Position is the last record delivered.
+// sink delivers as much of a view's output as a checkpoint covers, which no crash can take
+// back. Its own checkpoint's Position is the last record delivered. After a crash it
+// delivers again from there, and the destination knows the repeats, or the rows' ids show them.
 type sink struct {
 	*object
 	inert
+	errand
+
+	// These belong to its goroutine, while there is one.
+	to      *connect.Sink // nil until it is opened
+	at      saved
+	state   sinkState
+	savedAt time.Time
+
+	passed  atomic.Int64 // no record up to this one is waiting to be delivered
+	sent    atomic.Int64 // rows
+	changed signal
 }
+
+// sinkState is the State of a sink's checkpoint.
+type sinkState struct {
+	ID string `json:"id"`
+	// View is the view that the sink started on. Of one that replaces it, the sink skips what it has had.
+	View     int64           `json:"view"`
+	Rows     int64           `json:"rows"`
+	Progress json.RawMessage `json:"progress"` // of the connect.Sink
+}
+
+const (
+	sinkBytes     = 4 << 20 // of records in one delivery
+	sinkSavePause = 500 * time.Millisecond
+	// backlogSection holds the records that stand for the output which was trimmed before the sink began.
+	backlogSection = "backlog"
+)
 
 func newSink(o *object) *sink { return &sink{object: o} }
 
-// begin returns the checkpoint that a new sink starts from. The caller holds declaring.
-func (*sink) begin(context.Context) (saved, error) {
-	return saved{}, errors.New("a data folder cannot hold a sink")
+// view returns the view of the sink's, which a replacement takes the place of.
+func (s *sink) view() (*view, error) {
+	if o := find(s.db.all(), s.create.From.Name.Name); o != nil {
+		if v, ok := o.body.(*view); ok {
+			return v, nil
+		}
+	}
+	return nil, fmt.Errorf("%s is not a view that a sink can read", s.create.From.Name.Name)
+}
+
+// begin checks that the destination can be reached, and returns the checkpoint that a
+// new sink starts from. The caller holds declaring.
+func (s *sink) begin(ctx context.Context, a *amendment) (saved, error) {
+	v, err := s.view()
+	if err != nil {
+		return saved{}, err
+	}
+	s.state = sinkState{ID: engine.NewSinkID(), View: v.ID}
+	old, _ := cmp.Or(find(s.db.all(), s.name()), &object{}).body.(*sink)
+	if old != nil {
+		old.close(ErrClosed)
+		a.undo = append(a.undo, func() { _ = old.start() })
+	}
+	if old != nil && s.continues(old) {
+		s.at, s.state, old.state.ID = old.at, old.state, "" // so that it does not have the destination forget
+		a.undo = append([]func(){func() { old.state = s.state }}, a.undo...)
+	} else if s.at, err = s.origin(v, a); err != nil {
+		return saved{}, err
+	}
+	if err := s.open(v); err != nil {
+		return saved{}, err
+	}
+	a.undo = append([]func(){func() { s.to.Close(old == nil) }}, a.undo...)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.db.ctx, cancel)()
+	if err := s.to.Prepare(ctx); err != nil {
+		return saved{}, err
+	}
+	return s.checkpoint(), nil
+}
+
+// continues reports whether the sink is another with new credentials or the like.
+func (s *sink) continues(old *sink) bool {
+	aim := func(s *sink) (parts [4]string) {
+		parts[0], parts[1] = s.create.From.Name.Name, connect.Mask(s.create.Into.Text)
+		for i, name := range []string{"table", "format"} {
+			if option := s.option(name); option != nil {
+				parts[2+i] = sql.Format(option.Value)
+			}
+		}
+		return parts
+	}
+	return aim(s) == aim(old)
+}
+
+// origin returns where a new sink starts: with all the output that is kept or, if the
+// view's result depends on some that is not, with that result at its last checkpoint.
+func (s *sink) origin(v *view, a *amendment) (saved, error) {
+	if v.Mode == plan.Appends || v.log.Trimmed() <= v.From {
+		return saved{Position: max(v.From, v.log.Trimmed())}, nil
+	}
+	then, err := newView(v.object)
+	if err != nil {
+		return saved{}, err
+	}
+	s.db.committing.Lock() // or the next checkpoint could delete this one
+	from := v.saved()
+	err = then.load(from)
+	s.db.committing.Unlock()
+	batches, failed := then.result.contents()()
+	var records []record
+	var scratch batch.Encoder
+	for _, b := range batches {
+		records = append(records, batchRecord(rowsKind, b, &scratch))
+	}
+	records = append(records, newRecord(refreshKind, then.reached.Clock, nil))
+	if latest, ok := then.result.(*snapshot); ok {
+		records = append(records, latest.ahead...)
+	}
+	w := s.db.folder.NewSnapshot(store.Snapshot{})
+	a.done = append(a.done, w.Abandon)
+	err = cmp.Or(err, failed, saveSection(w, backlogSection, persistRecords(&records)))
+	made, failed := w.Finish()
+	return saved{Snapshot: made, Position: from.Output}, cmp.Or(err, failed)
+}
+
+func persistRecords(records *[]record) func(*batch.Codec) {
+	return func(c *batch.Codec) { batch.Each(c, records, func(r *record) { c.Bytes((*[]byte)(r)) }) }
+}
+
+func (s *sink) load(from saved) error {
+	s.at = from
+	err := json.Unmarshal(from.State, &s.state)
+	s.sent.Store(s.state.Rows)
+	return err
+}
+
+func (s *sink) open(v *view) error {
+	session, err := s.session(engine.Config{})
+	result, failed := v.description()
+	if err = cmp.Or(err, failed); err != nil {
+		return err
+	}
+	to, err := session.OpenSink(s.create, s.state.ID, result)
+	if err == nil && s.state.Progress != nil {
+		err = to.Resume(s.state.Progress)
+	}
+	if err == nil {
+		s.to = to
+	}
+	return err
+}
+
+func (s *sink) start() error {
+	s.sent.Store(s.state.Rows)
+	s.passed.Store(s.at.Position)
+	if s.at.Snapshot != (store.Snapshot{}) {
+		s.passed.Store(0)
+	}
+	s.launch(s.object, s.run)
+	return nil
+}
+
+func (s *sink) close(cause error) {
+	s.halt()
+	if s.to != nil {
+		_ = s.save() // without it, some output is delivered again
+		s.to.Close(!errors.Is(cause, ErrClosed) && s.state.ID != "")
+	}
+	s.changed.fire()
+}
+
+func (s *sink) checkpoint() saved {
+	s.state.Progress = s.to.Position()
+	s.at.State, _ = json.Marshal(s.state) // it holds nothing that can fail
+	return s.at
+}
+
+func (s *sink) save() error {
+	if before := s.saved(); before.State == nil || before.Position == s.at.Position && before.Snapshot == s.at.Snapshot {
+		return nil
+	}
+	s.savedAt = time.Now()
+	return s.db.commit(func(m *manifest) { m.save(s.ID, s.checkpoint()) })
+}
+
+// gathering is the records that a sink has read and not yet delivered.
+type gathering struct {
+	parts       []connect.Part
+	open        []*batch.Batch // the rows of a refresh that has not ended
+	bytes       int
+	rows        int64 // in parts
+	read, whole int64 // the last record, and the last that ended a refresh
+}
+
+func (g *gathering) add(seq int64, r record, fields []batch.Field, skip bool) error {
+	switch g.read = seq; {
+	case r.kind() == rowsKind && !skip:
+		b, err := r.batch(fields)
+		g.open, g.bytes = append(g.open, b), g.bytes+len(r)
+		return err
+	case r.kind() == refreshKind:
+		revision, _ := binary.Uvarint(r.body())
+		if !skip && (len(g.open) > 0 || revision > 0) {
+			g.parts = append(g.parts, connect.Part{Seq: seq, Rows: g.open, Clock: r.mark(), Revision: int64(revision)})
+			for _, b := range g.open {
+				g.rows += int64(b.Len)
+			}
+		}
+		g.open, g.whole = nil, seq
+	}
+	return nil
+}
+
+// run delivers until its context ends, or until something of the database's own fails.
+func (s *sink) run(ctx context.Context) error {
+	v, err := s.view()
+	if err == nil && s.to == nil {
+		err = s.open(v)
+	}
+	if err != nil {
+		return err
+	}
+	var backlog []record
+	g := &gathering{read: s.at.Position}
+	err = s.db.loadSection(s.at.Snapshot, backlogSection, persistRecords(&backlog))
+	for _, r := range backlog {
+		err = cmp.Or(err, g.add(s.at.Position, r, v.Fields, false))
+	}
+	records := v.log.Read(s.at.Position)
+	defer records.Close() //nolint:errcheck // it was only read
+	for err == nil {
+		committed := s.db.committed.next()
+		if v, err = s.view(); err != nil {
+			return err
+		}
+		covered := v.saved().Output
+		for g.read < covered && (g.bytes < sinkBytes || len(g.parts) == 0) {
+			next, err := records.Next()
+			if err == nil {
+				err = g.add(next.Seq, next.Data, v.Fields, record(next.Data).replayed() && v.ID != s.state.View)
+			}
+			if err != nil {
+				return fmt.Errorf("reading the output of %s: %w", v.name(), err)
+			}
+		}
+		if err = s.deliver(ctx, g); err == nil && time.Since(s.savedAt) >= sinkSavePause {
+			err = s.save()
+		}
+		if err == nil && g.read >= covered {
+			select {
+			case <-committed:
+			case <-time.After(sinkSavePause):
+			case <-ctx.Done():
+			}
+		}
+		err = cmp.Or(err, ctx.Err())
+	}
+	return err
+}
+
+// deliver never gives up, whatever the destination says: the view's log keeps what waits.
+func (s *sink) deliver(ctx context.Context, g *gathering) error {
+	if len(g.parts) > 0 {
+		err := s.to.Deliver(ctx, g.parts, func(err error) error {
+			s.report(s.object, err)
+			s.changed.fire()
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	// A backlog's open rows are in no log, so it is kept until their refresh has ended.
+	if g.whole > s.at.Position || len(g.open) == 0 {
+		s.at.Snapshot, s.at.Position = store.Snapshot{}, max(g.whole, s.at.Position)
+	}
+	s.state.Rows, g.parts, g.bytes, g.rows = s.state.Rows+g.rows, nil, 0, 0
+	s.sent.Store(s.state.Rows)
+	s.passed.Store(g.read)
+	s.report(s.object, nil)
+	s.changed.fire()
+	return nil
+}
+
+// caughtUp waits until the sink has delivered all that its view has given, or is in trouble.
+func (s *sink) caughtUp(ctx context.Context) error {
+	v, err := s.view()
+	if err != nil {
+		return err
+	}
+	for wanted := v.log.Last(); ; {
+		changed := s.changed.next()
+		switch trouble := cmp.Or(s.trouble(), v.status().Error); {
+		case s.passed.Load() >= wanted || find(s.db.all(), s.name()) != s.object:
+			return nil
+		case trouble != "":
+			return fmt.Errorf("the sink %s is not up to date: %s", s.name(), trouble)
+		}
+		if err := s.db.await(ctx, changed); err != nil {
+			return err
+		}
+	}
 }
 
 // SinkStatus is a row of riffle_sinks.
 type SinkStatus struct {
-	Name, View string
-	Error      string
+	Name, View  string
+	Destination string        // with no secret in it
+	Rows        int64         // delivered since it was made
+	Lag         time.Duration // the age of the oldest output that waits
+	Error       string        // why it cannot deliver just now
 }
 
-func (s *sink) status() SinkStatus { return SinkStatus{Name: s.name(), View: s.create.From.Name.Name} }
+func (s *sink) status() SinkStatus {
+	status := SinkStatus{Name: s.name(), View: s.create.From.Name.Name, Destination: connect.Mask(s.create.Into.Text), Rows: s.sent.Load(), Error: s.trouble()}
+	if v, err := s.view(); err == nil {
+		records := v.log.Read(s.passed.Load())
+		defer records.Close() //nolint:errcheck // it was only read
+		if oldest, err := records.Next(); err == nil {
+			status.Lag = time.Duration(max(wall()-oldest.Seq, 0)) * time.Microsecond
+		}
+	}
+	return status
+}
 
 func (d *DB) sinksTable() *plan.Object {
 	return systemTable("riffle_sinks", func() []SinkStatus { return d.Status().Sinks },
 		column("name", func(s SinkStatus) string { return s.Name }),
 		column("view", func(s SinkStatus) string { return s.View }),
+		column("destination", func(s SinkStatus) string { return s.Destination }),
+		column("rows", func(s SinkStatus) int64 { return s.Rows }),
+		column("lag", func(s SinkStatus) time.Duration { return s.Lag }),
 		column("error", func(s SinkStatus) string { return s.Error }))
 }

@@ -91,9 +91,9 @@ func (s *stream) start() error {
 	return nil
 }
 
-func (s *stream) close(error) {
+func (s *stream) close(cause error) {
 	if s.ingest != nil {
-		s.ingest.close()
+		s.ingest.close(cause)
 	}
 }
 

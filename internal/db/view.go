@@ -3,6 +3,7 @@ package db
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -178,7 +179,7 @@ func (l outletLane) Prepare(b *batch.Batch) error {
 func (o *outlet) End(step op.Step) error {
 	open := len(o.records) > 0 && o.records[len(o.records)-1].kind() == rowsKind
 	if o.mode == plan.Snapshots && step.Refresh || o.mode != plan.Snapshots && open {
-		o.records = append(o.records, newRecord(refreshKind, step.Clock, nil))
+		o.records = append(o.records, newRecord(refreshKind, step.Clock, binary.AppendUvarint(nil, uint64(step.Revision))))
 	}
 	if step.Last {
 		o.records = append(o.records, newRecord(endKind, 0, nil))

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"slices"
@@ -22,6 +23,8 @@ type catalog struct {
 	sources []*opened
 	// beforeStdin, unless nil, is called before the wait for standard input's first record.
 	beforeStdin func() error
+	ctx         context.Context // of the script that is running, if any
+	pinned      connect.Options // see ReopenFeed
 }
 
 // opened is a source and how it was opened.
@@ -107,7 +110,7 @@ func (c *catalog) open(uri string, opts connect.Options) (connect.Source, error)
 			return source, nil
 		}
 	}
-	return connect.Open(uri, opts, c.session.connecting())
+	return c.connect(uri, opts)
 }
 
 // opening returns how a source was opened, or nil for stored rows.
@@ -145,5 +148,8 @@ func (c *catalog) storedBytes() (bytes int) {
 // forgetFiles makes the next statement open its files afresh, under the settings
 // that then hold. A pipe cannot be opened twice, so it stays.
 func (c *catalog) forgetFiles() {
+	for _, o := range c.sources {
+		hangUp(o.Source)
+	}
 	c.sources = slices.DeleteFunc(c.sources, func(o *opened) bool { return !isPipe(o) })
 }

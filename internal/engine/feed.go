@@ -33,6 +33,7 @@ type feed struct {
 	claiming int64 // when the claim under way began, or 0
 	heard    int64 // when rows were last committed
 	tick     bool  // a step is due, with rows or without
+	troubled bool  // the user has been told that its connection is lost
 	drained  bool  // there is nothing more to claim
 	done     bool
 	skimming *skimming // nil unless rows may be shed before they are decoded

@@ -73,6 +73,9 @@ func (s *Session) OpenFeed(c *sql.Create) (*Feed, error) {
 	}
 	source := q.scans[0].Source
 	s.catalog.sources = slices.DeleteFunc(s.catalog.sources, func(o *opened) bool { return o.Source == source })
+	if q.scans[0].Rate > 0 {
+		s.widenFully(source)
+	}
 	return &Feed{source, q.scans[0].Rate}, nil
 }
 

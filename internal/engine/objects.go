@@ -82,6 +82,11 @@ func (r *script) create(c *sql.Create) (err error) {
 	if table != nil {
 		o.Source, r.catalog.tables[c] = table.Rows, table
 	}
+	if c.Kind == sql.SinkObject {
+		if err := r.startSink(c); err != nil {
+			return err
+		}
+	}
 	r.catalog.objects = with(r.catalog.objects, o)
 	return nil
 }

@@ -92,7 +92,7 @@ func (p *pass) start() (err error) {
 	var roots []*plan.Node
 	var sinks []op.Operator
 	for i, q := range p.queries {
-		q.settings.Watched = p.config.Watched && i == 0 && !q.hidden
+		q.settings.Watched = p.config.Watched && q.sink == nil && !q.hidden && !slices.ContainsFunc(p.queries[:i], func(q *query) bool { return q.sink == nil })
 		if q.planned, err = q.plan(); err != nil {
 			return err
 		}
@@ -104,6 +104,9 @@ func (p *pass) start() (err error) {
 		}
 		p.guessed = p.guessed || len(q.planned.FileClocks()) > 0 || slices.ContainsFunc(q.scans, p.catalog.guessed)
 		q.job, q.hold = p.job, &hold{session: p.Session, out: p.out, result: q.result(), notices: q.planned.Notices, discard: q.measured}
+		if q.sink != nil {
+			q.hold.out = q.sink
+		}
 		q.hold.review = func() error { return p.review(q) }
 		if roots, sinks = append(roots, q.planned.Root), append(sinks, q.hold); q.measured {
 			p.job.meters = map[*plan.Step]*meter{}
@@ -171,20 +174,35 @@ func (p *pass) pastReturn() error {
 	return nil
 }
 
-// releaseFirst lets the result whose turn it is through, if it comes from this pass.
-func (p *pass) releaseFirst() error {
-	if len(p.waiting) == 0 || p.waiting[0].job != p.job || p.waiting[0].hidden {
-		return nil
+// due returns the queries whose turn it is: the first that waits and, in a live pass, the
+// sinks and the first query that is not one.
+func (p *pass) due() (queries []*query) {
+	shown := false
+	for i, q := range p.waiting {
+		if q.job == p.job && !q.hidden && (i == 0 || p.live && (q.sink != nil || !shown)) {
+			queries = append(queries, q)
+		}
+		shown = shown || q.sink == nil
 	}
-	p.releaseRejects()
-	return p.waiting[0].hold.release()
+	return queries
 }
 
-func (p *pass) flush() error {
-	if len(p.waiting) == 0 || p.waiting[0].hold == nil {
-		return nil
+// releaseFirst lets the results whose turn it is through.
+func (p *pass) releaseFirst() error {
+	for _, q := range p.due() {
+		p.releaseRejects()
+		if err := q.hold.release(); err != nil {
+			return err
+		}
 	}
-	return p.waiting[0].hold.flush()
+	return nil
+}
+
+func (p *pass) flush() (err error) {
+	for _, q := range p.due() {
+		err = cmp.Or(err, q.hold.flush())
+	}
+	return err
 }
 
 // review decides what becomes of a result that has grown while held, or has ended.

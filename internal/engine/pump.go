@@ -81,7 +81,7 @@ func (p *pump) tick() {
 		}
 		p.mu.Lock()
 		for _, f := range p.feeds {
-			f.tick = f.live && !connect.StatusOf(f.scan).Behind
+			f.tick = f.live && p.listen(f)
 		}
 		p.changed.Broadcast()
 		p.mu.Unlock()

@@ -15,6 +15,7 @@ type query struct {
 	settings plan.Settings
 	names    []*sql.Column // for its first columns
 	hidden   bool          // its result is not for the user
+	sink     Output        // takes its result in place of the user, unless nil
 	measured bool          // it is for EXPLAIN ANALYZE
 
 	overload overload
@@ -68,6 +69,15 @@ func (q *query) shares(other *query) bool {
 		return q.catalog.opening(s.Source) != nil && s.Live == q.live &&
 			slices.ContainsFunc(other.scans, func(t *plan.Scan) bool { return t.Source == s.Source })
 	})
+}
+
+// joins reports whether a query belongs in the pass of others. A live sink does not wait
+// for its turn, nor make others wait, since that might be for ever.
+func (q *query) joins(group []*query) bool {
+	if q.live {
+		return slices.ContainsFunc(group, func(other *query) bool { return q.sink != nil || other.sink != nil || q.shares(other) })
+	}
+	return q.sink == nil && slices.ContainsFunc(group, q.shares)
 }
 
 // result describes the rows of the planned query.

@@ -21,6 +21,7 @@ type script struct {
 	out     Output
 	changed int64    // the rows that the latest statement stored, changed or deleted
 	waiting []*query // whose results have yet to be given, in order
+	sinks   []*connect.Sink
 }
 
 func (r *script) exec(statement sql.Statement) error {
@@ -142,7 +143,7 @@ func (r *script) deliver() error {
 func (r *script) company() []*query {
 	group, first := []*query{r.waiting[0]}, r.waiting[0]
 	for _, q := range r.waiting[1:] {
-		if !q.done() && first.live == q.live && !first.solitary && !q.solitary && slices.ContainsFunc(group, q.shares) {
+		if !q.done() && first.live == q.live && !first.solitary && !q.solitary && q.joins(group) {
 			group = append(group, q)
 		}
 	}

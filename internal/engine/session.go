@@ -148,6 +148,8 @@ func (s *Session) script(ctx context.Context, out Output, statements func(*scrip
 	defer rescue(&err)
 	defer s.catalog.forgetFiles()
 	r := &script{Session: s, ctx: ctx, out: out}
+	defer r.closeSinks()
+	r.catalog.ctx = ctx
 	r.catalog.refresh()
 	err = statements(r)
 	if err = cmp.Or(r.finish(), err); err != nil {

@@ -209,7 +209,7 @@ func (d *Domain) refresh(end int64) error {
 	}
 	d.making, d.Revision, d.changed = refreshID{end: end}, d.revisions[end], false
 	before := d.Activity
-	err := d.end(Step{Refresh: true, Clock: end})
+	err := d.end(Step{Refresh: true, Revision: d.Revision, Clock: end})
 	d.silent = d.Activity == before
 	return cmp.Or(err, d.env.Context.Err())
 }

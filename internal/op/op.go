@@ -41,6 +41,9 @@ type Lane interface {
 type Step struct {
 	// Refresh says that a result is due. Other steps only move the clock.
 	Refresh bool
+	// Revision, if positive, says that this refresh takes the place of all the rows of
+	// an earlier one with the same Clock, and how many there have been.
+	Revision int64
 	// Last says that the input has ended.
 	Last bool
 	// Clock is a time that no later row is before, unless it is late, by the

@@ -274,6 +274,7 @@ func (b *binder) applyStreamOptions(r *relation, o streamOptions) (err error) {
 		if r.time, err = b.columnOption(r, o.time); err != nil {
 			return err
 		}
+		orderBy(scan, r.time)
 	}
 	if o.lateness != nil {
 		if r.lateness, err = b.duration(o.lateness); err != nil {

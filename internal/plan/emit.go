@@ -45,7 +45,7 @@ func (b *binder) emission(q *sql.Query, root *Node, live bool) *emission {
 		e.pace, e.windowPace = EachRow, EachRow
 	case live && b.Watched:
 		e.pace, e.windowPace = Lively, Lively
-	case isEndless(root) || changes(root):
+	case live && b.Delivered || isEndless(root) || changes(root):
 		e.pace, e.windowPace = EachStep, EachRow
 	}
 	return e
@@ -64,7 +64,7 @@ func (e *emission) arrange(b *binder, root *Node, cols []Col) (_ *Node, redraw b
 			a.driver = a.driver.In[0]
 		}
 	}
-	whole := e.emit == sql.EmitSnapshot || e.emit == "" && (e.scheduled || e.pace <= Lively)
+	whole := e.emit == sql.EmitSnapshot || e.emit == "" && (e.scheduled || e.pace <= Lively && !b.Delivered)
 	prefer := Changes
 	if whole {
 		prefer = Snapshots

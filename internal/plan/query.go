@@ -33,6 +33,8 @@ type Settings struct {
 	Lateness int64 // of a live source that gives none
 	// Watched says that a person sees the result as it changes, and that it can be redrawn.
 	Watched bool
+	// Delivered says that the result goes to a sink.
+	Delivered bool
 	// Standing says that the query runs for ever: stored tables may change under it,
 	// and the materialized views that it reads refresh along with it.
 	Standing bool
