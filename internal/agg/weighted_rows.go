@@ -57,6 +57,7 @@ func (s *weightedItems) Add(slots []int32, args []*batch.Vector) error {
 func (s *weightedItems) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {
 	m := &s.at[slot]
 	d := s.sampling.design(&m.Weights)
+	d.Counted = d.Counted && !s.sized
 	return s.inner.(Table).Rows(ctx, slot, workers, func(_ int, found *batch.Batch) error {
 		cols := s.rows.Cols
 		r := newReadings(cols[1], found.Len, 1)

@@ -56,7 +56,12 @@ var errFound = errors.New("there is such a record")
 func (v *view) resembles(other *view) bool {
 	sameOption := func(a, b *sql.Option) bool { return sql.Format(a) == sql.Format(b) }
 	return v.out.cube == nil && other.out.cube == nil && slices.Equal(v.inputs, other.inputs) && maps.Equal(v.Settings, other.Settings) && !v.Files && !other.Files &&
-		slices.EqualFunc(v.create.Options, other.create.Options, sameOption)
+		slices.EqualFunc(v.flowOptions(), other.flowOptions(), sameOption)
+}
+
+// flowOptions leaves out priority, which is for sharing out a flow's time among its views, and enhance.
+func (v *view) flowOptions() []*sql.Option {
+	return slices.DeleteFunc(slices.Clone(v.create.Options), func(o *sql.Option) bool { return o.Name.Name == "priority" || o.Name.Name == "enhance" })
 }
 
 // join starts a stopped flow's views again, with a new one among them.

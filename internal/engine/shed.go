@@ -147,8 +147,8 @@ func (g *governor) review(lag time.Duration, blind, live bool) *Tuning {
 			lower(v.Rate*allowed.cpuRate, "cpu")
 			lower(v.Rate*allowed.batteryRate, "battery")
 		}
-		if cause != "" { // in steps of a quarter octave, so that a rate holds for a while
-			rate = math.Exp2(math.Floor(4*math.Log2(rate)) / 4)
+		if cause != "" {
+			rate = steady(v.Gate.Rate(), rate)
 			next.rates[v.step] = rate
 		}
 		g.note(v.queries, cmp.Or(cause, "recovery"), "sample_rate", v.Gate.Rate(), rate)
@@ -167,6 +167,15 @@ func (g *governor) review(lag time.Duration, blind, live bool) *Tuning {
 		g.tuning = next
 	}
 	return g.tuning
+}
+
+// steady returns the rate to set in place of the present one. It moves in quarters of an
+// octave, and only once it is well off, so that it does not follow every tremor.
+func steady(present, wanted float64) float64 {
+	if present < 1 && 0.9*present < wanted && wanted < 1.4*present {
+		return present
+	}
+	return math.Exp2(math.Floor(4*math.Log2(wanted)) / 4)
 }
 
 func (k *knob) mines() bool {

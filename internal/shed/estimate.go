@@ -161,12 +161,19 @@ func (s *Weights) Centre(mean, variance, rows float64, d *Design) Estimate {
 }
 
 // Part widens the bounds of a weighted count of some of the kept rows, for which the
-// weights are not known one by one. A row adds at most size to it.
+// weights are not known one by one. A row adds at most size to it. Where the rows were
+// counted, so are those that it leaves out, and the smaller of the two sets the error.
 func Part(value, lower, upper, size float64, d *Design) Estimate {
-	unseen := d.All.unseen() * size
-	return Estimate{value,
-		max(bounded(lower, lower*unseen, z95, 0, 0).Lower, lower/(1+2*d.All.unseen())),
-		bounded(upper, upper*unseen, z95, 0, unseen).Upper, value * unseen}
+	unseen, all := d.All.unseen()*size, math.Inf(1)
+	if d.Counted && size == 1 {
+		all = d.All.Rows()
+	}
+	around := func(x, down, up float64) Estimate { return bounded(x, max(min(x, all-x), 0)*unseen, z95, down, up) }
+	low := around(lower, 0, 0)
+	if lower > all/2 {
+		low = around(lower, unseen, 0)
+	}
+	return Estimate{value, max(low.Lower, lower/(1+2*d.All.unseen())), min(around(upper, 0, unseen).Upper, max(all, value)), around(value, 0, 0).Variance}
 }
 
 // Quantile estimates the p-quantile of the numbers that some kept ones stand for. at
