@@ -43,7 +43,7 @@ func Main(args []string) int {
 	a.openShell(root)
 	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetFlagErrorFunc(flagMistake)
-	root.AddCommand(a.runCommand(), a.demoCommand(), a.genCommand(), a.serveCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand())
+	root.AddCommand(a.runCommand(), a.demoCommand(), a.genCommand(), a.serveCommand(), a.minerCommand(), a.forgetCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand())
 	addCompletions(root)
 	for i, arg := range args {
 		if strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") {

@@ -33,6 +33,7 @@ type server struct {
 	*app
 	resources
 	network
+	sites                 siteFlags
 	data                  string
 	allow                 []string
 	maxBody, maxStatement string
@@ -64,6 +65,7 @@ the first start and kept in the file named password in the data folder.`,
 	flags.StringVar(&s.data, "data", "", "keep everything in this `folder` (default "+defaultFolder+")")
 	flags.BoolVar(&s.demo, "demo", false, "run on made-up streams with example queries, in a temporary folder")
 	s.network.declare(flags)
+	s.sites.declare(flags)
 	flags.StringArrayVar(&s.allow, "allow", nil, "let SQL reach this `path or host`; may be repeated")
 	s.resources.declare(flags)
 	flags.StringVar(&s.maxBody, "max-body", "256MB", "the greatest `size` of a push, both as sent and unpacked")
@@ -78,6 +80,10 @@ the first start and kept in the file named password in the data folder.`,
 func (s *server) run() (err error) {
 	web := httpapi.Options{Hosts: s.hosts, MaxConnections: s.maxConnections}
 	if err := s.configure(&web); err != nil {
+		return err
+	}
+	asSite, err := s.sites.options(&s.network, web.TLS)
+	if err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -107,6 +113,14 @@ func (s *server) run() (err error) {
 		return err
 	}
 	var services []service
+	if asSite != nil {
+		running, watch, err := s.startSite(web.DB, *asSite)
+		if err != nil {
+			return err
+		}
+		defer running.Close()
+		services = append(services, watch)
+	}
 	if web.Console = console.Handler(console.Examples()); s.demo {
 		feed, err := console.Demo(ctx, web.DB)
 		if err != nil {

@@ -1,0 +1,360 @@
+package site
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/db"
+	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/window"
+)
+
+// A record is the head of one result of a global query.
+type record struct {
+	End, Revision int64
+	// Versions has, for each site that had rows in the window, the version of them that is counted.
+	Versions map[string]int64 `json:",omitempty"`
+	Missing  []string         `json:",omitempty"`
+	Error    string           `json:",omitempty"`
+	Drop     int64            // see horizon
+	// Term is that of the Coordinator's lease.
+	Term        uint64
+	Coordinator string
+
+	Made               int64
+	Sites, Rounds      int
+	Took, Coordinating time.Duration
+	Cost               cost
+	Between            int64 // the bytes of calls between sites
+
+	first uint64 // the number of its first message at the hub
+}
+
+// A book is the latest record of each refresh that may yet be made again.
+type book struct {
+	records           map[int64]*record
+	first, last, drop int64
+	term              uint64
+}
+
+func newBook() *book {
+	return &book{records: map[int64]*record{}, first: window.Never, last: window.Dawn, drop: window.Dawn}
+}
+
+func (b *book) add(r *record) {
+	b.records[r.End], b.first, b.last, b.term = r, min(b.first, r.End), max(b.last, r.End), max(b.term, r.Term)
+	if r.Drop > b.drop {
+		b.drop = r.Drop
+		maps.DeleteFunc(b.records, func(end int64, _ *record) bool { return end <= b.drop })
+	}
+}
+
+// A view is a global view as every site follows it: its results come from the hub, in order.
+type view struct {
+	viewEntry
+	site     *Site
+	hub      *hub
+	types    []batch.Type
+	windowed bool
+	news     chan struct{}
+	ctx      context.Context
+	stop     context.CancelFunc
+
+	reading sync.Mutex
+	read    uint64 // the last message
+	whole   assembly
+	begun   uint64 // the first message of the result being read
+	book    *book
+
+	mu     sync.Mutex
+	recent []*record
+}
+
+// recentRefreshes is how many refreshes of each view riffle_refreshes has.
+const recentRefreshes = 1000
+
+// adopt makes the site agree with an entry of the catalog. The caller holds syncing.
+func (s *Site) adopt(h *hub, e viewEntry) error {
+	var v *view
+	if e.ID != "" && s.views[e.ID] == nil {
+		planned, result, err := e.Query.Plan(s.Name)
+		if err != nil {
+			s.Log.Error("a global view cannot be planned", "view", e.Name, "error", err)
+			return nil
+		}
+		v = &view{viewEntry: e, site: s, hub: h, types: batch.Types(result.Fields), windowed: planned.Time >= 0, news: make(chan struct{}, 1), book: newBook()}
+		v.ctx, v.stop = context.WithCancel(s.ctx)
+		s.copyView(v)
+		if _, err := s.share(e.ID, e.Query, true, nil); err != nil {
+			return err
+		}
+	}
+	for id, old := range s.views {
+		if id == e.ID || !strings.EqualFold(old.Name, e.Name) {
+			continue
+		}
+		if err := s.local.RemoveGlobal(id); err != nil {
+			return err
+		}
+		old.stop()
+		s.closeShare(id, func(*share) bool { return true })
+		s.mu.Lock()
+		delete(s.views, id)
+		delete(s.trouble, id)
+		s.mu.Unlock()
+		s.tasks.Go(func() {
+			if sleep(s.ctx, silence, nil) { // by when its coordinator has stopped writing
+				_ = h.results.Purge(s.ctx, jetstream.WithPurgeSubject(resultSubject+id)) // every site tries
+			}
+		})
+	}
+	if v != nil {
+		s.mu.Lock()
+		s.views[v.ID] = v
+		s.mu.Unlock()
+		s.tasks.Go(v.follow)
+		signal(s.adopted)
+	}
+	return nil
+}
+
+// copyView gives the database its copy of a view, unless it has one, or notes why it cannot.
+func (s *Site) copyView(v *view) {
+	var err error
+	if !slices.Contains(s.local.GlobalViews(), v.ID) {
+		err = s.local.AddGlobal(v.ID, v.SQL, v.Query)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if delete(s.trouble, v.ID); err != nil {
+		s.trouble[v.ID] = err.Error()
+	}
+}
+
+func (v *view) follow() {
+	for alive := true; alive; alive = sleep(v.ctx, lookEvery, v.news) {
+		if v.hub.conn.IsConnected() {
+			if err := v.catchUp(v.ctx); err != nil && v.ctx.Err() == nil {
+				v.site.Log.Debug("the results of a global view cannot be read just now", "view", v.Name, "error", err)
+			}
+		}
+	}
+}
+
+// catchUp takes the results that the hub has and the site has not.
+func (v *view) catchUp(ctx context.Context) error {
+	v.reading.Lock()
+	defer v.reading.Unlock()
+	return read(ctx, v.hub.results, resultSubject+v.ID, &v.read, func(m *jetstream.RawStreamMsg) error {
+		if len(m.Data) > 0 && m.Data[0]&firstPiece != 0 {
+			v.begun = m.Sequence
+		}
+		before := v.whole
+		parcel := v.whole.add(m.Data)
+		if parcel == nil {
+			return nil
+		}
+		err := v.take(parcel, m.Sequence)
+		if err != nil {
+			v.whole = before
+		}
+		return err
+	})
+}
+
+func (v *view) take(parcel []byte, number uint64) error {
+	r := &record{first: v.begun}
+	body, err := v.hub.unpack(parcel, r)
+	result := db.GlobalRefresh{Number: int64(number), End: r.End, Revision: r.Revision}
+	for d := (batch.Decoder{Buf: body}); err == nil && len(d.Buf) > 0; {
+		var rows *batch.Batch
+		rows, err = decodeRows(d.Bytes(), v.types)
+		result.Rows = append(result.Rows, rows)
+	}
+	if r.Error != "" {
+		result.Err = errors.New(r.Error)
+	}
+	if err == nil {
+		err = v.site.local.Publish(v.ID, result)
+	}
+	if err != nil {
+		return err
+	}
+	r.Between += int64(len(parcel) * max(len(v.site.names())-1, 0)) // every other site reads it
+	v.book.add(r)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.recent = append(v.recent[max(len(v.recent)+1-recentRefreshes, 0):], r)
+	return nil
+}
+
+// Refreshes implements db.Sites.
+func (s *Site) Refreshes() (all []db.RefreshStatus) {
+	for _, v := range s.allViews() {
+		v.mu.Lock()
+		for _, r := range v.recent {
+			one := db.RefreshStatus{View: v.Name, Made: time.UnixMicro(r.Made), Revision: r.Revision, Coordinator: r.Coordinator,
+				Sites: int64(r.Sites), Rounds: int64(r.Rounds), Missing: strings.Join(r.Missing, ", "), Rows: r.Cost.Rows, Took: r.Took, Coordinating: r.Coordinating,
+				Work: r.Cost.Work + r.Coordinating, Overhead: r.Cost.Overhead, Within: r.Cost.Bytes, Between: r.Between, Error: r.Error}
+			if v.windowed {
+				one.End = time.UnixMicro(r.End)
+			}
+			all = append(all, one)
+		}
+		v.mu.Unlock()
+	}
+	return all
+}
+
+func (s *Site) allViews() []*view {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Values(s.views), func(a, b *view) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// coordinate runs every global view, for as long as the site holds the lease.
+func (s *Site) coordinate(ctx context.Context, term uint64) {
+	s.Log.Info("this site is the coordinator", "term", term)
+	var running group
+	defer running.wait()
+	if len(s.Replicas) > 0 {
+		running.Go(func() {
+			for alive := true; alive; alive = sleep(ctx, lookEvery, nil) {
+				s.hub.Load().standAside(ctx, s.Name)
+			}
+		})
+	}
+	started := map[*view]bool{}
+	for alive := true; alive; alive = sleep(ctx, lookEvery, s.adopted) {
+		maps.DeleteFunc(started, func(v *view, _ bool) bool { return v.ctx.Err() != nil })
+		for _, v := range s.allViews() {
+			if !started[v] {
+				started[v] = running.Go(func() { v.coordinate(ctx, term) })
+			}
+		}
+	}
+}
+
+// coordinate makes the view's refreshes. After any failure it starts again from what the hub has.
+func (v *view) coordinate(ctx context.Context, term uint64) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(v.ctx, cancel)()
+	for alive := true; alive; alive = sleep(ctx, silence/8, nil) {
+		err := v.catchUp(ctx)
+		if err == nil {
+			err = v.resume(term).run(ctx)
+		}
+		if errors.Is(err, errDeposed) {
+			return
+		}
+		if ctx.Err() == nil {
+			v.site.Log.Warn("a refresh of a global view has failed", "view", v.Name, "error", err)
+		}
+	}
+}
+
+var errDeposed = errors.New("a later coordinator has written a result")
+
+// A scribe runs a view's query at the coordinator, and writes each result to the hub. A write
+// names the message that it is to follow, so it fails if any other coordinator has written
+// since this one read the book. One that then finds a later term in the book gives up.
+type scribe struct {
+	*view
+	term   uint64
+	known  *book
+	after  uint64
+	rows   batch.Encoder
+	purged time.Time
+	marks  []mark
+}
+
+func (v *view) resume(term uint64) *scribe {
+	v.reading.Lock()
+	defer v.reading.Unlock()
+	known := *v.book
+	known.records = maps.Clone(known.records)
+	return &scribe{view: v, term: term, known: &known, after: v.read}
+}
+
+func (s *scribe) run(ctx context.Context) error {
+	if s.known.term > s.term {
+		return errDeposed
+	}
+	config := engine.Config{Threads: s.site.Threads, Memory: s.site.Memory, Exchange: s}
+	return s.Query.Run(ctx, config, func(engine.Result) (engine.Sink, error) { return s, nil })
+}
+
+func (s *scribe) Site() string                  { return s.site.Name }
+func (s *scribe) Shared(string) *engine.Outline { return nil }
+func (s *scribe) End(op.Step) error             { return nil }
+func (s *scribe) Flush() error                  { return nil }
+
+func (s *scribe) Lane() op.Lane {
+	return op.Serial(func(b *batch.Batch) error {
+		if s.rows.Bytes(encodeRows(b)); len(s.rows.Buf) > largestResult {
+			return errors.New("the result is over " + op.Size(largestResult) + ", and every site would get a copy; narrow it with HAVING or LIMIT")
+		}
+		return nil
+	})
+}
+
+const largestResult = 256 << 20
+
+func (s *scribe) Gather(ctx context.Context, query *engine.Global, planned *plan.Global, each func(engine.Refresh) error) error {
+	keep := func(r *record) error { return s.write(ctx, r) }
+	c := &conductor{cut: newCut(planned), site: s.site, id: s.ID, define: s.Query, view: true, book: s.known, show: each, keep: keep}
+	return c.run(ctx)
+}
+
+func (s *scribe) write(ctx context.Context, r *record) (err error) {
+	if r.Term, r.Coordinator = s.term, s.site.Name; r.Error != "" {
+		s.rows.Buf = nil
+	}
+	parcel := s.hub.pack(r, s.rows.Buf)
+	s.rows.Buf = nil
+	for _, piece := range pieces(parcel, s.hub.conn.MaxPayload(), 0) {
+		if s.after, err = s.hub.write(ctx, resultSubject+s.ID, s.after, piece); err != nil {
+			return err
+		}
+		r.first = cmp.Or(r.first, s.after)
+	}
+	if s.site.tell(s.hub, s.ID); time.Since(s.purged) > keepResults/60 {
+		s.purge(ctx)
+	}
+	return nil
+}
+
+// keepResults is how long the hub keeps a result that is final or has been revised, for the sites that are away.
+const keepResults = time.Hour
+
+// purge deletes the old results that the book no longer has.
+func (s *scribe) purge(ctx context.Context) {
+	s.purged = time.Now()
+	if s.marks = append(s.marks, mark{s.after, s.purged}); s.purged.Sub(s.marks[0].at) < keepResults {
+		return
+	}
+	before := s.marks[0].message
+	s.marks = s.marks[1:]
+	for _, r := range s.known.records {
+		before = min(before, r.first)
+	}
+	_ = s.hub.results.Purge(ctx, jetstream.WithPurgeSubject(resultSubject+s.ID), jetstream.WithPurgeSequence(before)) // the next one covers these too
+}
+
+// A mark says when a message was written.
+type mark struct {
+	message uint64
+	at      time.Time
+}
