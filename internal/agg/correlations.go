@@ -98,6 +98,7 @@ type comparisons struct {
 	omitted []bool
 	rows    []int32         // a run of rows of one slot
 	run     []*batch.Vector // their arguments
+	steps   []int64
 	room    learn.Numbering
 }
 
@@ -114,27 +115,34 @@ func (s *comparisons) Add(slots []int32, args []*batch.Vector) error {
 		if len(s.rows) == 0 {
 			continue
 		}
-		gatherAll(s.run, args[:3], s.rows)
-		s.toSteps(s.run[2].Ints)
+		run := args
+		if len(s.rows) < len(slots) {
+			run = gatherAll(s.run, args[:3], s.rows)
+		}
 		s.begin(slot)
-		s.at[slot].Add(&s.room, s.run[0], s.run[2], s.run[1].Floats)
+		s.at[slot].Add(&s.room, run[0], s.stepsOf(run[2].Ints), run[1].Floats)
 	}
 	return nil
 }
 
-// toSteps replaces each time by the number of its step.
-func (s *comparisons) toSteps(times []int64) {
+// stepsOf returns the number of each time's step.
+func (s *comparisons) stepsOf(times []int64) []int64 {
+	if s.step == 1 {
+		return times
+	}
+	s.steps = batch.Sized(s.steps, len(times))
 	var time, step int64 // neighbours often have one time, and dividing is slow
 	for i, t := range times {
 		if t != time {
 			time, step = t, t/s.step-bit(t%s.step < 0)
 		}
-		times[i] = step
+		s.steps[i] = step
 	}
+	return s.steps
 }
 
 func (s *comparisons) Bytes() int {
-	return s.sketches.Bytes() + s.room.Bytes() + batch.BytesOf(s.run) + bytesOf(s.rows) + bytesOf(s.omitted)
+	return s.sketches.Bytes() + s.room.Bytes() + batch.BytesOf(s.run) + bytesOf(s.rows) + bytesOf(s.steps) + bytesOf(s.omitted)
 }
 
 func (s *comparisons) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {

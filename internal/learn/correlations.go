@@ -32,7 +32,7 @@ func (s *Series) Correlated(ctx context.Context, least float64, absolute bool, w
 		return nil
 	}
 	g := s.grid(workers)
-	g.sketch(workers)
+	g.sketch(least, workers)
 	tiles := (len(g.ids) + tile - 1) / tile
 	found := make([][]Pair, 8*workers.Count())
 	for first := 0; first < tiles; first += len(found) {
@@ -51,7 +51,7 @@ func (s *Series) Correlated(ctx context.Context, least float64, absolute bool, w
 }
 
 // GridBytes is about what Correlated takes for each series and step.
-const GridBytes = 20
+const GridBytes = 12
 
 // tile is how many series are compared with another at once, and stage how many
 // coefficients are taken between two looks at whether any is still near.
@@ -65,69 +65,61 @@ type grid struct {
 	shapes []float32   // those of each row
 }
 
-// inOrder returns the ids of some keys, sorted.
-func inOrder(keys *batch.Keys) []int32 {
-	ids := batch.Iota(nil, 0, keys.Len())
-	new(batch.Sorter).Sort(ids, []batch.Order{{}}, keys.Cols)
-	return ids
-}
-
 func (s *Series) grid(workers Workers) *grid {
+	const block = 16 // series, which are neighbours in each step
 	series, steps := s.Size()
-	place := make([]int, steps)
-	for i, step := range inOrder(s.steps) {
-		place[step] = i
-	}
-	sums, counts := batch.Extend([]float64(nil), series*steps), batch.Extend([]float32(nil), series*steps)
-	workers.Run(func(worker int) {
-		from, to := int32(series*worker/workers.Count()), int32(series*(worker+1)/workers.Count())
-		for i := range s.readings {
-			if r := &s.readings[i]; from <= r.series && r.series < to {
-				at := int(r.series)*steps + place[r.step]
-				sums[at], counts[at] = sums[at]+r.sum, counts[at]+float32(r.count)
+	inOrder := slices.SortedFunc(slices.Values(s.steps), func(a, b step) int { return cmp.Compare(a.number, b.number) })
+	cells, varies := batch.Sized([]float64(nil), series*steps), make([]bool, series)
+	Share(workers, (series+block-1)/block, func(_, i int) {
+		from, to := i*block, min((i+1)*block, series)
+		var most [block]float64
+		for k := range inOrder {
+			for id := from; id < to; id++ {
+				mean, more := inOrder[k].mean(id)
+				if cells[id*steps+k] = mean; more > most[id-from] {
+					most[id-from] = more
+				}
 			}
 		}
+		for id := from; id < to; id++ {
+			varies[id] = standardise(cells[id*steps:][:steps], most[id-from])
+		}
 	})
-	varies := make([]bool, series)
-	Share(workers, series, func(_, i int) { varies[i] = standardise(sums[i*steps:][:steps], counts[i*steps:][:steps]) })
-	g := &grid{}
-	for _, id := range inOrder(s.names) {
+	g, ids := &grid{}, batch.Iota(nil, 0, series)
+	new(batch.Sorter).Sort(ids, []batch.Order{{}}, s.names.Cols)
+	for _, id := range ids {
 		if varies[id] {
-			g.ids, g.rows = append(g.ids, id), append(g.rows, sums[int(id)*steps:][:steps])
+			g.ids, g.rows = append(g.ids, id), append(g.rows, cells[int(id)*steps:][:steps])
 		}
 	}
 	return g
 }
 
-// standardise turns the sums of a series into means, fills its gaps, and gives it mean 0
-// and length 1. It reports false if the series varies by no more than rounding.
-func standardise(row []float64, counts []float32) bool {
-	first := slices.IndexFunc(counts, func(n float32) bool { return n > 0 })
+// standardise fills the gaps of a series, and gives it mean 0 and length 1. It reports false
+// if the series varies by no more than the rounding of so many additions.
+func standardise(row []float64, additions float64) bool {
+	first := slices.IndexFunc(row, func(x float64) bool { return !math.IsNaN(x) })
 	if first < 0 {
 		return false
 	}
-	origin := row[first] / float64(counts[first])
+	origin := row[first]
 	var last, total, squares float64
-	most := counts[first]
-	for i, n := range counts {
-		if n == 1 {
-			last = row[i] - origin
-		} else if n > 1 {
-			last, most = row[i]/float64(n)-origin, max(most, n)
+	for i, x := range row {
+		if !math.IsNaN(x) {
+			last = x - origin
 		}
 		row[i], total = last, total+last
 	}
 	mean := total / float64(len(row))
-	for i := range row {
-		row[i] -= mean
-		squares += row[i] * row[i]
+	for _, x := range row {
+		squares += (x - mean) * (x - mean)
 	}
-	if rounding := origin * float64(most-1) * 0x1p-52; !(squares > rounding*rounding*float64(len(row))) {
+	if rounding := origin * additions * 0x1p-52; !(squares > rounding*rounding*float64(len(row))) {
 		return false
 	}
 	by := 1 / math.Sqrt(squares)
-	for i := range row {
-		row[i] *= by
+	for i, x := range row {
+		row[i] = (x - mean) * by
 	}
 	return true
 }
@@ -139,7 +131,7 @@ func haar(room, row []float64) []float64 {
 		details := out[(n+1)/2 : n]
 		for i := range details {
 			a, b := row[2*i], row[2*i+1]
-			level[i], details[i] = (a+b)/math.Sqrt2, (a-b)/math.Sqrt2
+			level[i], details[i] = (a+b)*(1/math.Sqrt2), (a-b)*(1/math.Sqrt2)
 		}
 		if n%2 == 1 {
 			level[n/2] = row[n-1]
@@ -150,7 +142,8 @@ func haar(room, row []float64) []float64 {
 }
 
 // sketch sets the shapes. A sample of the rows says which coefficients are the largest.
-func (g *grid) sketch(workers Workers) {
+// Unrelated series differ by about 2 in all, so a share of 1 - least would mostly tell them apart; twice that is kept.
+func (g *grid) sketch(least float64, workers Workers) {
 	if len(g.rows) == 0 {
 		return
 	}
@@ -164,7 +157,8 @@ func (g *grid) sketch(workers Workers) {
 	}
 	order := batch.Iota(nil, 0, steps)
 	slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(energy[b], energy[a]) })
-	g.depth = (steps + stage - 1) / stage * stage
+	order = order[:min(steps, 48+int(2*(1-least)*float64(steps)))]
+	g.depth = (len(order) + stage - 1) / stage * stage
 	g.shapes = batch.Extend(g.shapes, len(g.rows)*g.depth)
 	Share(workers, len(g.rows), func(worker, i int) {
 		coefficients, shape := haar(rooms[2*steps*worker:], g.rows[i]), g.shapes[i*g.depth:]

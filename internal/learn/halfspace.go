@@ -21,9 +21,15 @@ type HalfSpace struct {
 	// Until a first window is full, the trees are grown again each time the points double.
 	reference, latest []float64
 
-	cells   []cell    // the roots come first
-	usual   []float64 // by feature: what stands for a missing value
-	typical float64   // the mean density at the reference points
+	cells   []cell  // the roots come first
+	spans   []span  // by feature
+	typical float64 // the mean density at the reference points
+}
+
+// span is the values of one feature at the reference points.
+type span struct {
+	least, most float64
+	usual       float64 // their mean, which stands for a missing value
 }
 
 // cell is a node of a tree. Its halves are next to each other.
@@ -72,7 +78,7 @@ func (h *HalfSpace) density(x []float64) (sum float64) {
 		for c.lower != 0 {
 			v, next := x[c.feature], c.lower
 			if math.IsNaN(v) {
-				v = h.usual[c.feature]
+				v = h.spans[c.feature].usual
 			}
 			if v > c.value {
 				next++
@@ -81,7 +87,19 @@ func (h *HalfSpace) density(x []float64) (sum float64) {
 		}
 		sum += c.value
 	}
-	return sum / float64(h.trees)
+	return sum/float64(h.trees) - h.beyond(x)
+}
+
+// beyond returns by how much the log of the density falls for a point's lying outside the
+// reference. The trees tell only that its cell is empty, and only if they ask about that feature.
+func (h *HalfSpace) beyond(x []float64) (fall float64) {
+	const farthest = 100 // times the span
+	for j, v := range x {
+		if s := &h.spans[j]; v < s.least || v > s.most {
+			fall += 2 * math.Log1p(min(2*max(s.least-v, v-s.most)/(s.most-s.least), farthest))
+		}
+	}
+	return fall
 }
 
 // grower is what growing the trees needs for a while.
@@ -97,13 +115,13 @@ func (h *HalfSpace) grow() {
 	n := len(h.reference) / h.width
 	g := grower{HalfSpace: h, random: random(h.seed), low: make([]float64, h.width), high: make([]float64, h.width), few: n / 10}
 	g.random = random(g.random.next())
-	least, most := g.transpose(n)
+	g.transpose(n)
 	h.cells, h.typical = batch.Extend(h.cells[:0], h.trees), 0
 	var points []int32
 	for root := range h.trees {
-		for j := range h.width {
-			middle := least[j] + (most[j]-least[j])*g.random.unit()
-			reach := 2 * max(middle-least[j], most[j]-middle)
+		for j, s := range h.spans {
+			middle := s.least + (s.most-s.least)*g.random.unit()
+			reach := 2 * max(middle-s.least, s.most-middle)
 			if reach == 0 { // any other value is to fall outside
 				reach = max(math.Abs(middle)*0x1p-30, 1/largest)
 				middle += reach * (g.random.unit() - 0.5)
@@ -116,9 +134,9 @@ func (h *HalfSpace) grow() {
 	h.typical /= float64(n * h.trees)
 }
 
-// transpose sets columns and usual, and returns the range of each feature.
-func (g *grower) transpose(n int) (least, most []float64) {
-	g.usual = batch.Sized(g.usual, g.width)
+// transpose sets columns and spans.
+func (g *grower) transpose(n int) {
+	g.spans = g.spans[:0]
 	for j := range g.width {
 		column := make([]float64, n)
 		var first, sum, count float64
@@ -130,15 +148,14 @@ func (g *grower) transpose(n int) (least, most []float64) {
 				sum += column[i] - first
 			}
 		}
-		g.usual[j] = first + sum/max(count, 1)
+		usual := first + sum/max(count, 1)
 		for i, x := range column {
 			if math.IsNaN(x) {
-				column[i] = g.usual[j]
+				column[i] = usual
 			}
 		}
-		g.columns, least, most = append(g.columns, column), append(least, slices.Min(column)), append(most, slices.Max(column))
+		g.columns, g.spans = append(g.columns, column), append(g.spans, span{slices.Min(column), slices.Max(column), usual})
 	}
-	return least, most
 }
 
 func (g *grower) halve(at int, points []int32, depth int) {
@@ -185,7 +202,7 @@ func (h *HalfSpace) Persist(c *batch.Codec) {
 
 // Bytes returns the memory held.
 func (h *HalfSpace) Bytes() int {
-	return 144 + 8*(cap(h.reference)+cap(h.latest)+cap(h.usual)) + 16*cap(h.cells)
+	return 144 + 8*(cap(h.reference)+cap(h.latest)+3*cap(h.spans)) + 16*cap(h.cells)
 }
 
 // persistFloats takes no more memory than the saved bytes can fill, whoever wrote them.

@@ -8,17 +8,30 @@ import (
 
 // Series holds many named series of numbers, each as its total in each step of time.
 type Series struct {
-	key          batch.Type
-	names, steps *batch.Keys // nil while there are no readings
-	readings     []reading
-	latest       []int // by series: one past its last reading, or 0
+	key     batch.Type
+	names   *batch.Keys // nil while there are no values
+	steps   []step      // in the order in which they were first seen
+	byTime  map[int64]int
+	current int // the step that was last asked for
+	held    int // the bytes of the steps' slices
 }
 
-// reading is some values of one series in one step. There may be several, if values
-// come out of order.
-type reading struct {
-	series, step int32
-	count, sum   float64
+// step is the values of one step, by series. Either slice may be short.
+type step struct {
+	number int64
+	sums   []float64 // NaN where there is no value
+	more   []float64 // how many values there are besides the first
+}
+
+// mean returns that of one series, or NaN, and how many values it has besides the first.
+func (t *step) mean(series int) (mean, more float64) {
+	switch {
+	case series >= len(t.sums):
+		return math.NaN(), 0
+	case series >= len(t.more):
+		return t.sums[series], 0
+	}
+	return t.sums[series] / (1 + t.more[series]), t.more[series]
 }
 
 // NewSeries returns no series, with names of this type.
@@ -26,55 +39,100 @@ func NewSeries(key batch.Type) Series { return Series{key: key} }
 
 // Numbering is room in which Series.Add works.
 type Numbering struct {
-	hashes        []uint64
-	series, steps []int32
+	hashes []uint64
+	ids    []int32
 }
 
 // Bytes returns the memory held.
-func (n *Numbering) Bytes() int { return 8*cap(n.hashes) + 4*(cap(n.series)+cap(n.steps)) }
+func (n *Numbering) Bytes() int { return 8*cap(n.hashes) + 4*cap(n.ids) }
 
-// number sets the ids of some names and steps.
-func (s *Series) number(n *Numbering, names, steps *batch.Vector) {
+// number returns the series of some names.
+func (s *Series) number(n *Numbering, names *batch.Vector) []int32 {
 	if s.names == nil {
-		s.names, s.steps = batch.NewKeys([]batch.Type{s.key}), batch.NewKeys([]batch.Type{batch.Int.Type()})
+		s.names, s.byTime = batch.NewKeys([]batch.Type{s.key}), map[int64]int{}
 	}
-	cols := []*batch.Vector{names, steps}
-	n.hashes = batch.Hash(n.hashes, cols[:1], names.Len())
-	n.series = s.names.Insert(n.series, cols[:1], n.hashes)
-	n.hashes = batch.Hash(n.hashes, cols[1:], steps.Len())
-	n.steps = s.steps.Insert(n.steps, cols[1:], n.hashes)
-	s.latest = batch.Extend(s.latest, s.names.Cap())
+	cols := []*batch.Vector{names}
+	n.hashes = batch.Hash(n.hashes, cols, names.Len())
+	n.ids = s.names.Insert(n.ids, cols, n.hashes)
+	return n.ids
 }
 
-// Add adds each value to the series of its name, in the step of that BIGINT number. None may be NULL.
-func (s *Series) Add(room *Numbering, names, steps *batch.Vector, values []float64) {
-	s.number(room, names, steps)
-	for i, x := range values {
-		s.put(reading{room.series[i], room.steps[i], 1, x})
+// at returns the step of a number. That is mostly the last one again, or the one after it.
+func (s *Series) at(number int64) *step {
+	for i := s.current; i < min(s.current+2, len(s.steps)); i++ {
+		if s.steps[i].number == number {
+			s.current = i
+			return &s.steps[i]
+		}
+	}
+	var known bool
+	if s.current, known = s.byTime[number]; !known {
+		s.current, s.byTime[number] = len(s.steps), len(s.steps)
+		s.steps = append(s.steps, step{number: number})
+	}
+	return &s.steps[s.current]
+}
+
+// Add adds each value to the series of its name, which is not NULL, in the step of that number.
+func (s *Series) Add(room *Numbering, names *batch.Vector, steps []int64, values []float64) {
+	var t *step
+	for i, series := range s.number(room, names) {
+		if t == nil || t.number != steps[i] {
+			t = s.at(steps[i])
+		}
+		if int(series) < len(t.sums) && math.IsNaN(t.sums[series]) {
+			t.sums[series] = values[i]
+		} else {
+			s.put(t, series, values[i], 0)
+		}
 	}
 }
 
-func (s *Series) put(r reading) {
-	if at := s.latest[r.series]; at > 0 && s.readings[at-1].step == r.step {
-		last := &s.readings[at-1]
-		last.count, last.sum = last.count+r.count, last.sum+r.sum
-		return
+// put adds the sum of one value and some more.
+func (s *Series) put(t *step, series int32, sum, more float64) {
+	if int(series) >= len(t.sums) {
+		s.widen(&t.sums, math.NaN())
 	}
-	s.readings = append(batch.Reserve(s.readings, 1), r)
-	s.latest[r.series] = len(s.readings)
+	if !math.IsNaN(t.sums[series]) {
+		sum, more = t.sums[series]+sum, more+1
+	}
+	if t.sums[series] = sum; more > 0 {
+		if int(series) >= len(t.more) {
+			s.widen(&t.more, 0)
+		}
+		t.more[series] += more
+	}
+}
+
+// widen gives each series a place in xs.
+func (s *Series) widen(xs *[]float64, blank float64) {
+	old := *xs
+	*xs = append(old, make([]float64, s.names.Len()-len(old))...)
+	for i := range (*xs)[len(old):] {
+		(*xs)[len(old)+i] = blank
+	}
+	s.held += 8 * (cap(*xs) - cap(old))
 }
 
 // Merge adds the values of from.
 func (s *Series) Merge(from *Series) error {
-	if len(from.readings) == 0 {
-		return nil
-	}
-	var ids Numbering
-	s.number(&ids, from.names.Cols[0], from.steps.Cols[0])
-	for _, r := range from.readings {
-		s.put(reading{ids.series[r.series], ids.steps[r.step], r.count, r.sum})
+	if from.names != nil {
+		ids := s.number(new(Numbering), from.Names())
+		for i := range from.steps {
+			s.mergeStep(&from.steps[i], ids)
+		}
 	}
 	return nil
+}
+
+// mergeStep adds a step whose series have other numbers.
+func (s *Series) mergeStep(from *step, ids []int32) {
+	t := s.at(from.number)
+	for i, sum := range from.sums {
+		if _, more := from.mean(i); !math.IsNaN(sum) {
+			s.put(t, ids[i], sum, more)
+		}
+	}
 }
 
 // Size returns the number of series, and of steps in which any has a value.
@@ -82,7 +140,7 @@ func (s *Series) Size() (series, steps int) {
 	if s.names == nil {
 		return 0, 0
 	}
-	return s.names.Len(), s.steps.Len()
+	return s.names.Len(), len(s.steps)
 }
 
 // Names returns the name of each series. There must be some.
@@ -90,52 +148,51 @@ func (s *Series) Names() *batch.Vector { return s.names.Cols[0] }
 
 // Encode writes the series.
 func (s *Series) Encode(e *batch.Encoder) {
-	if e.Count(len(s.readings)); len(s.readings) == 0 {
-		return
+	series, steps := s.Size()
+	e.Count(series)
+	for i := range series {
+		e.Value(s.Names(), i)
 	}
-	for _, keys := range []*batch.Keys{s.names, s.steps} {
-		e.Count(keys.Len())
-		for i := range keys.Len() {
-			e.Value(keys.Cols[0], i)
+	e.Count(steps)
+	for _, t := range s.steps {
+		e.Int(t.number)
+		e.Count(len(t.sums))
+		for _, sum := range t.sums {
+			e.Float(sum)
 		}
-	}
-	for _, r := range s.readings {
-		e.Int(int64(r.series))
-		e.Int(int64(r.step))
-		e.Int(int64(r.count))
-		e.Float(r.sum)
+		e.Count(len(t.more))
+		encodeFloats(e, t.more)
 	}
 }
 
 // Decode reads into an empty Series what Encode wrote.
 func (s *Series) Decode(d *batch.Decoder) {
-	n := d.Count()
-	if n == 0 {
-		return
+	names := batch.NewVector(s.key)
+	for range d.Count() {
+		d.Value(names)
 	}
-	keys := batch.NewVectors([]batch.Type{s.key, batch.Int.Type()})
-	for _, v := range keys {
+	var ids []int32
+	if names.Len() > 0 {
+		ids = s.number(new(Numbering), names)
+	}
+	for range d.Count() {
+		t := step{number: d.Int()}
 		for range d.Count() {
-			d.Value(v)
+			t.sums = append(t.sums, d.Float())
 		}
-	}
-	var ids Numbering
-	s.number(&ids, keys[0], keys[1])
-	for range n {
-		series, step, count, sum := uint64(d.Int()), uint64(d.Int()), d.Int(), d.Float()
-		if series >= uint64(len(ids.series)) || step >= uint64(len(ids.steps)) || count < 1 || math.IsNaN(sum) {
+		if t.more = decodeFloats(d, nil, d.Count()); ids == nil || len(t.sums) > len(ids) {
 			d.Fail()
 			return
 		}
-		s.put(reading{ids.series[series], ids.steps[step], float64(count), sum})
+		s.mergeStep(&t, ids)
 	}
 }
 
 // Bytes returns the memory held.
 func (s *Series) Bytes() int {
-	const own, eachTable = 112, 450
+	const own, tables, eachStep = 96, 620, 32
 	if s.names == nil {
 		return own
 	}
-	return own + 2*eachTable + s.names.Bytes() + s.steps.Bytes() + 24*cap(s.readings) + 8*cap(s.latest)
+	return own + tables + s.names.Bytes() + s.held + 56*cap(s.steps) + eachStep*len(s.steps)
 }
