@@ -1,12 +1,34 @@
 package connect
 
-import "io"
+import (
+	"bytes"
+	"io"
 
-// OpenBody opens rows that a client is sending, under a name for messages.
+	"github.com/riffledb/riffle/internal/format"
+)
+
+// A body is mostly short, so its chunks start small, and with them all that decodes them.
+const (
+	bodySample = 8 << 10
+	bodyChunk  = 48 << 10
+)
+
+// OpenBody opens rows that a client is sending, under a name for messages. Unlike a
+// pipe's, they are of no use before their end, so they are waited for.
 func OpenBody(name string, r io.Reader, opts Options, env Env) (Source, error) {
 	o, err := parseFileOptions(opts, env)
 	if err != nil {
 		return nil, err
 	}
-	return openPipe(name, r, nil, o)
+	p := &pipe{stop: func() {}, chunk: bodyChunk}
+	text, _, err := unpack(counter{r, &p.read}, o.encoding)
+	if err != nil {
+		return nil, readError(name, err)
+	}
+	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading), pipe: p, fixed: true}
+	sample, err := s.samplePipe(feedFrom(text), bodySample)
+	if p.more = feedFrom(io.MultiReader(bytes.NewReader(sample), text)); p.read.Load() < bodySample {
+		p.chunk = len(sample) + 1
+	}
+	return s, err
 }

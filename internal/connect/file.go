@@ -47,7 +47,9 @@ type input struct {
 
 // pipe is the state of input that can be read once.
 type pipe struct {
-	*pump
+	more    feed
+	stop    func()
+	chunk   int       // the least size of a chunk
 	closer  io.Closer // may be nil
 	sample  []byte    // the records that the columns were inferred from
 	read    atomic.Int64
@@ -103,22 +105,29 @@ func (s *fileSource) addFile(path string, sampleSize int) error {
 }
 
 func openPipe(name string, r io.Reader, closer io.Closer, o *fileOptions) (Source, error) {
-	p := &pipe{closer: closer}
-	p.pump = startPump(func() (io.Reader, error) {
+	p := &pipe{closer: closer, chunk: chunkSize}
+	ahead := startPump(func() (io.Reader, error) {
 		text, _, err := unpack(counter{r, &p.read}, o.encoding)
 		return text, err
 	})
+	p.more, p.stop = ahead.feed, ahead.stop
 	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading), pipe: p, fixed: true}
-	sample, err := s.sample(&input{name: name}, p.gather, pipeSample)
-	if err == nil {
-		err = s.addTyped()
-	}
+	sample, err := s.samplePipe(ahead.gather, pipeSample)
 	if err != nil {
 		return nil, errors.Join(err, p.close())
 	}
-	p.sample = sample[:bytes.LastIndexByte(sample, '\n')+1]
-	p.rest, s.schema = append(sample, p.rest...), s.schema.Freeze()
+	ahead.rest = append(sample, ahead.rest...)
 	return s, nil
+}
+
+// samplePipe settles the columns of a pipe, and returns the bytes that are to be read again.
+func (s *fileSource) samplePipe(more feed, size int) ([]byte, error) {
+	sample, err := s.sample(&input{name: s.name}, more, size)
+	if err == nil {
+		err = s.addTyped()
+	}
+	s.pipe.sample, s.schema = sample[:bytes.LastIndexByte(sample, '\n')+1], s.schema.Freeze()
+	return sample, err
 }
 
 // addTyped adds the columns that the option types names and the sample lacks,

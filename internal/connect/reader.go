@@ -76,12 +76,15 @@ func (r *reader) reserve(n int) {
 
 // take reads the next chunk of an input that can only be read in order.
 func (r *reader) take() (err error) {
-	p := r.part
-	r.reserve(len(p.tail) + chunkSize)
+	p, size := r.part, chunkSize
+	if pipe := r.scan.source.pipe; pipe != nil {
+		size = max(pipe.chunk, int(min(pipe.read.Load()/64, chunkSize)))
+	}
+	r.reserve(len(p.tail) + size)
 	r.held, r.lead = append(r.buf[:0], p.tail...), len(p.tail)
-	for ended := false; !ended && err == nil && len(r.held) < r.lead+chunkSize; {
+	for ended := false; !ended && err == nil && len(r.held) < r.lead+size; {
 		had := len(r.held)
-		r.held, err = p.more(r.scan.ctx, r.held, r.lead+chunkSize-had)
+		r.held, err = p.more(r.scan.ctx, r.held, r.lead+size-had)
 		ended = bytes.IndexByte(r.held[had:], '\n') >= 0
 	}
 	if r.last = errors.Is(err, io.EOF); err != nil && !r.last {

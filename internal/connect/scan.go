@@ -74,7 +74,7 @@ func (s *fileScan) claimPart() (*part, error) {
 	in := s.source.inputs[s.next]
 	p := &part{input: in, offset: int64(in.layout.Start), line: in.layout.Line}
 	if pipe := s.source.pipe; pipe != nil {
-		p.more = pipe.feed
+		p.more = pipe.more
 	} else if err := s.openFile(p); err != nil {
 		return nil, readError(in.name, err)
 	}

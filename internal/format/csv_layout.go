@@ -37,7 +37,18 @@ type csvSample struct {
 	agree     int // the records that have it
 }
 
+// sampleCSV splits little more of the text than it needs.
 func (s *Schema) sampleCSV(text []byte, delimiter byte, last bool) *csvSample {
+	for size := 8 << 10; size < len(text); size *= 8 {
+		head := text[:bytes.LastIndexByte(text[:size], '\n')+1]
+		if sample := s.splitSample(head, delimiter, false); len(sample.records) == sniffRecords {
+			return sample
+		}
+	}
+	return s.splitSample(text, delimiter, last)
+}
+
+func (s *Schema) splitSample(text []byte, delimiter byte, last bool) *csvSample {
 	d := &Decoder{schema: s, judge: judge{parsing: s.reading.Parsing}, data: slices.Clip(text)}
 	sample, widths := &csvSample{Decoder: d, delimiter: delimiter}, map[int]int{}
 	d.markFields(delimiter)

@@ -18,7 +18,8 @@ import (
 	"github.com/riffledb/riffle/internal/format"
 )
 
-const chunkSize = 256 << 10
+// Most COPYs are short, so chunks start small, and with them all that decodes them.
+const leastChunk, mostChunk = 48 << 10, 256 << 10
 
 // copySource is the rows of COPY FROM STDIN in text, CSV or binary. A chunk is read
 // from the socket into the buffer in which it is decoded, on any thread, and text
@@ -32,6 +33,7 @@ type copySource struct {
 	columns []int
 	carried []byte // what has been read of the next chunk
 	begun   bool   // any header has been passed
+	claimed int    // bytes
 	drained bool
 	rows    int  // that have been settled
 	ended   bool // a settled chunk had the mark that ends the data
@@ -69,7 +71,7 @@ func (c *copyChunk) Claim() error {
 	}
 	c.buf = append(c.buf[:0], c.carried...)
 	for {
-		if err := c.fill(max(chunkSize, 2*len(c.buf))); err != nil {
+		if err := c.fill(max(leastChunk, min(c.claimed/64, mostChunk), 2*len(c.buf))); err != nil {
 			return err
 		}
 		start, err := c.headerSize()
@@ -88,6 +90,7 @@ func (c *copyChunk) Claim() error {
 			continue
 		}
 		c.carried = append(c.carried[:0], c.buf[start+len(c.data):]...)
+		c.claimed += len(c.data)
 		c.skip, c.begun = c.header && !c.begun, true
 		return nil
 	}
