@@ -26,6 +26,17 @@ type app struct {
 func Main(args []string) int {
 	a := &app{stdout: terminal.Inspect(os.Stdout), stderr: terminal.Inspect(os.Stderr)}
 	a.screen = terminal.NewScreen(a.stdout, a.stderr)
+	root := a.rootCommand()
+	for i, arg := range args {
+		if strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") {
+			args[i] = " " + arg // not a flag, but SQL that opens with a comment
+		}
+	}
+	root.SetArgs(args)
+	return a.report(root.Execute())
+}
+
+func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "riffle",
 		Short: "Query and mine data streams in SQL",
@@ -45,13 +56,7 @@ func Main(args []string) int {
 	root.SetFlagErrorFunc(flagMistake)
 	root.AddCommand(a.runCommand(), a.demoCommand(), a.genCommand(), a.serveCommand(), a.minerCommand(), a.forgetCommand(), a.backupCommand(), a.restoreCommand(), a.versionCommand())
 	addCompletions(root)
-	for i, arg := range args {
-		if strings.HasPrefix(arg, "--") && strings.Contains(arg, "\n") {
-			args[i] = " " + arg // not a flag, but SQL that opens with a comment
-		}
-	}
-	root.SetArgs(args)
-	return a.report(root.Execute())
+	return root
 }
 
 // noCommand runs when the first argument names no command.
