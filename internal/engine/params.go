@@ -204,9 +204,10 @@ func (x *inference) from(known map[int]Arg) (map[int]Arg, error) {
 	return nil, first
 }
 
+// guesses are stand-ins of several types. The text reads as no other type, and names no file.
 func guesses() []Arg {
 	return []Arg{
-		{Type: batch.Text.Type()}, {batch.Float.Type(), 0.5}, {batch.Int.Type(), int64(1)}, {Type: batch.Bool.Type()},
+		{batch.Text.Type(), "\x00"}, {batch.Float.Type(), 0.5}, {batch.Int.Type(), int64(1)}, {Type: batch.Bool.Type()},
 		{batch.Interval.Type(), batch.Period{Days: 1}}, {Type: batch.ArrayOf(batch.Text.Type())},
 	}
 }
