@@ -33,7 +33,7 @@ func (m *marker) unmark() { m.marks, m.rare, m.ascii = append(m.marks[:0], -1), 
 
 // markFrom adds the marks of data[from:], which is past all that was marked before.
 func (m *marker) markFrom(data []byte, from int, set markSet) {
-	const piece = 16 << 10 // bounds the room that must be kept for marks
+	const piece = 4 << 10 // bounds the room that must be kept for marks
 	whole := len(data) - (len(data)-from)%markBlock
 	for at := from; at < whole; at += piece {
 		m.add(data[at:min(at+piece, whole)], at, set)
