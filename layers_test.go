@@ -38,7 +38,7 @@ func layer(folder string) int {
 		// These serve tests and benchmarks, so they may import all of the product, and it none of them.
 		{"internal/batch/batchtest", "internal/store/storetest", "internal/servetest"},
 		{"internal/reference"},
-		{"bench"},
+		{"bench", "release"},
 	}, func(folders []string) bool { return slices.Contains(folders, folder) })
 }
 

@@ -40,6 +40,7 @@ func suites() []suite {
 		{"learners", learnersSuite},
 		{"analysis", analysisSuite},
 		{"server", serverSuite},
+		{"library", librarySuite},
 	}
 }
 
