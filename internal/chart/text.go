@@ -77,12 +77,13 @@ func (d *Data) bars(page Page, x float64) []string {
 		if d.spec.Kind == Rules {
 			figure += ", lift " + short(p.values[1].y)
 		}
-		figures, figureWidth, labelWidth = append(figures, figure), max(figureWidth, len(figure)), max(labelWidth, width(p.label))
+		figure = clip(figure, page.Width/2-1)
+		figures, figureWidth, labelWidth = append(figures, figure), max(figureWidth, width(figure)), max(labelWidth, width(p.label))
 		if !math.IsNaN(v.y) {
 			least, most = min(least, v.y), max(most, v.y)
 		}
 	}
-	labelWidth = min(labelWidth, page.Width/2)
+	labelWidth = min(labelWidth, page.Width/2, page.Width-figureWidth-5)
 	scale := float64(max(page.Width-labelWidth-figureWidth-3, 1)) / cmp.Or(most/2-least/2, 1) / 2
 	lines, zero := []string{clip(title, page.Width)}, int(-least*scale)
 	for i, p := range points {
@@ -123,7 +124,7 @@ func (d *Data) lines(page Page, series map[string][]point, first, last float64) 
 	if !page.Color {
 		groups = slices.Collect(slices.Chunk(names, 1))
 	}
-	const margin = 9
+	const margin = 10
 	height := min((page.Height-2)/(values*len(groups))-1, 15)
 	for value := range values {
 		for _, group := range groups {
@@ -150,7 +151,7 @@ func (d *Data) lines(page Page, series map[string][]point, first, last float64) 
 	return lines
 }
 
-// short returns a number in at most eight characters, unless it is huge or tiny.
+// short returns a number in at most nine characters.
 func short(x float64) string {
 	switch size := math.Abs(x); {
 	case math.IsNaN(x):

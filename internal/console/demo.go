@@ -26,14 +26,15 @@ CREATE MATERIALIZED VIEW heavy_pairs AS
   SELECT window_end, src, dst, sum(bytes) AS bytes FROM flows [LAST 1 MINUTE EVERY 2 SECONDS]
   GROUP BY src, dst ORDER BY bytes DESC LIMIT 15;
 CREATE MATERIALIZED VIEW bought_together AS
-  SELECT window_end, frequent_itemsets(items, top => 12, min_size => 2) FROM baskets [LAST 1 MINUTE EVERY 5 SECONDS];
+  SELECT window_end, frequent_itemsets(items, support => 0.01, kind => 'maximal', min_size => 2)
+  FROM baskets [LAST 1 MINUTE EVERY 5 SECONDS];
 
 CREATE CUBE traffic WITH (grain => '1 minute') AS
   SELECT proto, router, sum(bytes), count(*), approx_count_distinct(src), frequent_items(dst, top => 10, error => 0.005)
   FROM flows GROUP BY proto, ROLLUP (router)`
 
 const (
-	demoPast = 4 * time.Minute // of rows that are there from the start
+	demoPast = 3 * time.Minute // of rows, at least, are there from the start
 	demoStep = 250 * time.Millisecond
 )
 
@@ -45,7 +46,7 @@ func Demo(ctx context.Context, d *db.DB) (func(context.Context) error, error) {
 	}
 	queries := map[string]string{
 		"flows":   "SELECT * FROM read('gen://flows', per_second => 200)",
-		"baskets": "SELECT * FROM read('gen://baskets', per_second => 100, length => 6, patterns => 5, drift => 30000)",
+		"baskets": "SELECT * FROM read('gen://baskets', per_second => 100, length => 6, patterns => 10, drift => 30000)",
 		"trades":  "SELECT time, symbol, price::DOUBLE, volume FROM read('gen://stocks', per_second => 50, symbols => 5)",
 	}
 	return func(ctx context.Context) error {
@@ -84,7 +85,7 @@ func (f *demoFeed) add(b *batch.Batch) error {
 	b = b.Clone()
 	times := b.Cols[f.time].Ints
 	if f.shift == 0 {
-		f.shift = time.Now().Add(-demoPast).UnixMicro() - times[0]
+		f.shift = time.Now().Add(-demoPast).Truncate(time.Minute).UnixMicro() - times[0]
 	}
 	for i := range times {
 		times[i] += f.shift

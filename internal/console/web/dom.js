@@ -74,6 +74,7 @@ export function paced(draw) {
  * @param {(name: string) => void} choose
  */
 export function choices(label, names, choose) {
+  /** @type {HTMLButtonElement[]} */
   const buttons = names.map((name) => h("button", { type: "button", click: () => (press(name), choose(name)) }, name));
   const press = (/** @type {string} */ name) => buttons.forEach((b, i) => b.setAttribute("aria-pressed", String(names[i] === name)));
   return { element: h("div", { class: "choices", role: "group", "aria-label": label }, ...buttons), press };

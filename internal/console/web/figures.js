@@ -11,6 +11,13 @@ const maxBars = 40, maxBuckets = 400;
 /** @param {Cell} items */
 const chips = (items) => (Array.isArray(items) ? items : [items]).map((item) => h("span", { class: "chip" }, cell(item)));
 
+/** Returns a few round numbers between two. @param {number} from @param {number} to */
+function ticks(from, to) {
+  const unit = 10 ** Math.floor(Math.log10((to - from) / 6));
+  const step = unit * ([1, 2, 5].find((k) => (to - from) / (k * unit) <= 6) ?? 10);
+  return Array.from({ length: 7 }, (_, i) => (Math.ceil(from / step) + i) * step + 0).filter((x) => x <= to);
+}
+
 /** @param {Row} row @param {ChartValue} value */
 const valueOf = (row, value) => finite(row[value.column]) ?? 0;
 
@@ -82,7 +89,7 @@ function histogram(rows, { labels: [low, high], values: [count] }) {
         title: `${cell(b.row[low])} to ${cell(b.row[high])}: ${number(b.n)}`,
         "--from": `${(100 * (Number(b.from) - least)) / span}%`, "--length": `${100 * widths[i]}%`, "--height": percent(b.n / widths[i] / densest),
       }, widths[i] >= 0.04 && h("span", {}, short(b.n))))),
-    h("div", { class: "axis" }, ...[0, 1, 2, 3, 4].map((i) => h("span", {}, short(least + (span * i) / 4)))),
+    h("div", { class: "axis" }, ...ticks(least, least + span).map((x) => h("span", { "--from": percent((x - least) / span) }, short(x)))),
   ];
 }
 
@@ -95,13 +102,14 @@ function clusters(rows, { labels: [id, center], values: [count, radius] }) {
   const scale = Math.min(440 / (right - left || 1), 260 / (top - bottom || 1));
   const x = (/** @type {number} */ v) => 270 + (v - (left + right) / 2) * scale, y = (/** @type {number} */ v) => 145 - (v - (bottom + top) / 2) * scale;
   const tint = (/** @type {Row} */ row) => `var(--series${Math.max(rows.indexOf(row), 0) % 8})`;
-  const ticks = [0, 1, 2, 3, 4].flatMap((i) => [
-    svg("text", { x: 50 + 110 * i, y: 312, "text-anchor": "middle" }, short((left + right) / 2 + (110 * i - 220) / scale)),
-    svg("text", { x: 36, y: 279 - 65 * i, "text-anchor": "end" }, short((bottom + top) / 2 + (65 * i - 130) / scale)),
-    svg("line", { x1: 42, x2: 500, y1: 275 - 65 * i, y2: 275 - 65 * i }),
-  ]);
+  const axes = [
+    ...ticks((left + right) / 2 - 220 / scale, (left + right) / 2 + 220 / scale).flatMap((v) =>
+      [svg("text", { x: x(v), y: 305, "text-anchor": "middle" }, short(v)), svg("line", { x1: x(v), x2: x(v), y1: 5, y2: 290 })]),
+    ...ticks((bottom + top) / 2 - 135 / scale, (bottom + top) / 2 + 135 / scale).flatMap((v) =>
+      [svg("text", { x: 36, y: y(v) + 4, "text-anchor": "end" }, short(v)), svg("line", { x1: 42, x2: 500, y1: y(v), y2: y(v) })]),
+  ];
   return [h("div", { class: "clusters" },
-    svg("svg", { viewBox: "0 0 505 320", role: "img", "aria-label": `${discs.length} clusters` }, ...ticks, ...discs.map((d) =>
+    svg("svg", { viewBox: "0 0 505 320", role: "img", "aria-label": `${discs.length} clusters` }, ...axes, ...discs.map((d) =>
       svg("g", { "--tint": tint(d.row) },
         svg("title", {}, `${cell(d.row[id])}: ${cell(d.row[center])}`),
         svg("circle", { class: "reach", cx: x(d.x), cy: y(d.y), r: d.r * scale }),
@@ -117,7 +125,7 @@ export function moment(result, spec) {
   const paint = { lines: bars, bars, itemsets, rules, histogram, clusters }[spec.kind];
   function draw() {
     const rows = result.latest(spec.x);
-    const when = spec.x >= 0 && rows.length > 0 && h("span", { class: "note" }, ` at ${columns[spec.x].name} ${cell(rows[0][spec.x])}`);
+    const when = spec.x >= 0 && rows.length > 0 && h("span", { class: "note" }, ` at ${cell(rows[0][spec.x])}`);
     put(element, h("figcaption", {}, columns[spec.values[0].column].name, when), ...(rows.length ? paint(rows, spec, columns) : []));
   }
   return { element, draw };

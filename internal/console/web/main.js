@@ -15,7 +15,7 @@ function signInPage(problem) {
   const password = h("input", { id: "password", type: "password", autocomplete: "current-password", required: true });
   const submit = (/** @type {Event} */ e) => (e.preventDefault(), api.signIn(password.value).then(start, (error) => signInPage(api.problemOf(error))));
   put(document.body, h("main", { class: "gate" }, h("form", { class: "card", submit },
-    brand(), h("label", {}, "Password", password), problem && problemBox(problem), h("button", { class: "primary" }, "Sign in"),
+    brand(), h("input", { autocomplete: "username", value: "riffle", hidden: true }), h("label", {}, "Password", password), problem && problemBox(problem), h("button", { class: "primary" }, "Sign in"),
     h("p", { class: "note" }, "It is RIFFLE_PASSWORD, or else in the file named password in the server’s data folder."))));
   password.focus();
 }
@@ -82,6 +82,7 @@ async function start() {
     page.runner?.redraw();
   }
 
+  /** @type {HTMLButtonElement} */
   const menu = h("button", { type: "button", id: "menu", class: "quiet", "aria-controls": "side", "aria-label": "Examples and objects", click: () => showSide(menu.ariaExpanded !== "true") }, "☰");
   put(document.body,
     h("button", { type: "button", class: "skip", click: () => (page === query ? query.focus() : main.focus()) }, "Skip to the page"),

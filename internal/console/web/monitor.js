@@ -11,6 +11,8 @@ import { cell, duration, number, quoteName, size } from "./text.js";
 /** @typedef {ReturnType<typeof watcher>} Watcher */
 
 const pollEvery = 1000, catalogEvery = 5, keptRates = 60;
+/** These columns are left to an object's own page. */
+const details = ["tilt", "grain", "covers from", "covers to", "shared with"];
 const order = ["streams", "views", "cubes", "tables", "sinks", "sites"].map((name) => `riffle_${name}`);
 
 /** @param {string} name */
@@ -89,9 +91,10 @@ function figure(name, value) {
   if (value === null) return "–";
   if (clock) return duration(3600 * Number(clock[1]) + 60 * Number(clock[2]) + Number(clock[3]));
   if (typeof value === "number") return name.endsWith("bytes") ? size(value) : number(value);
+  if (name === "up") return h("span", { class: value ? "dot" : "dot bad" }, value ? "up" : "missing");
   if (typeof value === "boolean") return value ? "yes" : "no";
-  if (name === "status" || name === "error") return h("span", { class: name === "error" || /fail|miss|down|lost/.test(cell(value)) ? "dot bad" : "dot" }, cell(value));
-  return cell(value).slice(0, 500);
+  if (name === "status" || name === "error") return h("span", { class: name === "error" || value === "failed" ? "dot bad" : "dot" }, cell(value));
+  return name === "record" ? cell(value).slice(0, 500) : cell(value).replace(/^([\d-]{10})T([\d:]{8})[.\d]*Z$/, "$1 $2");
 }
 
 /** Returns what is worth saying of an entry, by name. @param {Watcher} w @param {string} table @param {Entry} entry @param {Entry[]} all */
@@ -109,7 +112,7 @@ function facts(w, table, entry, all) {
 /** @param {Watcher} w @param {string} table @param {Entry[]} entries */
 function listing(w, table, entries) {
   const title = table.replace(/^riffle_(.)/, (_, first) => first.toUpperCase());
-  const rows = entries.map((entry) => facts(w, table, entry, entries));
+  const rows = entries.map((entry) => facts(w, table, entry, entries).filter((f) => !details.includes(f.name)));
   return rows.length > 0 && h("section", { class: "card" }, h("h2", {}, title),
     h("div", { class: "listing" }, h("table", { "aria-label": title },
       h("thead", {}, h("tr", {}, ...rows[0].map((f) => h("th", { scope: "col", class: f.kind }, f.name)))),
@@ -148,6 +151,9 @@ export function monitorPage(w) {
   return { element, update: draw };
 }
 
+/** Starts a line at each clause. @param {string} sql */
+const inLines = (sql) => sql.replace(/('[^']*'|"[^"]*"|\([^()]*\)|\[[^\]]*\])| (?=(?:SELECT|FROM|WHERE|GROUP BY|HAVING|ORDER BY) )/g, (_, kept) => kept ?? "\n");
+
 /** @param {string} name @param {Catalog} catalog @param {Watcher} w @param {(example: Example) => void} open */
 export function objectPage(name, catalog, w, open) {
   const object = catalog.objects.find((o) => o.name === name);
@@ -166,7 +172,7 @@ export function objectPage(name, catalog, w, open) {
   const element = h("div", { class: "page" },
     h("div", { class: "heading" }, h("h1", {}, name), h("span", { class: "note" }, object.kind),
       readable && action("Query", `SELECT * FROM ${quoted} LIMIT 1000`, false), readable && action("Follow live", `SUBSCRIBE ${quoted}`, true)),
-    h("section", { class: "card" }, figures, put(h("pre", { class: "sql" }), colored(object.definition, catalog)),
+    h("section", { class: "card" }, figures, put(h("pre", { class: "sql" }), colored(inLines(object.definition), catalog)),
       h("div", { class: "schema" }, ...object.columns.map((c) => h("span", { class: "chip" }, c.name, h("small", {}, c.type))))),
     object.kind === "cube" ? cubePicker(object, catalog, r) : r.problem, r.element, rejects);
   return { element, runner: r, update: draw };

@@ -14,8 +14,11 @@ const maxRemarks = 20;
 /** Shows the rows of EXPLAIN. @param {Result} result @returns {Picture} */
 function plan(result) {
   const element = h("div", { class: "plan" });
-  const step = (/** @type {Row} */ [text, ...rest]) =>
-    h("div", {}, h("pre", {}, cell(text)), h("small", {}, rest.filter((x) => x !== null).map((x) => cell(x)).join(" · ")));
+  /** @param {Row} row */
+  function step([text, ...rest]) {
+    const [, branches, name] = cell(text).match(/^([ │├└─]*)([^]*)/) ?? [];
+    return h("div", {}, h("pre", {}, branches), h("div", {}, h("code", {}, name), h("small", {}, rest.filter((x) => x !== null).map((x) => cell(x)).join(" · "))));
+  }
   return { element, draw: () => void put(element, ...result.current().map(step)) };
 }
 
