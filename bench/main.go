@@ -37,6 +37,8 @@ func suites() []suite {
 		{"scaling", scalingSuite},
 		{"nexmark", nexmarkSuite},
 		{"sketches", sketchesSuite},
+		{"sampling", samplingSuite},
+		{"overload", overloadSuite},
 		{"learners", learnersSuite},
 		{"analysis", analysisSuite},
 		{"server", serverSuite},

@@ -12,6 +12,7 @@ import (
 type panel struct {
 	title  string
 	curves []curve
+	shares bool // the other axis is a share, and not bytes
 }
 
 type curve struct {
@@ -69,8 +70,12 @@ func (p panel) draw(svg *strings.Builder) {
 	}
 	x, y := newAxis(sizes, chartLeft, chartRight), newAxis(errors, chartBottom, chartTop)
 	for power := x.least; power <= x.most; power++ {
-		line(`<path d="M%.0f %dV%d" stroke="#ddd"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle">%.0f %s</text>`,
-			x.at(power), chartTop, chartBottom, chartBottom+18, math.Pow(10, math.Mod(power, 3)), []string{"B", "KB", "MB", "GB"}[int(power)/3])
+		label := fmt.Sprintf("%g%%", math.Pow10(int(power)+2))
+		if !p.shares {
+			label = fmt.Sprintf("%.0f %s", math.Pow(10, math.Mod(power, 3)), []string{"B", "KB", "MB", "GB"}[int(power)/3])
+		}
+		line(`<path d="M%.0f %dV%d" stroke="#ddd"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle">%s</text>`,
+			x.at(power), chartTop, chartBottom, chartBottom+18, label)
 	}
 	for power := y.least; power <= y.most; power++ {
 		line(`<path d="M%d %.0fH%d" stroke="#ddd"/><text x="%d" y="%.0f" text-anchor="end">%s%%</text>`,

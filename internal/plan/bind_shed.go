@@ -262,6 +262,9 @@ func showsSampling(n *Node, e *expr.Expr) (shows bool) {
 			switch op := n.Op.(type) {
 			case *Gauge:
 				shows = shows || op.Rate == col
+			case *Union:
+				at := slices.Index(op.Cols, col)
+				shows = shows || at >= 0 && showsSampling(n.In[0], op.Inputs[0][at]) && showsSampling(n.In[1], op.Inputs[1][at])
 			case *Compute:
 				shows = shows || op.Expr(col) != col && showsSampling(n.In[0], op.Expr(col))
 			}

@@ -157,7 +157,8 @@ func (s *Weights) Centre(mean, variance, rows float64, d *Design) Estimate {
 	if kept < 2 && !d.Exact() {
 		return unbounded(mean)
 	}
-	return bounded(mean, variance*max(s.Spread/s.Rows(), unseen*unseen/rows)/rows, student(kept), 0, 0)
+	pull := 2 * math.Sqrt(variance) * unseen / (rows + unseen) // of a point at the cluster's edge
+	return bounded(mean, variance*max(s.Spread/s.Rows(), unseen*unseen/rows)/rows, student(kept), pull, pull)
 }
 
 // Part widens the bounds of a weighted count of some of the kept rows, for which the

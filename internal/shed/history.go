@@ -29,6 +29,7 @@ type History struct {
 	answers  float64 // how many it has seen
 	end      int64   // of the latest
 	variance float64 // their recent sampling variance, in Units
+	lasting  float64 // the same over a long time, in which rare and large values have shown
 
 	waiting    float64 // an answer that has not been learnt from
 	waitingEnd int64
@@ -56,7 +57,7 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 	if h.answers == 0 || r.End > h.end {
 		h.observe(e, r, how)
 	}
-	reach := z95 * math.Sqrt(h.variance*r.Unit)
+	reach := z95 * math.Sqrt(max(h.variance, h.lasting)*r.Unit)
 	e.Lower, e.Upper = min(e.Lower, e.Value-reach), max(e.Upper, e.Value+reach)
 	known := h.learnt > 0 && r.Start >= h.learntEnd
 	switch {
@@ -85,6 +86,7 @@ func (h *History) observe(e Estimate, r Refresh, how Enhance) {
 	first := h.answers == 0
 	h.answers, h.end = h.answers+fresh, r.End
 	h.variance += fresh * max(1.0/4, 1/h.answers) * (e.Variance/r.Unit - h.variance)
+	h.lasting += fresh * max(1.0/32, 1/h.answers) * (e.Variance/r.Unit - h.lasting)
 	if how == Off {
 		return
 	}
