@@ -44,14 +44,14 @@ func plainly(t *testing.T, text string, events, known []reference.Row) [][]any {
 func withChangingTable(t *testing.T, text string, r *reference.Random, check func(out *sent, step, known []reference.Row)) {
 	known, out := r.Others(r.IntN(30)), &sent{}
 	f := newFlow(t, engine.Config{Threads: 2}, standingObjects(t, known), standing(t, text, nil, out))
-	must(t, text, f.Start())
+	succeed(t, text, f.Start())
 	for i, events := 0, r.Events(24); len(events) > 0; i++ {
 		if r.IntN(2) == 0 && i > 0 {
-			must(t, text, f.SetTable("known", nil, change(r, &known), 1))
+			succeed(t, text, f.SetTable("known", change(r, &known), 1))
 			check(out, nil, known)
 			continue
 		}
-		must(t, text, f.Feed("events", []engine.Arrived{{Rows: batchOf(eventFields, events[:4]), FirstRow: int64(24 - len(events)), At: 1_800_000_000e6}}))
+		succeed(t, text, f.Feed("events", []engine.Arrived{{Rows: batchOf(eventFields, events[:4]), FirstRow: int64(24 - len(events)), At: 1_800_000_000e6}}))
 		check(out, events[:4], known)
 		events = events[4:]
 	}

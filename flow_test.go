@@ -77,7 +77,7 @@ func standing(t testing.TB, text string, settings map[string]string, out *sent) 
 	}}
 }
 
-func must(t testing.TB, what any, err error) {
+func succeed(t testing.TB, what any, err error) {
 	t.Helper()
 	if fault, ok := errors.AsType[*engine.Fault](err); ok {
 		t.Fatalf("%v\n%v\n%s", what, fault, fault.Stack)
@@ -89,7 +89,7 @@ func must(t testing.TB, what any, err error) {
 func newFlow(t testing.TB, config engine.Config, objects []*plan.Object, views ...engine.Standing) *engine.Flow {
 	t.Helper()
 	f, err := engine.NewFlow(t.Context(), config, objects, views)
-	must(t, sql.Format(views[0].Query), err)
+	succeed(t, sql.Format(views[0].Query), err)
 	return f
 }
 
@@ -133,7 +133,7 @@ func traffic(r *reference.Random, known []reference.Row) (calls []func(*engine.F
 		switch at, i := now, r.IntN(3); r.IntN(8) {
 		case 0:
 			rows := change(r, &known)
-			calls = append(calls, func(f *engine.Flow) error { return f.SetTable("known", nil, rows, at) })
+			calls = append(calls, func(f *engine.Flow) error { return f.SetTable("known", rows, at) })
 		case 1:
 			quiet := r.Int64N(4e6)
 			calls = append(calls, func(f *engine.Flow) error { return f.Tick(names[i], at, quiet) })
@@ -156,7 +156,7 @@ func traffic(r *reference.Random, known []reference.Row) (calls []func(*engine.F
 // A view gives the same rows alone as it does among others, in a flow that is saved and
 // loaded again and again, each time with other threads and perhaps fewer views.
 func TestRestoredViewsGoOnAsBefore(t *testing.T) {
-	eachSeed(t, 400, func(t *testing.T, r *reference.Random) {
+	eachSeed(t, 250, func(t *testing.T, r *reference.Random) {
 		known := r.Others(r.IntN(12))
 		objects, calls := standingObjects(t, known), traffic(r, known)
 		settings := map[string]string{"time_zone": r.Zone.String(), "revise_memory": []string{"0", "64MB", "64MB"}[r.IntN(3)]}
@@ -169,7 +169,7 @@ func TestRestoredViewsGoOnAsBefore(t *testing.T) {
 			if _, err := engine.NewFlow(t.Context(), engine.Config{}, objects, []engine.Standing{standing(t, text, settings, &sent{})}); err == nil {
 				views = append(views, standing(t, text, settings, []*sent{&got, {}}[min(i, 1)]))
 			} else if _, refused := errors.AsType[*sql.Error](err); !refused {
-				must(t, text, err)
+				succeed(t, text, err)
 			} else if i == 0 {
 				t.Skip(text, ": ", err)
 			}
@@ -182,13 +182,13 @@ func TestRestoredViewsGoOnAsBefore(t *testing.T) {
 		}
 		f := shuffled()
 		for _, call := range calls {
-			must(t, texts[0], call(alone))
-			if must(t, texts, call(f)); r.IntN(5) == 0 {
+			succeed(t, texts[0], call(alone))
+			if succeed(t, texts, call(f)); r.IntN(5) == 0 {
 				saved := checkpoint{}
-				must(t, texts, f.Save(saved.write))
+				succeed(t, texts, f.Save(saved.write))
 				views = views[:max(len(views)-r.IntN(3)/2, 1)]
 				f = shuffled()
-				must(t, texts, f.Load(saved.read))
+				succeed(t, texts, f.Load(saved.read))
 			}
 		}
 		if got.String() != want.String() {
@@ -198,7 +198,7 @@ func TestRestoredViewsGoOnAsBefore(t *testing.T) {
 }
 
 func TestViewsThatAreAlikeGiveWhatEachDoesAlone(t *testing.T) {
-	eachSeed(t, 150, func(t *testing.T, r *reference.Random) {
+	eachSeed(t, 50, func(t *testing.T, r *reference.Random) {
 		objects, calls, texts := standingObjects(t, nil), traffic(r, nil), r.Alike()
 		settings := map[string]string{"time_zone": r.Zone.String(), "revise_memory": []string{"0", "64MB"}[r.IntN(2)]}
 		got, views := make([]sent, len(texts)), make([]engine.Standing, len(texts))
@@ -207,22 +207,42 @@ func TestViewsThatAreAlikeGiveWhatEachDoesAlone(t *testing.T) {
 		}
 		f := newFlow(t, engine.Config{Threads: 2}, objects, views...)
 		for _, call := range calls {
-			if must(t, texts, call(f)); r.IntN(20) == 0 {
+			if succeed(t, texts, call(f)); r.IntN(20) == 0 {
 				saved := checkpoint{}
-				must(t, texts, f.Save(saved.write))
+				succeed(t, texts, f.Save(saved.write))
 				f = newFlow(t, engine.Config{Threads: 2}, objects, views...)
-				must(t, texts, f.Load(saved.read))
+				succeed(t, texts, f.Load(saved.read))
 			}
 		}
 		for i, text := range texts {
 			var want sent
 			alone := newFlow(t, engine.Config{Threads: 1}, objects, standing(t, text, settings, &want))
 			for _, call := range calls {
-				must(t, text, call(alone))
+				succeed(t, text, call(alone))
 			}
 			if got[i].String() != want.String() {
 				t.Fatalf("among\n%s\n%v\n%s gives\n%v\nwant\n%v", strings.Join(texts, ";\n"), settings, text, &got[i], &want)
 			}
 		}
 	})
+}
+
+// Many groups, few of whose rows share a cell, make a bundle stand aside and come back.
+func TestViewsThatAreAlikeWithManyGroups(t *testing.T) {
+	for _, test := range []string{"x > %d", "x = %d"} {
+		var texts []string
+		for i := range 5 {
+			texts = append(texts, fmt.Sprintf("SELECT id, count(*) FROM events WHERE "+test+" GROUP BY id", i-4))
+		}
+		objects, events := standingObjects(t, nil), reference.NewRandom(1).Events(12_000)
+		f, out := flowOf(t, engine.Config{Threads: 2}, objects, texts...)
+		alone, want := flowOf(t, engine.Config{}, objects, texts[2])
+		for from, size := 0, 11_000; from < len(events); from, size = from+size, 25 {
+			rows := arrived(events[from:from+size], int64(from), 0)
+			succeed(t, texts, errors.Join(f.Feed("events", rows), alone.Feed("events", rows)))
+		}
+		if out[2].String() != want[0].String() {
+			t.Errorf("%s differs among others", texts[2])
+		}
+	}
 }

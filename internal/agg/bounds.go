@@ -52,32 +52,33 @@ func ownBounds(s resulter, value, lower, upper *batch.Vector, slots []int32) err
 }
 
 // withResult returns s with another Result, and with its other abilities.
-func withResult(s State, r resulter) State {
+func withResult(s State, result resulter) State {
+	r := overlay{result, s}
 	switch s := s.(type) {
 	case invertible:
 		return struct {
 			invertible
-			resulter
+			overlay
 		}{s, r}
 	case Retracter:
 		return struct {
 			Retracter
-			resulter
+			overlay
 		}{s, r}
 	case Subtracter:
 		return struct {
 			Subtracter
-			resulter
+			overlay
 		}{s, r}
 	case Coarsener:
 		return struct {
 			Coarsener
-			resulter
+			overlay
 		}{s, r}
 	}
 	return struct {
 		State
-		resulter
+		overlay
 	}{s, r}
 }
 

@@ -26,10 +26,7 @@ func newRanked(c choice, ordered bool) State {
 		return s
 	}
 	s.arrivals = &arrivals{}
-	return struct {
-		Retracter
-		resulter
-	}{s, s}
+	return withResult(struct{ Retracter }{s}, s)
 }
 
 func (s *ranked) Grow(n int) {

@@ -67,18 +67,18 @@ func (r *replay) over(s State) State {
 	case invertible:
 		return struct {
 			invertible
-			rower
-		}{s, r}
+			replayed
+		}{s, replayed{r, r}}
 	case Retracter:
 		return struct {
 			Retracter
-			rower
-		}{s, r}
+			replayed
+		}{s, replayed{r, r}}
 	}
 	return struct {
 		State
-		rower
-	}{s, r}
+		replayed
+	}{s, replayed{r, r}}
 }
 
 func (r *replay) Result(out *batch.Vector, slots []int32) error {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/store"
@@ -56,7 +55,7 @@ const (
 // standingObjects returns some objects as a flow that starts at a position sees them.
 func standingObjects(objects []*object, born int64) (planned []*plan.Object) {
 	for _, o := range objects {
-		p := &plan.Object{Create: o.create, Cube: o.storedCube(false)}
+		p := &plan.Object{Create: o.create, Cube: o.storedCube(false), Global: o.Global != ""}
 		switch b := o.body.(type) {
 		case *stream:
 			info := o.info()
@@ -254,7 +253,7 @@ func (r *reader) takeChange(c *cursor, limit int64) error {
 		case err != nil:
 			return err
 		case x == nil || x.kind() == refreshKind:
-			return r.SetTable(c.name(), (*connect.Stored)(nil), signed, r.position)
+			return r.SetTable(c.name(), signed, r.position)
 		case x.kind() == rowsKind:
 			b, err := x.batch(c.Fields)
 			if signed = append(signed, b); err != nil {

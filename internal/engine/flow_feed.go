@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 )
@@ -137,10 +135,9 @@ func (f *Flow) step(stream string, rows []Arrived, now int64, step op.Step) (err
 }
 
 // SetTable applies a change to a table: signed rows with all its fields, of which those
-// that are retracted must be there. The flow keeps what it needs of a table, so it has
-// no use for the rows as a whole. Later rows of streams see the new version, and views
+// that are retracted must be there. Later rows of streams see the new version, and views
 // of tables alone are refreshed.
-func (f *Flow) SetTable(name string, _ connect.Source, change []*batch.Batch, now int64) (err error) {
+func (f *Flow) SetTable(name string, change []*batch.Batch, now int64) (err error) {
 	defer rescue(&err)
 	if err := f.Start(); err != nil {
 		return err
@@ -177,12 +174,12 @@ func (f *Flow) refreshTables() error {
 }
 
 func (f *Flow) endStep(in *inlet, step op.Step) error {
-	if err := cmp.Or(f.ctx.Err(), f.job.checkMemory()); err != nil || in.closed {
+	if err := f.ctx.Err(); err != nil || in.closed {
 		return err
 	}
 	err := in.out.End(step, nil)
-	if in.closed = step.Last || errors.Is(err, op.ErrEnough); errors.Is(err, op.ErrEnough) {
-		return nil
+	if in.closed = step.Last || errors.Is(err, op.ErrEnough); err == nil || errors.Is(err, op.ErrEnough) {
+		return f.job.checkMemory()
 	}
 	return err
 }

@@ -42,26 +42,15 @@ func (s *idSet) Persist(c *batch.Codec) {
 	batch.Flat(c, &s.has)
 }
 
-func (q *queue[T]) persist(c *batch.Codec, one func(*T)) {
-	items := q.all()
-	if batch.Each(c, &items, one); c.Loading() {
-		*q = queue[T]{items: items}
-	}
-}
-
 // persistFlat keeps the items that have been taken too, so that the others do not shift.
 func (q *queue[T]) persistFlat(c *batch.Codec) {
 	c.Int(&q.head)
 	batch.Flat(c, &q.items)
 }
 
-func (a *agenda[T]) persist(c *batch.Codec, one func(*T)) {
-	entry := func(x *timed[T]) {
-		c.Int64(&x.at)
-		one(&x.value)
-	}
-	a.sorted.persist(c, entry)
-	batch.Each(c, &a.heap, entry)
+// set makes the entries those given: first the sorted ones, and then those of the heap.
+func (a *agenda[T]) set(entries []timed[T], sorted int) {
+	*a = agenda[T]{sorted: queue[timed[T]]{items: entries[:sorted:sorted]}, heap: entries[sorted:]}
 }
 
 func (a *agenda[T]) persistFlat(c *batch.Codec) {

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/window"
 )
 
 // Persist implements batch.Persister.
@@ -57,27 +58,67 @@ func (t *intake) persist(c *batch.Codec, inside []*pane) {
 	t.content.persist(c, inside)
 }
 
-// persist makes the pane at *at, if it is loading.
-func (s *paneStock) persist(c *batch.Codec, at **pane) {
-	if c.Loading() {
-		*at = &pane{}
-		s.count++
+// storedPane is a pane but for its cells and groups, of which it has the numbers.
+type storedPane struct {
+	window.Pane
+	seq, sample   int64
+	cells, groups int32
+}
+
+// A window may have millions of panes or sessions. They are stored in runs, and those
+// of a run are loaded into one allocation, with all their lists that are short.
+const (
+	runOfPanes = 1024
+	shortList  = 64
+)
+
+// persist saves some panes and returns them, or returns those that were saved.
+func (s *paneStock) persist(c *batch.Codec, panes []*pane) []*pane {
+	c.Int64(&s.seq)
+	var heads []storedPane
+	for from, n := 0, c.Count(len(panes)); from < n && c.Err() == nil; from += runOfPanes {
+		var short []int32
+		heads = heads[:0]
+		for _, p := range panes[from:min(from+runOfPanes, len(panes))] {
+			if heads = append(heads, storedPane{p.Pane, p.seq, p.sample, int32(len(p.cells)), int32(len(p.groups))}); len(p.cells) <= shortList {
+				short = append(append(short, p.cells...), p.groups...)
+			}
+		}
+		batch.Flat(c, &heads)
+		if batch.Flat(c, &short); c.Loading() && c.Err() == nil {
+			made := make([]pane, len(heads))
+			for i, h := range heads {
+				p := &made[i]
+				if p.Pane, p.seq, p.sample = h.Pane, h.seq, h.sample; h.cells <= shortList {
+					end := h.cells + h.groups
+					p.cells, p.groups, short = short[:h.cells:h.cells], short[h.cells:end:end], short[end:]
+				}
+				panes = append(batch.Reserve(panes, 1), p)
+			}
+			s.count += len(made)
+		}
+		for i, h := range heads {
+			if h.cells > shortList && c.Err() == nil {
+				flats(c, &panes[from+i].cells, &panes[from+i].groups)
+			}
+		}
 	}
-	p := *at
-	c.Int64(&p.From, &p.To, &p.Enter, &p.Leave, &p.seq, &p.sample)
-	flats(c, &p.cells, &p.groups)
+	return panes
 }
 
 func (w *paned) Persist(c *batch.Codec) {
-	var all []*pane
-	one := func(p **pane) {
-		w.stock.persist(c, p)
-		all = append(all, *p)
+	all := slices.Concat(w.past.all(), w.inside.all())
+	for _, entry := range slices.Concat(w.waiting.sorted.all(), w.waiting.heap) {
+		all = append(all, entry.value)
 	}
-	w.past.persist(c, one)
-	w.inside.persist(c, one)
-	w.waiting.persist(c, one)
-	if c.Loading() {
+	past, inside, sorted := c.Count(w.past.len()), c.Count(w.inside.len()), c.Count(w.waiting.sorted.len())
+	if all = w.stock.persist(c, all); c.Loading() && c.Err() == nil {
+		w.past.items, w.inside.items = slices.Clone(all[:past]), slices.Clone(all[past:past+inside])
+		waiting := make([]timed[*pane], len(all)-past-inside)
+		for i, p := range all[past+inside:] {
+			waiting[i] = timed[*pane]{p.From, p}
+		}
+		w.waiting.set(waiting, sorted)
 		slices.SortFunc(all, func(a, b *pane) int { return cmp.Compare(a.From, b.From) })
 		for _, p := range all {
 			w.byStart.add(p)
@@ -85,49 +126,89 @@ func (w *paned) Persist(c *batch.Codec) {
 	}
 	w.input.Persist(c)
 	c.Int(&w.spent)
-	c.Int64(&w.stock.seq, &w.leaveBy, &w.before)
+	c.Int64(&w.leaveBy, &w.before)
 	batch.Flat(c, &w.late)
 	w.persist(c, w.inside.all())
 }
 
+// storedSession is a session but for its pane.
+type storedSession struct {
+	revision, cost int64
+	key, kept      int32
+	open           int64
+}
+
+// sessionPlace says which of a key's sessions one is. All that have been discarded have the key -1.
+type sessionPlace struct{ key, i int32 }
+
 func (s *sessions) Persist(c *batch.Codec) {
 	s.keys.Persist(c)
-	batch.Each(c, &s.byKey, func(list *[]*session) {
-		batch.Each(c, list, func(at **session) {
-			if c.Loading() {
-				*at = &session{}
+	panes, stored := make([]*pane, 0, s.stock.count), make([]storedSession, 0, s.stock.count)
+	for _, list := range s.byKey {
+		for _, one := range list {
+			panes, stored = append(panes, one.pane), append(stored, storedSession{one.revision, int64(one.cost), one.key, int32(one.kept), 0})
+			if one.isOpen {
+				stored[len(stored)-1].open = 1
 			}
-			one := *at
-			s.stock.persist(c, &one.pane)
-			c.Int32(&one.key)
-			c.Int64(&one.revision)
-			c.Bool(&one.isOpen)
-			c.Int(&one.kept, &one.cost)
-		})
-	})
-	s.open.persist(c, func(at **session) { s.persistPlace(c, at) })
-	s.closed.persist(c, func(at **session) { s.persistPlace(c, at) })
+		}
+	}
+	open, closed := make([]timed[sessionPlace], s.open.len()), make([]sessionPlace, s.closed.len())
+	for i, entry := range slices.Concat(s.open.sorted.all(), s.open.heap) {
+		open[i] = timed[sessionPlace]{entry.at, s.placeOf(entry.value)}
+	}
+	for i, one := range s.closed.all() {
+		closed[i] = s.placeOf(one)
+	}
+	panes = s.stock.persist(c, panes)
+	batch.Flat(c, &stored)
+	batch.Flat(c, &open)
+	batch.Flat(c, &closed)
+	if sorted := c.Count(s.open.sorted.len()); c.Loading() && c.Err() == nil {
+		s.remake(panes, stored)
+		entries := make([]timed[*session], len(open))
+		for i, entry := range open {
+			entries[i] = timed[*session]{entry.at, s.at(entry.value)}
+		}
+		s.open.set(entries, sorted)
+		for _, place := range closed {
+			s.closed.push(s.at(place))
+		}
+	}
 	c.Int(&s.spent)
-	c.Int64(&s.stock.seq)
 	s.persist(c, nil)
 }
 
-// persistPlace saves or loads which session an entry is for. Those that have been
-// discarded are all alike.
-func (s *sessions) persistPlace(c *batch.Codec, at **session) {
-	key, i := int32(-1), 0
-	if one := *at; one != nil && one.pane != nil {
-		list := s.byKey[one.key]
-		key, i = one.key, sort.Search(len(list), func(i int) bool { return list[i].From >= one.From })
+// remake makes the sessions, which are in the order of their keys.
+func (s *sessions) remake(panes []*pane, stored []storedSession) {
+	s.byKey = make([][]*session, s.keys.Cap())
+	var made []session
+	var lists []*session
+	for i, one := range stored {
+		if i%runOfPanes == 0 {
+			made, lists = make([]session, runOfPanes), make([]*session, runOfPanes)
+		}
+		at := i % runOfPanes
+		made[at] = session{pane: panes[i], key: one.key, revision: one.revision, isOpen: one.open != 0, kept: int(one.kept), cost: int(one.cost)}
+		if s.byKey[one.key] == nil {
+			s.byKey[one.key] = lists[at : at : at+1]
+		}
+		s.byKey[one.key] = append(s.byKey[one.key], &made[at])
 	}
-	c.Int32(&key)
-	switch c.Int(&i); {
-	case !c.Loading():
-	case key < 0 || c.Err() != nil:
-		*at = &session{}
-	default:
-		*at = s.byKey[key][i]
+}
+
+func (s *sessions) placeOf(one *session) sessionPlace {
+	if one.pane == nil {
+		return sessionPlace{key: -1}
 	}
+	list := s.byKey[one.key]
+	return sessionPlace{one.key, int32(sort.Search(len(list)-1, func(i int) bool { return list[i].From >= one.From }))}
+}
+
+func (s *sessions) at(p sessionPlace) *session {
+	if p.key < 0 {
+		return &session{}
+	}
+	return s.byKey[p.key][p.i]
 }
 
 func (conduit) persist(*batch.Codec, []*pane) {}
