@@ -24,6 +24,14 @@ type Tally struct {
 	Arrival int64
 }
 
+// NoRows returns the tally of an empty cube.
+func NoRows() Tally { return Tally{First: window.Never, Newest: window.Dawn, Clock: window.Dawn} }
+
+// Plus returns the tally of the rows of both.
+func (t Tally) Plus(u Tally) Tally {
+	return Tally{t.Rows + u.Rows, min(t.First, u.First), max(t.Newest, u.Newest), max(t.Clock, u.Clock), max(t.Arrival, u.Arrival)}
+}
+
 // Frames is a cube at one moment. It never changes, so it is read without a lock.
 type Frames struct {
 	Tally
@@ -34,7 +42,7 @@ type Frames struct {
 
 // Empty returns a cube with no rows.
 func Empty(tilt *Tilt) *Frames {
-	return &Frames{Tally: Tally{First: window.Never, Newest: window.Dawn, Clock: window.Dawn}, Tilt: tilt, Cuts: tilt.At(window.Dawn)}
+	return &Frames{Tally: NoRows(), Tilt: tilt, Cuts: tilt.At(window.Dawn)}
 }
 
 // Merge returns one part, with every cuboid, for the rows of several in order.

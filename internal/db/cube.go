@@ -67,7 +67,7 @@ func (o *object) storedCube(fresh bool) *plan.StoredCube {
 	if f == nil {
 		return nil
 	}
-	c := &plan.StoredCube{Inputs: o.CubeInputs, Frames: f.now, Growing: v != nil}
+	c := &plan.StoredCube{Inputs: o.CubeInputs, Tilt: f.tilt, Frames: f.now, Growing: v != nil}
 	if fresh && v != nil {
 		c.Frames = sync.OnceValues(func() (*cube.Frames, error) {
 			err := v.caughtUp(o.db.ctx)

@@ -41,10 +41,23 @@ func (d *DB) Join(sites Sites) { d.sites = sites }
 func (d *DB) Shared() (all []engine.Outline) {
 	for _, o := range d.all() {
 		if plan.IsShared(o.create) {
-			all = append(all, engine.OutlineOf(&plan.Object{Create: o.create, Source: o.rows()}))
+			all = append(all, engine.OutlineOf(&plan.Object{Create: o.create, Source: o.rows(), Cube: o.storedCube(false)}))
 		}
 	}
 	return all
+}
+
+// Extent returns that of a shared cube at this site.
+func (d *DB) Extent(name string) (*plan.Extent, error) {
+	o := find(d.all(), name)
+	if o == nil || o.create.Kind != sql.CubeObject || !plan.IsShared(o.create) {
+		return nil, fmt.Errorf("it shares no cube %s", name)
+	}
+	frames, err := o.storedCube(true).Frames()
+	if err != nil {
+		return nil, err
+	}
+	return new(plan.ExtentOf(frames)), nil
 }
 
 // Declare implements engine.Host.
@@ -111,7 +124,7 @@ func (d *DB) AddGlobal(id, text string, query *engine.Global) error {
 		return err
 	}
 	def := definition{ID: d.lastID.Add(1), SQL: text, Settings: query.Settings, Fields: result.Fields, Mode: plan.Snapshots, Revision: result.Revision,
-		Born: d.clock.now(), Global: id, Reads: planned.Shared.Name.Name}
+		Born: d.clock.now(), Global: id, Reads: planned.Stream()}
 	named, err := d.parseObject(def)
 	if err != nil {
 		return err
@@ -221,7 +234,7 @@ func (v *view) saveGlobal() error {
 func (d *DB) neededGlobally(in *input) int64 {
 	position := int64(math.MaxInt64)
 	for _, v := range bodies[*view](d.all()) {
-		if v.Global != "" && strings.EqualFold(v.Reads, in.name()) && plan.IsShared(in.create) {
+		if v.Global != "" && strings.EqualFold(v.Reads, in.name()) && (plan.IsShared(in.create) || d.feedsShared(in)) {
 			position = min(position, cmp.Or(v.saved().Position, in.retainedAt(v.Born)))
 		}
 	}
@@ -239,14 +252,31 @@ type Follower interface {
 // Follow runs this site's part of a global query on the rows after a position or, if that is 0,
 // on those retained. It goes on with new rows if the query is endless.
 func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, position int64, to Follower) error {
+	if query.Extent != nil {
+		if err := query.ReadCube(ctx, d.flowConfig(d.Memory), d.sites.Site(), host{DB: d}.Objects(), to); err != nil {
+			return err
+		}
+		_, err := to.Reached(0, true)
+		return err
+	}
 	objects, now := d.all(), d.clock.settled(inputsAmong(d.all()))
 	standing, own, err := query.Local(d.sites.Site(), standingObjects(objects, now))
+	if err != nil {
+		return err
+	}
+	pinned, err := pinCube(own, objects, position)
 	if err != nil {
 		return err
 	}
 	standing.Out = func(engine.Result) op.Operator { return to }
 	f, err := engine.NewFlow(ctx, d.flowConfig(d.Memory), own, []engine.Standing{standing})
 	if err != nil {
+		return err
+	}
+	if query.Tally != nil { // it reads a cube's frames, and no log
+		if err = f.Start(); err == nil {
+			_, err = to.Reached(now, true)
+		}
 		return err
 	}
 	r, v := d.newReader(f, inputsOf(f, objects), now, 0), d.globalView(id)
@@ -256,7 +286,7 @@ func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, positi
 		if v != nil {
 			born = v.Born
 		}
-		position = max(stream.retainedAt(born), stream.log.Trimmed())
+		position = max(stream.retainedAt(born), stream.log.Trimmed(), pinned)
 	}
 	_ = stream.records.Close() // it has not been read
 	stream.records, r.position = stream.log.Read(position), position

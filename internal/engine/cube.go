@@ -54,7 +54,7 @@ func (r *script) createCube(o *plan.Object, d *Declaration) error {
 }
 
 func storedCube(planned *plan.Cube, frames *cube.Frames) *plan.StoredCube {
-	return &plan.StoredCube{Inputs: planned.Inputs, Frames: func() (*cube.Frames, error) { return frames, nil }}
+	return &plan.StoredCube{Inputs: planned.Inputs, Tilt: planned.Tilt, Frames: func() (*cube.Frames, error) { return frames, nil }}
 }
 
 // keepCube adds a cube to the session's own objects. q is the checked query of its rows.
@@ -153,6 +153,22 @@ func (p *pass) fillCube(planned *plan.Query) (*cube.Frames, error) {
 		return nil, ErrInterrupted
 	}
 	return w.Frames()
+}
+
+// startCubes ends a first step, with no rows, if a view follows a cube. That gives it the cube's history.
+func (f *Flow) startCubes() error {
+	if !slices.ContainsFunc(f.job.graph.Steps, func(step *plan.Step) bool {
+		intake, ok := step.Node.Op.(*plan.CubeIntake)
+		return ok && intake.History != nil
+	}) {
+		return nil
+	}
+	for _, o := range f.Streams() {
+		if err := f.Tick(o.Name.Name, f.views[0].Created, 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CubeShape returns the tilt and the columns of a cube that was declared under the session's settings.

@@ -129,9 +129,7 @@ func (w *CubeWriter) End(op.Step) error {
 	defer w.mu.Unlock()
 	t, clock := &w.tally, w.tally.Clock
 	for ; w.ended < len(w.queue); w.ended++ {
-		rows := w.queue[w.ended]
-		*t = cube.Tally{Rows: t.Rows + rows.Rows, First: min(t.First, rows.First), Newest: max(t.Newest, rows.Newest),
-			Clock: max(t.Clock, rows.Clock), Arrival: max(t.Arrival, rows.Arrival)}
+		*t = t.Plus(w.queue[w.ended].Tally)
 	}
 	if t.Clock != clock {
 		w.cuts = w.plan.Tilt.At(t.Clock)

@@ -82,7 +82,7 @@ func (f *Flow) Start() (err error) {
 			}
 		}
 	}
-	return nil
+	return f.startCubes()
 }
 
 // Arrived is rows that came to a stream together.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -22,6 +24,8 @@ type Exchange interface {
 	Site() string
 	// Shared returns the outline of a stream that some site shares, or nil.
 	Shared(name string) *Outline
+	// Extent returns that of a shared cube over the sites that answer.
+	Extent(name string) (plan.Extent, error)
 	// Gather has every site summarise its rows for a query, and calls each for one refresh
 	// after another, until that fails or, unless the query is endless, there is no more.
 	Gather(ctx context.Context, query *Global, planned *plan.Global, each func(Refresh) error) error
@@ -41,8 +45,10 @@ type Global struct {
 	Names    []string          `json:",omitempty"` // for its first columns
 	Settings map[string]string `json:",omitempty"` // as Session.Set takes them
 	Now      int64
-	Objects  []Outline // those that it reads
+	Objects  []Outline    // those that it reads
+	Extent   *plan.Extent `json:",omitempty"` // if it reads a cube
 	Endless  bool
+	Tally    *cube.Tally `json:",omitempty"` // as in plan.Global
 	// Timeout is site_timeout in microseconds, and ReviseMemory is revise_memory.
 	Timeout, ReviseMemory int64
 }
@@ -51,14 +57,19 @@ type Global struct {
 type Outline struct {
 	Name         string
 	SQL          string
-	Fields       []batch.Field `json:",omitempty"` // unless it is a view
-	Time, Weight string        `json:",omitempty"` // as in connect.Info
+	Fields       []batch.Field    `json:",omitempty"` // unless it is a view
+	Time, Weight string           `json:",omitempty"` // as in connect.Info
+	Cube         *CubeOutline     `json:",omitempty"`
+	Inputs       []plan.CubeInput `json:",omitempty"` // of a cube
 }
 
 // OutlineOf returns the outline of an object.
 func OutlineOf(o *plan.Object) Outline {
 	c := &sql.Create{Kind: o.Kind, Name: o.Name}
-	if o.Source == nil || o.Kind == sql.CubeObject {
+	if o.Cube != nil {
+		return cubeOutline(o)
+	}
+	if o.Source == nil {
 		c.Columns, c.Options, c.Query = o.Columns, o.Options, o.Query
 		return Outline{Name: o.Name.Name, SQL: sql.Format(c)}
 	}
@@ -78,6 +89,19 @@ func OutlineOf(o *plan.Object) Outline {
 	return Outline{Name: o.Name.Name, SQL: sql.Format(c), Fields: info.Fields, Time: info.Time, Weight: info.Weight}
 }
 
+// cubeOutline leaves out what the cube is made of, which may differ between sites.
+func cubeOutline(o *plan.Object) Outline {
+	body := *o.Query.Body.(*sql.Select)
+	body.From, body.Where = &sql.Table{Name: o.Name}, nil
+	options := slices.SortedFunc(slices.Values(o.Options), func(a, b *sql.Option) int { return strings.Compare(a.Name.Name, b.Name.Name) })
+	outline := Outline{Name: o.Name.Name, Inputs: o.Cube.Inputs, SQL: sql.Format(&sql.Create{Kind: o.Kind, Name: o.Name, Options: options, Query: &sql.Query{Body: &body}})}
+	_, columns, _ := NewSession(Config{}).CubeShape(o) // it was checked when it was declared
+	for _, c := range columns {
+		outline.Fields = append(outline.Fields, batch.Field{Name: c.Name, Type: c.Type})
+	}
+	return outline
+}
+
 // Columns returns the outline's columns as CREATE lists them.
 func (o Outline) Columns() string {
 	return strings.TrimPrefix(batch.RowOf(o.Fields...).String(), "ROW")
@@ -95,8 +119,14 @@ func (s *standIn) Info() connect.Info {
 
 func (o Outline) object() (*plan.Object, error) {
 	c, err := parseOne[*sql.Create](o.SQL)
+	if err == nil && o.Cube != nil {
+		return o.Cube.object(c)
+	}
 	if err != nil || o.Fields == nil {
 		return &plan.Object{Create: c}, err
+	}
+	if c.Kind == sql.CubeObject {
+		return &plan.Object{Create: c, Cube: &plan.StoredCube{Inputs: o.Inputs}}, nil
 	}
 	return &plan.Object{Create: c, Source: &standIn{outline: o}}, nil
 }
@@ -129,7 +159,7 @@ func (s *Session) sites() *plan.Sites {
 	if x == nil {
 		return nil
 	}
-	return &plan.Sites{Name: x.Site(), Shared: func(name string) *plan.Object {
+	return &plan.Sites{Name: x.Site(), Tally: tallies(x), Extent: x.Extent, Shared: func(name string) *plan.Object {
 		if outline := x.Shared(name); outline != nil {
 			if o, err := outline.object(); err == nil {
 				return o
@@ -150,8 +180,11 @@ func (s *Session) global(q *query) (*Global, error) {
 	if file != nil {
 		return nil, sql.Errorf(q.syntax, "the other sites cannot read %s", file.Name).Hintf("give each site a table of that name, with CREATE TABLE")
 	}
-	g := &Global{SQL: sql.Format(q.syntax), Settings: s.changedSettings(), Now: q.settings.Env.Now, Endless: q.planned.Global.Endless,
+	g := &Global{SQL: sql.Format(q.syntax), Settings: s.changedSettings(), Now: q.settings.Env.Now, Endless: q.planned.Global.Endless, Tally: q.planned.Global.Tally,
 		Timeout: s.settings.siteTimeout, ReviseMemory: s.settings.reviseMemory}
+	if planned := q.planned.Global; planned.Shared.Cube != nil {
+		g.Extent = &planned.Extent
+	}
 	for _, column := range q.names {
 		g.Names = append(g.Names, column.Name.Name)
 	}
@@ -266,7 +299,8 @@ func (g *Global) open(config Config, site string) (*Session, *query, error) {
 		return nil, nil, err
 	}
 	q := s.newQuery(syntax, s.catalog.objects)
-	q.settings.Sites, q.settings.Env.Now = &plan.Sites{Name: site, Endless: g.Endless}, g.Now
+	q.settings.Sites, q.settings.Env.Now = &plan.Sites{Name: site, Endless: g.Endless, Tally: agreed(g.Tally)}, g.Now
+	q.settings.Sites.Extent = func(string) (plan.Extent, error) { return *cmp.Or(g.Extent, new(plan.Extent)), nil }
 	for _, name := range g.Names {
 		q.names = append(q.names, &sql.Column{Name: sql.Ident{Name: name}})
 	}
@@ -295,38 +329,69 @@ func (g *Global) Run(ctx context.Context, config Config, out Output) error {
 	return err
 }
 
-// Local returns the part of the query that a site runs, with the objects for it: the query's
-// own views, and the streams and tables among those of the site.
-func (g *Global) Local(site string, own []*plan.Object) (Standing, []*plan.Object, error) {
-	s, q, err := g.open(Config{}, site)
+// local returns the part of the query that a site runs, among the query's own views and those
+// streams, cubes and tables of the site that it reads.
+func (g *Global) local(config Config, site string, own []*plan.Object) (*Session, *query, error) {
+	s, q, err := g.open(config, site)
 	if err != nil {
-		return Standing{}, nil, err
+		return nil, nil, err
 	}
 	q.settings.Sites.Local = true
 	if q.planned, err = q.plan(); err != nil {
-		return Standing{}, nil, err
+		return nil, nil, err
 	}
-	objects := s.catalog.objects
+	objects := q.catalog.objects
 	for i, o := range objects {
-		used := o == q.planned.Global.Shared || slices.ContainsFunc(q.planned.Scans(), func(s *plan.Scan) bool { return s.Source == o.Source })
-		if !used {
+		if o != q.planned.Global.Shared && !slices.ContainsFunc(q.planned.Scans(), func(s *plan.Scan) bool { return s.Source == o.Source }) {
 			continue
 		}
 		wanted := g.Objects[i]
-		if objects[i] = find(own, wanted.Name); objects[i] == nil || plan.IsShared(o.Create) && !plan.IsShared(objects[i].Create) {
-			return Standing{}, nil, fmt.Errorf("site %s has no %s %s", site, o.Kind, wanted.Name)
+		if objects[i] = find(own, wanted.Name); objects[i] == nil || plan.IsShared(o.Create) != plan.IsShared(objects[i].Create) {
+			return nil, nil, fmt.Errorf("site %s has no %s %s", site, o.Kind, wanted.Name)
 		}
 		if err := wanted.Fits(site, OutlineOf(objects[i])); err != nil {
-			return Standing{}, nil, err
+			return nil, nil, err
 		}
 	}
-	return Standing{Query: q.syntax, Settings: g.Settings, Created: g.Now, Site: site}, objects, nil
+	return s, q, nil
+}
+
+// Local returns a site's part of a query that reads a stream, and the objects for its Flow.
+func (g *Global) Local(site string, own []*plan.Object) (Standing, []*plan.Object, error) {
+	_, q, err := g.local(Config{}, site, own)
+	if err != nil {
+		return Standing{}, nil, err
+	}
+	return Standing{Query: q.syntax, Settings: g.Settings, Created: g.Now, Site: site, Tally: g.Tally}, q.catalog.objects, nil
+}
+
+// ReadCube runs a site's part of a query that reads a cube.
+func (g *Global) ReadCube(ctx context.Context, config Config, site string, own []*plan.Object, to op.Operator) (err error) {
+	defer rescue(&err)
+	s, q, err := g.local(config, site, own)
+	if err == nil {
+		q.planned, err = q.plan()
+	}
+	if err != nil {
+		return err
+	}
+	j := s.newJob(ctx, s.config.Reject)
+	if err := j.build([]*plan.Node{q.planned.Root}, []op.Operator{to}); err != nil {
+		return err
+	}
+	return j.run()
 }
 
 // Fits reports how a site's object differs from the outline that a query was planned with.
 func (o Outline) Fits(site string, theirs Outline) error {
+	if o.Cube != nil || theirs.Cube != nil {
+		return o.fitsCube(site, theirs)
+	}
 	if !strings.EqualFold(o.Columns(), theirs.Columns()) {
 		return fmt.Errorf("%s has the columns %s at site %s, which differ from %s; they must be the same at every site", o.Name, theirs.Columns(), site, o.Columns())
+	}
+	if len(o.Inputs)+len(theirs.Inputs) > 0 && !strings.EqualFold(o.SQL, theirs.SQL) {
+		return fmt.Errorf("the cube %s has other options, dimensions or aggregates at site %s; they must be the same at every site", o.Name, site)
 	}
 	return nil
 }

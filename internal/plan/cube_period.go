@@ -66,7 +66,7 @@ func (b *binder) cubePeriod(t *sql.Table, r *relation, name string, frames *cube
 		}
 	}
 	bounds := [2]any{}
-	if from, to := w.Shape.Since, w.Shape.Until; to != window.Never || len(frames.List) > 0 {
+	if from, to := w.Shape.Since, w.Shape.Until; to != window.Never || frames.Rows > 0 {
 		if to == window.Never {
 			from, to = latestPeriod(w.Shape, frames, b.Env.Zone)
 		}
@@ -76,6 +76,10 @@ func (b *binder) cubePeriod(t *sql.Table, r *relation, name string, frames *cube
 			from, to = frames.Covered()
 		}
 		source.Frames, bounds = frames.Within(from, to), [2]any{from, to}
+		if n := len(source.Frames); n > 0 && t.Window != nil && (w.Shape.Since != window.Dawn || !w.Shape.Size.IsZero()) &&
+			(source.Frames[0].From < from || source.Frames[n-1].To > to && w.Shape.Until != window.Never) {
+			return errAged(source.Name)
+		}
 	}
 	for i, bound := range []string{"window_start", "window_end"} {
 		r.items = append(r.items, item{table: name, name: bound, expr: expr.Const(batch.Timestamp.Type(), bounds[i]), hidden: true})
@@ -96,7 +100,7 @@ func latestPeriod(s window.Shape, frames *cube.Frames, zone *time.Location) (fro
 // cubeSeries is a window that refreshes over the frames of a cube.
 type cubeSeries struct {
 	*Window
-	cuts   *cube.Cuts
+	frames *cube.Frames
 	source *cube.Source
 }
 
@@ -108,7 +112,7 @@ func (b *binder) cubeSeries(s *sql.Window, in *relation, name string, frames *cu
 	w := r.windows[0].Window
 	w.Shape.Since, w.Shape.Until = b.cover(source.Name, frames, w.Shape.Since, w.Shape.Until)
 	source.Frames = frames.Within(w.Shape.Since, w.Shape.Until)
-	b.cubes.series = append(b.cubes.series, cubeSeries{w, frames.Cuts, source})
+	b.cubes.series = append(b.cubes.series, cubeSeries{w, frames, source})
 	return r, nil
 }
 
@@ -125,12 +129,19 @@ func (b *binder) followFrames(d *Domain) error {
 			continue
 		case d.ByRows:
 			return sql.Errorf(s.syntax, "a cube keeps no rows, so it cannot refresh with a window of ROWS")
-		case cuts != nil && !cuts.Equal(s.cuts):
+		case cuts != nil && !cuts.Equal(s.frames.Cuts):
 			return sql.Errorf(s.syntax, "the cubes of this query have different frames, so they cannot refresh together").
 				Hintf("give each a fixed period, or store each series with CREATE TABLE and join those")
 		}
-		cuts = s.cuts
-		b.noteRounding(s, d.Schedule)
+		cuts = s.frames.Cuts
+		shape := s.Shape
+		shape.Schedule = d.Schedule
+		shape.Schedule.Frames = nil
+		b.noteRounding(s, shape)
+		shape.Schedule.Frames = cuts
+		if slices.ContainsFunc(s.source.Frames, func(f cube.Frame) bool { return shape.Pane(f.From).To < f.To }) {
+			return errAged(s.source.Name)
+		}
 	}
 	if cuts != nil {
 		d.Schedule.Frames = cuts
@@ -138,14 +149,17 @@ func (b *binder) followFrames(d *Domain) error {
 	return nil
 }
 
-// noteRounding tells of the newest frame that the windows of a schedule would have to cut.
-func (b *binder) noteRounding(s cubeSeries, schedule window.Schedule) {
-	shape := s.Shape
-	shape.Schedule = schedule
-	for _, f := range slices.Backward(s.source.Frames) {
-		if shape.Pane(f.From).To < f.To {
+// noteRounding tells of the newest frame that the windows of a shape would have to cut.
+func (b *binder) noteRounding(s cubeSeries, shape window.Shape) {
+	if s.frames.Rows == 0 {
+		return
+	}
+	first, _ := s.frames.Covered()
+	for at := min(s.frames.Now(), shape.Until); at > max(first, shape.Since); {
+		var to int64
+		if at, to = s.frames.Cuts.Frame(at - 1); shape.Pane(at).To < to {
 			b.notice("up to %s, %s keeps frames that %s would cut, so windows there are rounded to whole frames; window_start and window_end say how",
-				TimeText(f.To, b.Env.Zone), s.source.Name, s.Text)
+				TimeText(to, b.Env.Zone), s.source.Name, s.Text)
 			return
 		}
 	}

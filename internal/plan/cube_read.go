@@ -17,6 +17,7 @@ import (
 // StoredCube is the contents of a declared cube.
 type StoredCube struct {
 	Inputs []CubeInput
+	Tilt   *cube.Tilt
 	// Frames returns what it holds.
 	Frames func() (*cube.Frames, error)
 	// Growing says that it goes on taking rows, so a standing query starts from its
@@ -204,16 +205,20 @@ type CubeColumn struct {
 
 // readCube binds the frames that a cube now holds.
 func (b *binder) readCube(t *sql.Table, o *Object, name string) (*relation, error) {
-	use, err := b.reboundCube(o)
-	if err != nil {
-		return nil, err
-	}
 	frames, err := o.Cube.Frames()
 	if err != nil {
 		return nil, err
 	}
 	if o.Cube.Notice != "" {
 		b.notice("%s", o.Cube.Notice)
+	}
+	return b.readFrames(t, o, name, frames)
+}
+
+func (b *binder) readFrames(t *sql.Table, o *Object, name string, frames *cube.Frames) (*relation, error) {
+	use, err := b.reboundCube(o)
+	if err != nil {
+		return nil, err
 	}
 	source := &cube.Source{Layout: use.layout(), Name: use.name}
 	scan := &Scan{Source: source, Name: use.name}

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sql"
 	"github.com/riffledb/riffle/internal/window"
@@ -16,10 +18,14 @@ type Sites struct {
 	Name string // of this site
 	// Shared, unless nil, returns a stand-in for a stream that only other sites share, or nil.
 	Shared func(name string) *Object
+	// Extent returns that of a shared cube over all the sites.
+	Extent func(name string) (Extent, error)
 	// Endless says that the query goes on with the rows that are yet to come.
 	Endless bool
 	// Local asks for the part of the query that each site runs, in place of the whole.
 	Local bool
+	// Tally returns what the cubes of a name hold at all the sites. It is nil in the local part of a query that does not end.
+	Tally func(name string) (cube.Tally, error)
 }
 
 // Global is a query cut in two at the aggregation of a shared stream. Each site runs
@@ -38,9 +44,12 @@ type Global struct {
 	// Shape is that of the window. With none there is one pane, and one refresh, at 0.
 	Shape    window.Shape
 	Lateness int64
+	Extent   Extent // of a cube
 	Endless  bool
 	// Whole says that a revision of any refresh can be shown, and not only of the latest.
 	Whole bool
+	// Tally is that of a cube, if the query reads its frames as they are and ends.
+	Tally *cube.Tally
 
 	at      *sql.Table
 	scan    *Scan
@@ -119,9 +128,6 @@ func IsShared(c *sql.Create) bool {
 // sharedObject returns the object that FROM GLOBAL names.
 func (b *binder) sharedObject(t *sql.Table) (*Object, error) {
 	name := t.Name.Name
-	if b.Standing && (b.Sites == nil || !b.Sites.Local) {
-		return nil, sql.Errorf(t, "a standing query cannot be built on a global view").Hintf("make it one global view, with the first as its subquery")
-	}
 	if b.Sites == nil {
 		return nil, sql.Errorf(t, "GLOBAL reads %s at every site, and this process is not a site", name).
 			Hintf("start each with riffle serve --site NAME, and --cluster or --join")
@@ -142,11 +148,49 @@ func (b *binder) sharedObject(t *sql.Table) (*Object, error) {
 	return nil, sql.Errorf(t.Name, "no site shares a stream or cube %s", name).Hintf("create it WITH (shared => true) at each site that has such rows")
 }
 
-// globalTable binds GLOBAL name as this site's rows of it.
-func (b *binder) globalTable(t *sql.Table) (*relation, error) {
-	o, err := b.sharedObject(t)
+// globalTable binds GLOBAL name as this site's rows of it. Its window refreshes by itself.
+func (b *binder) globalTable(t *sql.Table) (r *relation, err error) {
+	g := &Global{Time: -1, at: t, domain: &Domain{at: t}}
+	if g.Shared, err = b.sharedObject(t); err != nil {
+		return nil, err
+	}
+	g.Endless, g.Shape.Schedule.From = b.Sites.Endless, window.Dawn
+	name := cmp.Or(t.Alias.Name, t.Name.Name)
+	if g.Shared.Kind == sql.CubeObject {
+		r, err = b.globalCube(t, g, name)
+	} else {
+		r, err = b.globalStream(t, g, name)
+	}
+	if err == nil {
+		err = b.closeDomain(g.domain, AtEnd, false, false)
+	}
 	if err != nil {
 		return nil, err
+	}
+	if len(r.windows) > 0 {
+		g.window = r.windows[0].Window
+		g.Shape = g.window.Shape
+	}
+	g.addMissing(r, name)
+	return r, nil
+}
+
+func (b *binder) addSite(r *relation, table string) {
+	site := b.column("site", batch.Text.Type())
+	r.node = newNode(&Compute{Defs: []Def{{site, expr.Const(site.Type, b.Sites.Name)}}}, r.node)
+	r.items = append(r.items, item{table: table, name: "site", expr: site, hidden: true})
+}
+
+func (g *Global) addMissing(r *relation, name string) {
+	g.missing = expr.VarOf("missing_sites", batch.VectorOf(batch.ArrayOf(batch.Text.Type()), []any{}))
+	r.items, b.global = append(r.items, item{table: name, name: "missing_sites", expr: g.missing, hidden: true}), g
+	return r, nil
+}
+
+func (b *binder) globalStream(t *sql.Table, g *Global, name string) (*relation, error) {
+	g := &Global{Shared: o, Time: -1, Endless: b.Sites.Endless, at: t, domain: &Domain{at: t}}
+	if g.Shape.Schedule.From = window.Dawn; o.Cube != nil {
+		return b.globalCube(g, t)
 	}
 	if s := t.Window; s != nil && (s.Kind == sql.Session || s.Size != nil && s.Size.Rows > 0 || s.Every != nil && s.Every.Rows > 0) {
 		return nil, sql.Errorf(s, "a global window cannot count ROWS or find sessions, since the rows of different sites have no common order").
@@ -154,40 +198,26 @@ func (b *binder) globalTable(t *sql.Table) (*relation, error) {
 	} else if s != nil && s.Every == nil && s.Kind != sql.Fixed {
 		return nil, sql.Errorf(s, "a global window needs an EVERY, which says how often the sites are asked")
 	}
-	g := &Global{Shared: o, Time: -1, Endless: b.Sites.Endless, at: t, domain: &Domain{at: t}}
-	g.Shape.Schedule.From = window.Dawn
-	r, err := b.object(&sql.Table{Span: t.Span, Name: t.Name}, o)
+	r, err := b.object(&sql.Table{Span: t.Span, Name: t.Name}, g.Shared)
 	if err != nil {
 		return nil, err
 	}
-	g.scan, g.Lateness, b.global = scanBelow(r.node), r.lateness, g
+	g.scan, g.Lateness = scanBelow(r.node), r.lateness
 	g.scan.Live, g.scan.Endless = true, true
+	b.addSite(r, name)
+	if err := r.rename(name, t.Columns); err != nil || t.Window == nil {
+		return r, err
+	}
+	defer func(outer *Domain) { b.domain = outer }(b.domain)
+	b.domain = g.domain
+	return b.window(t.Window, r, name)
+}
+
+// addSite gives a relation the column site. It is no constant, since it differs between the sites.
+func (b *binder) addSite(r *relation, table string) {
 	site := b.column("site", batch.Text.Type())
 	r.node = newNode(&Compute{Defs: []Def{{site, expr.Const(site.Type, b.Sites.Name)}}}, r.node)
-	r.items = append(r.items, item{name: "site", expr: site, hidden: true})
-	name := t.Name.Name
-	if t.Alias.Name != "" {
-		name = t.Alias.Name
-	}
-	if err := r.rename(name, t.Columns); err != nil {
-		return nil, err
-	}
-	if t.Window != nil {
-		outer := b.domain
-		b.domain = g.domain
-		r, err = b.window(t.Window, r, name)
-		if b.domain = outer; err != nil {
-			return nil, err
-		}
-		if err := b.closeDomain(g.domain, AtEnd, false, false); err != nil {
-			return nil, err
-		}
-		g.window = r.windows[0].Window
-		g.Shape = g.window.Shape
-	}
-	g.missing = expr.VarOf("missing_sites", batch.VectorOf(batch.ArrayOf(batch.Text.Type()), []any{}))
-	r.items = append(r.items, item{table: name, name: "missing_sites", expr: g.missing, hidden: true})
-	return r, nil
+	r.items = append(r.items, item{table: table, name: "site", expr: site, hidden: true})
 }
 
 // readsGlobal reports whether the rows of n come from the shared stream, with no Gather between.
@@ -205,7 +235,7 @@ func (g *Global) shipsRows() *sql.Error {
 func (c context) split(top *Aggregate, in *Node, keys []Col) (*Node, error) {
 	g, k := c.global, c.block
 	gather := &Gather{Global: func() *Global { return g }, Cols: columnsOf(keys...)}
-	if len(top.Calls) == 0 || slices.Contains(gather.Cols, g.scan.rowNumber()) {
+	if len(top.Calls) == 0 || slices.ContainsFunc(gather.Cols, g.scan.numbersRows) {
 		return in, g.shipsRows().Hintf("group them by something coarser, and add an aggregate such as count(*)")
 	}
 	for _, set := range k.sets {
@@ -237,10 +267,7 @@ func (c context) split(top *Aggregate, in *Node, keys []Col) (*Node, error) {
 	return newNode(gather), c.planLocal(local, in)
 }
 
-// rowNumber returns the column row_number.
-func (s *Scan) rowNumber() Col {
-	return s.Cols[slices.IndexFunc(s.Cols, func(c Col) bool { return c.Name == "row_number" })]
-}
+func (s *Scan) numbersRows(c Col) bool { return c.Name == "row_number" && slices.Contains(s.Cols, c) }
 
 // planLocal finishes the part of the query below an aggregation of the rows of in.
 func (b *binder) planLocal(local *Aggregate, in *Node) error {

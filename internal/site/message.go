@@ -3,7 +3,9 @@ package site
 import (
 	"time"
 
+	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/plan"
 )
 
 // What a request asks for.
@@ -14,6 +16,7 @@ const (
 	askStatus  = "status"  // its progress with a query, once that is not the one Seen
 	askSummary = "summary" // the summary of each of its groups in the window that has this End
 	askRound   = "round"   // answers to the questions in the body, about that window at this Version
+	askExtent  = "extent"  // that of the cube named Query
 	askClose   = "close"   // to forget a query that is no view
 	// Of a miner, which also takes askRound:
 	askSummarise = "summarise" // the summaries of some Blocks
@@ -36,10 +39,12 @@ type request struct {
 
 // A reply is the head of the answer to a call.
 type reply struct {
-	Error   string  `json:",omitempty"`
-	Hello   *hello  `json:",omitempty"`
-	Status  *status `json:",omitempty"` // nil if the query is not known
-	Version int64   `json:",omitempty"` // of the newest block in the window
+	Error   string       `json:",omitempty"`
+	Tally   *cube.Tally  `json:",omitempty"`
+	Hello   *hello       `json:",omitempty"`
+	Status  *status      `json:",omitempty"` // nil if the query is not known
+	Extent  *plan.Extent `json:",omitempty"`
+	Version int64        `json:",omitempty"` // of the newest block in the window
 	// Took is how long the answer took to make.
 	Took time.Duration `json:",omitempty"`
 	Cost cost          `json:",omitzero"`

@@ -18,7 +18,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,6 +34,7 @@ import (
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/mine"
 	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/window"
 )
 
 // Options are what a site is started with.
@@ -248,8 +251,12 @@ func (s *Site) answer(ctx context.Context, _ string, r *request, body []byte) (_
 	switch {
 	case r.Ask == askHello:
 		got.Hello = &hello{Release: s.Release, Miners: s.pool.size(), Trouble: s.troubles()}
+	case r.Ask == askTally:
+		got.Tally, err = s.local.Tally(r.Query)
 	case r.Ask == askSync:
 		err = s.syncTo(ctx, uint64(r.Version))
+	case r.Ask == askExtent:
+		got.Extent, err = s.local.Extent(r.Query)
 	case r.Ask == askClose:
 		s.closeShare(r.Query, func(p *share) bool { return !p.durable })
 	case r.Ask == askStatus:
@@ -337,6 +344,30 @@ func (s *Site) Gather(ctx context.Context, query *engine.Global, planned *plan.G
 		return err
 	}
 	return db.ErrClosed
+}
+
+// Extent implements engine.Exchange.
+func (s *Site) Extent(name string) (plan.Extent, error) {
+	sites := slices.Sorted(maps.Keys(s.sharing(name)))
+	replies := make([]*reply, len(sites))
+	errs := each(len(sites), func(i int) (err error) {
+		replies[i], _, err = s.call(s.ctx, sites[i], &request{Ask: askExtent, Query: name}, nil)
+		return err
+	})
+	all := plan.Extent{First: window.Never, Newest: window.Dawn, Clock: window.Dawn}
+	for i, got := range replies {
+		switch {
+		case errors.Is(errs[i], errSilent): // the query will name it as missing
+		case errs[i] != nil || got.Extent == nil:
+			return all, fmt.Errorf("at site %s: %w", sites[i], cmp.Or(errs[i], errProtocol))
+		case all.Zone != "" && all.Zone != got.Extent.Zone:
+			return all, fmt.Errorf("the cube %s has the time zone %s at site %s, and %s at another", name, got.Extent.Zone, sites[i], all.Zone)
+		default:
+			e := got.Extent
+			all = plan.Extent{First: min(all.First, e.First), Newest: max(all.Newest, e.Newest), Clock: max(all.Clock, e.Clock), Zone: e.Zone}
+		}
+	}
+	return all, nil
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }

@@ -1,0 +1,49 @@
+package db
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/cube"
+	"github.com/riffledb/riffle/internal/plan"
+)
+
+// Tally returns what a shared cube has taken in, or nil if there is none of that name.
+func (d *DB) Tally(name string) (*cube.Tally, error) {
+	o := find(d.all(), name)
+	if o == nil || !plan.IsShared(o.create) || o.storedCube(false) == nil {
+		return nil, nil
+	}
+	frames, err := o.storedCube(true).Frames()
+	if err != nil {
+		return nil, err
+	}
+	return new(frames.Tally), nil
+}
+
+// pinCube fixes the frames of the cube among the objects of a site's part of a global query, if
+// there is one. A part that goes on from a position has had them already. It returns the
+// position that they reach, or 0.
+func pinCube(planned []*plan.Object, objects []*object, position int64) (int64, error) {
+	at := slices.IndexFunc(planned, func(o *plan.Object) bool { return o.Cube != nil && plan.IsShared(o.Create) })
+	if at < 0 {
+		return 0, nil
+	}
+	stored := find(objects, planned[at].Name.Name).storedCube(true)
+	frames := cube.Empty(stored.Tilt)
+	if position == 0 {
+		var err error
+		if frames, err = stored.Frames(); err != nil {
+			return 0, err
+		}
+	}
+	planned[at].Cube.Frames = func() (*cube.Frames, error) { return frames, nil }
+	return frames.Arrival, nil
+}
+
+// feedsShared reports whether a shared cube is made of an input.
+func (d *DB) feedsShared(in *input) bool {
+	return slices.ContainsFunc(d.all(), func(o *object) bool {
+		_, v := o.cube()
+		return v != nil && plan.IsShared(o.create) && slices.Contains(v.inputs, in)
+	})
+}
