@@ -55,12 +55,7 @@ func (e *Encoder) column(v *Vector) {
 			binary.LittleEndian.PutUint64(out[8*i:], math.Float64bits(x))
 		}
 	case InData:
-		out := e.room(e.lengths(v))
-		for i, s := range v.Spans {
-			if !v.IsNull(i) {
-				out = out[copy(out, v.Data[s.Off():s.End()]):]
-			}
-		}
+		joinTexts(e.room(e.lengths(v)), v)
 	case InElem:
 		rows := make([]int32, 0, e.lengths(v))
 		for i, s := range v.Spans {
@@ -74,6 +69,22 @@ func (e *Encoder) column(v *Vector) {
 	}
 	for _, f := range v.Fields {
 		e.column(f)
+	}
+}
+
+// joinTexts fills out with the texts of v that are not NULL.
+func joinTexts(out []byte, v *Vector) {
+	const short = 16 // bytes, which are moved without a call
+	data, nulls, at := v.Data, v.Nulls, 0
+	for i, s := range v.Spans {
+		switch off, n := s.Off(), s.Len(); {
+		case i < len(nulls) && nulls[i]:
+		case n <= short && off+short <= len(data) && at+short <= len(out):
+			*(*[short]byte)(out[at:]) = [short]byte(data[off:])
+			at += n
+		default:
+			at += copy(out[at:], data[off:off+n])
+		}
 	}
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"io"
 	"io/fs"
 	"maps"
@@ -67,24 +66,39 @@ func (m *memoryFS) Rename(from, to string) error {
 	return nil
 }
 
+// memoryFile keeps its bytes in blocks, so that growing never copies more than one.
 type memoryFile struct {
-	mu   sync.RWMutex
-	data []byte
+	mu     sync.RWMutex
+	blocks [][]byte // all but the last are full
+	size   int64
 }
+
+const memoryBlock = 256 << 10
 
 func (*memoryFile) Sync() error  { return nil }
 func (*memoryFile) Close() error { return nil }
 
-func (f *memoryFile) ReadAt(p []byte, offset int64) (int, error) {
+// from returns the bytes from an offset within the file to the end of their block.
+func (f *memoryFile) from(offset int64) []byte {
+	return f.blocks[offset/memoryBlock][offset%memoryBlock:]
+}
+
+func (f *memoryFile) ReadAt(p []byte, offset int64) (n int, err error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return bytes.NewReader(f.data).ReadAt(p, offset)
+	for n < len(p) {
+		if offset < 0 || offset+int64(n) >= f.size {
+			return n, io.EOF
+		}
+		n += copy(p[n:], f.from(offset+int64(n)))
+	}
+	return n, nil
 }
 
 func (f *memoryFile) Size() (int64, error) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return int64(len(f.data)), nil
+	return f.size, nil
 }
 
 func (f *memoryFile) Write(offset int64, parts ...[]byte) error {
@@ -92,7 +106,11 @@ func (f *memoryFile) Write(offset int64, parts ...[]byte) error {
 	defer f.mu.Unlock()
 	f.extend(offset)
 	for _, part := range parts {
-		f.data = append(f.data, part[copy(f.data[offset:], part):]...)
+		for len(part) > 0 && offset < f.size {
+			n := copy(f.from(offset), part)
+			part, offset = part[n:], offset+int64(n)
+		}
+		f.append(part)
 		offset += int64(len(part))
 	}
 	return nil
@@ -102,10 +120,22 @@ func (f *memoryFile) Truncate(size int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.extend(size)
-	f.data = f.data[:size]
+	f.blocks, f.size = slices.Delete(f.blocks, int((size+memoryBlock-1)/memoryBlock), len(f.blocks)), size
+	if rest := size % memoryBlock; rest > 0 {
+		f.blocks[len(f.blocks)-1] = f.blocks[len(f.blocks)-1][:rest]
+	}
 	return nil
 }
 
-func (f *memoryFile) extend(size int64) {
-	f.data = append(f.data, make([]byte, max(size-int64(len(f.data)), 0))...)
+func (f *memoryFile) extend(size int64) { f.append(make([]byte, max(size-f.size, 0))) }
+
+func (f *memoryFile) append(p []byte) {
+	for len(p) > 0 {
+		used := int(f.size % memoryBlock)
+		if used == 0 { // the first block starts small, as most files stay so
+			f.blocks = append(f.blocks, make([]byte, 0, min(f.size, memoryBlock)))
+		}
+		n, last := min(len(p), memoryBlock-used), &f.blocks[len(f.blocks)-1]
+		*last, p, f.size = append(*last, p[:n]...), p[n:], f.size+int64(n)
+	}
 }
