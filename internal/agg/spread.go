@@ -52,7 +52,7 @@ func Cross(f *Function, c Call, a *Aggregate) (Crossing, error) {
 		case f.Name == "wavelet":
 			return Crossing{}, fmt.Errorf("%s summarises one series in order, so it cannot be merged across sites", f.Name)
 		case f.Name == "correlations" && c.Params["step"].Value != nil: // like GROUP BY key and step
-		case a.Unbounded:
+		case a.Unbounded || f.Name == "frequent_itemsets": // of a cube, which keeps the baskets of a short frame
 			return Crossing{}, fmt.Errorf("this call of %s keeps the values of its rows, which would have to leave their sites", f.Name)
 		}
 		return Crossing{Local: a, Final: Final(a)}, nil

@@ -29,7 +29,7 @@ func (h host) Objects() []*plan.Object { return h.planned(true) }
 func (h host) planned(fresh bool) []*plan.Object {
 	objects := h.systemTables()
 	for _, o := range h.all() {
-		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), Cube: o.storedCube(fresh), System: o.body == h.rejects})
+		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), Cube: o.storedCube(fresh), Global: o.Global != "", System: o.body == h.rejects})
 	}
 	return objects
 }

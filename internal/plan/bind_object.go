@@ -33,6 +33,9 @@ func (b *binder) object(t *sql.Table, o *Object) (r *relation, err error) {
 	defer func() { b.viewing = b.viewing[:len(b.viewing)-1] }()
 	materialized := o.Kind == sql.MaterializedViewObject
 	switch {
+	case o.Global && (b.Standing || t.Window != nil):
+		return nil, sql.Errorf(t, "a standing query or a window cannot be built on a global view").
+			Hintf("read its latest refresh, SUBSCRIBE %s, or make another global view", sql.QuoteName(o.Name.Name))
 	case materialized && b.Standing:
 	case o.Source != nil && (!materialized || t.Window == nil):
 		if r = b.scan(o.Source); b.Standing {

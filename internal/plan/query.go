@@ -25,6 +25,7 @@ type Object struct {
 	Source connect.Source // its stored rows
 	Cube   *StoredCube    // of a cube
 	System bool           // riffle made it, and keeps it
+	Global bool           // it is a view whose refreshes come from the coordinator of the sites
 }
 
 // Settings are what a plan depends on besides the query and the catalog.

@@ -149,7 +149,9 @@ func (m *miner) holder(r *request) (*holder, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	q := m.queries[r.Query]
-	if q == nil {
+	if q == nil && r.Define == nil {
+		return nil, errOvertaken
+	} else if q == nil {
 		planned, _, err := r.Define.Plan(m.Site)
 		if err != nil {
 			return nil, err

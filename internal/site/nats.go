@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/url"
@@ -214,7 +215,7 @@ func dial(urls string, own *server.Server, name string, access Access, more ...n
 // unreachable reports whether dial found no server, so that a later try may.
 func unreachable(err error) bool {
 	failed, isNetwork := errors.AsType[*net.OpError](err)
-	return errors.Is(err, nats.ErrNoServers) || isNetwork && (failed.Op == "dial" || failed.Timeout())
+	return errors.Is(err, nats.ErrNoServers) || errors.Is(err, io.EOF) || isNetwork && failed.Op != "remote error" // that is TLS refusing
 }
 
 func withoutSecrets(urls string) string {

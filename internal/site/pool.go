@@ -41,7 +41,8 @@ type pool struct {
 type poolMiner struct {
 	name  string
 	heard time.Time
-	idle  int // its threads that wait for a task
+	told  sync.Map // the ids of the queries that it knows
+	idle  int      // its threads that wait for a task
 }
 
 func (p *pool) open() error {
@@ -161,14 +162,21 @@ func (p *pool) serve(m *poolMiner) {
 		if t == nil {
 			return
 		}
-		start := time.Now()
-		r, body, err := p.call(p.ctx, m.name, &t.request, t.body)
+		start, ask := time.Now(), t.request
+		if _, told := m.told.Load(ask.Query); told {
+			ask.Define = nil
+		}
+		r, body, err := p.call(p.ctx, m.name, &ask, t.body)
 		if errors.Is(err, errSilent) {
 			p.dismiss(func(other *poolMiner) bool { return other == m })
 			p.offer(t)
 			return
 		}
-		if err == nil { // after any other failure the site tries for itself, and so learns whether the task is at fault
+		// After any other failure the site tries for itself, and so learns whether the task is at fault.
+		if err != nil {
+			m.told.Delete(ask.Query)
+		} else {
+			m.told.Store(ask.Query, true)
 			r.Cost.add(cost{Overhead: time.Since(start) - r.Took, Bytes: r.bytes})
 			t.reply, t.body, t.miner = r, body, m.name
 		}

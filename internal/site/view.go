@@ -272,12 +272,13 @@ var errDeposed = errors.New("a later coordinator has written a result")
 // since this one read the book. One that then finds a later term in the book gives up.
 type scribe struct {
 	*view
-	term   uint64
-	known  *book
-	after  uint64
-	rows   batch.Encoder
-	purged time.Time
-	marks  []mark
+	engine.Exchange // the site, but for Gather
+	term            uint64
+	known           *book
+	after           uint64
+	rows            batch.Encoder
+	purged          time.Time
+	marks           []mark
 }
 
 func (v *view) resume(term uint64) *scribe {
@@ -285,7 +286,7 @@ func (v *view) resume(term uint64) *scribe {
 	defer v.reading.Unlock()
 	known := *v.book
 	known.records = maps.Clone(known.records)
-	return &scribe{view: v, term: term, known: &known, after: v.read}
+	return &scribe{view: v, Exchange: v.site, term: term, known: &known, after: v.read}
 }
 
 func (s *scribe) run(ctx context.Context) error {
@@ -296,10 +297,8 @@ func (s *scribe) run(ctx context.Context) error {
 	return s.Query.Run(ctx, config, func(engine.Result) (engine.Sink, error) { return s, nil })
 }
 
-func (s *scribe) Site() string                  { return s.site.Name }
-func (s *scribe) Shared(string) *engine.Outline { return nil }
-func (s *scribe) End(op.Step) error             { return nil }
-func (s *scribe) Flush() error                  { return nil }
+func (s *scribe) End(op.Step) error { return nil }
+func (s *scribe) Flush() error      { return nil }
 
 func (s *scribe) Lane() op.Lane {
 	return op.Serial(func(b *batch.Batch) error {
