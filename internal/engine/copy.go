@@ -75,7 +75,8 @@ func (r *script) copyTo(st *sql.Copy, options connect.Options) (err error) {
 			return &connect.OptionError{Name: option, Msg: "COPY TO a file takes only FORMAT, and always writes a header"}
 		}
 	}
-	if _, err := format.NewEncoder(name, nil, r.settings.zone); err != nil {
+	anyFormatWrites := []batch.Field{{Name: "items", Type: batch.ArrayOf(batch.Text.Type())}}
+	if _, err := format.NewEncoder(name, anyFormatWrites, r.settings.zone); err != nil {
 		return sql.Errorf(st.Path, "%v", err).Hintf("give one, as in (FORMAT csv)")
 	}
 	q, ok := st.Rows.(*sql.Query)
