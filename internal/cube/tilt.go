@@ -135,18 +135,6 @@ func (t *Tilt) reach(list string) error {
 	return nil
 }
 
-// String describes the tilt. Two with the same text cut time alike.
-func (t *Tilt) String() string {
-	g := t.Grain()
-	text := fmt.Sprintf("%s frames in %s from %d months %d days %s, keeping", t.Kind, g.Zone, g.Months, g.Days, time.Duration(g.Units)*time.Microsecond)
-	for _, l := range t.levels {
-		if text += fmt.Sprint(" ", l.keep); t.Kind != Natural {
-			break
-		}
-	}
-	return text
-}
-
 // Grain returns the grid of the finest frames.
 func (t *Tilt) Grain() window.Grid { return t.levels[0].grid }
 

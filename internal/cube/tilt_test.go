@@ -51,7 +51,7 @@ func TestFramesOnlyEverMerge(t *testing.T) {
 					before := starts(t, tilt.At(clock), first, clock)
 					for _, start := range starts(t, tilt.At(next), first, clock)[1:] {
 						if !slices.Contains(before, start) {
-							t.Fatalf("%s: going from %d to %d cuts a frame at %d", tilt, clock, next, start)
+							t.Fatalf("%s in %s: going from %d to %d cuts a frame at %d", kind, zone, clock, next, start)
 						}
 					}
 					clock = next

@@ -7,19 +7,6 @@ import (
 	"github.com/riffledb/riffle/internal/plan"
 )
 
-// Tally returns what a shared cube has taken in, or nil if there is none of that name.
-func (d *DB) Tally(name string) (*cube.Tally, error) {
-	o := find(d.all(), name)
-	if o == nil || !plan.IsShared(o.create) || o.storedCube(false) == nil {
-		return nil, nil
-	}
-	frames, err := o.storedCube(true).Frames()
-	if err != nil {
-		return nil, err
-	}
-	return new(frames.Tally), nil
-}
-
 // pinCube fixes the frames of the cube among the objects of a site's part of a global query, if
 // there is one. A part that goes on from a position has had them already. It returns the
 // position that they reach, or 0.

@@ -273,12 +273,6 @@ func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, positi
 	if err != nil {
 		return err
 	}
-	if query.Tally != nil { // it reads a cube's frames, and no log
-		if err = f.Start(); err == nil {
-			_, err = to.Reached(now, true)
-		}
-		return err
-	}
 	r, v := d.newReader(f, inputsOf(f, objects), now, 0), d.globalView(id)
 	defer r.close()
 	stream := r.cursors[0]

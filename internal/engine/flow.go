@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/riffledb/riffle/internal/connect"
-	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -27,8 +26,7 @@ type Standing struct {
 	// that depends on it can be loaded only if it is the same.
 	Created int64
 	// Site, unless empty, asks for only that site's part of a query that reads GLOBAL.
-	Site  string
-	Tally *cube.Tally // as in plan.Global
+	Site string
 	// Out is called once, by NewFlow, and returns what takes the rows.
 	Out func(Result) op.Operator
 }
@@ -100,7 +98,7 @@ func (f *Flow) plan(v *flowView) (err error) {
 	q := s.newQuery(v.Query, f.objects)
 	q.names, q.settings.Standing, q.settings.Env.Now = v.Names, true, v.Created
 	if v.Site != "" {
-		q.settings.Sites = &plan.Sites{Name: v.Site, Local: true, Tally: agreed(v.Tally)}
+		q.settings.Sites = &plan.Sites{Name: v.Site, Local: true}
 	}
 	if err := q.check(); err != nil {
 		return err

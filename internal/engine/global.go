@@ -12,7 +12,6 @@ import (
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
-	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -48,7 +47,6 @@ type Global struct {
 	Objects  []Outline    // those that it reads
 	Extent   *plan.Extent `json:",omitempty"` // if it reads a cube
 	Endless  bool
-	Tally    *cube.Tally `json:",omitempty"` // as in plan.Global
 	// Timeout is site_timeout in microseconds, and ReviseMemory is revise_memory.
 	Timeout, ReviseMemory int64
 }
@@ -59,8 +57,9 @@ type Outline struct {
 	SQL          string
 	Fields       []batch.Field    `json:",omitempty"` // unless it is a view
 	Time, Weight string           `json:",omitempty"` // as in connect.Info
-	Cube         *CubeOutline     `json:",omitempty"`
 	Inputs       []plan.CubeInput `json:",omitempty"` // of a cube
+	// Whole is the declaration of a cube with its FROM, for a query that follows its rows.
+	Whole string `json:",omitempty"`
 }
 
 // OutlineOf returns the outline of an object.
@@ -118,15 +117,12 @@ func (s *standIn) Info() connect.Info {
 }
 
 func (o Outline) object() (*plan.Object, error) {
-	c, err := parseOne[*sql.Create](o.SQL)
-	if err == nil && o.Cube != nil {
-		return o.Cube.object(c)
-	}
+	c, err := parseOne[*sql.Create](cmp.Or(o.Whole, o.SQL))
 	if err != nil || o.Fields == nil {
 		return &plan.Object{Create: c}, err
 	}
 	if c.Kind == sql.CubeObject {
-		return &plan.Object{Create: c, Cube: &plan.StoredCube{Inputs: o.Inputs}}, nil
+		return &plan.Object{Create: c, Cube: &plan.StoredCube{Inputs: o.Inputs, Growing: o.Whole != ""}}, nil
 	}
 	return &plan.Object{Create: c, Source: &standIn{outline: o}}, nil
 }
@@ -159,7 +155,7 @@ func (s *Session) sites() *plan.Sites {
 	if x == nil {
 		return nil
 	}
-	return &plan.Sites{Name: x.Site(), Tally: tallies(x), Extent: x.Extent, Shared: func(name string) *plan.Object {
+	return &plan.Sites{Name: x.Site(), Extent: x.Extent, Shared: func(name string) *plan.Object {
 		if outline := x.Shared(name); outline != nil {
 			if o, err := outline.object(); err == nil {
 				return o
@@ -180,9 +176,9 @@ func (s *Session) global(q *query) (*Global, error) {
 	if file != nil {
 		return nil, sql.Errorf(q.syntax, "the other sites cannot read %s", file.Name).Hintf("give each site a table of that name, with CREATE TABLE")
 	}
-	g := &Global{SQL: sql.Format(q.syntax), Settings: s.changedSettings(), Now: q.settings.Env.Now, Endless: q.planned.Global.Endless, Tally: q.planned.Global.Tally,
+	g := &Global{SQL: sql.Format(q.syntax), Settings: s.changedSettings(), Now: q.settings.Env.Now, Endless: q.planned.Global.Endless,
 		Timeout: s.settings.siteTimeout, ReviseMemory: s.settings.reviseMemory}
-	if planned := q.planned.Global; planned.Shared.Cube != nil {
+	if planned := q.planned.Global; planned.Shared.Cube != nil && !planned.Endless {
 		g.Extent = &planned.Extent
 	}
 	for _, column := range q.names {
@@ -190,7 +186,11 @@ func (s *Session) global(q *query) (*Global, error) {
 	}
 	for _, o := range q.planned.Objects {
 		if !slices.ContainsFunc(g.Objects, func(other Outline) bool { return other.Name == o.Name.Name }) {
-			g.Objects = append(g.Objects, OutlineOf(o))
+			outline := OutlineOf(o)
+			if o.Cube != nil && g.Endless {
+				outline.Whole = Definition(o.Create)
+			}
+			g.Objects = append(g.Objects, outline)
 		}
 	}
 	return g, nil
@@ -299,7 +299,7 @@ func (g *Global) open(config Config, site string) (*Session, *query, error) {
 		return nil, nil, err
 	}
 	q := s.newQuery(syntax, s.catalog.objects)
-	q.settings.Sites, q.settings.Env.Now = &plan.Sites{Name: site, Endless: g.Endless, Tally: agreed(g.Tally)}, g.Now
+	q.settings.Sites, q.settings.Env.Now = &plan.Sites{Name: site, Endless: g.Endless}, g.Now
 	q.settings.Sites.Extent = func(string) (plan.Extent, error) { return *cmp.Or(g.Extent, new(plan.Extent)), nil }
 	for _, name := range g.Names {
 		q.names = append(q.names, &sql.Column{Name: sql.Ident{Name: name}})
@@ -362,7 +362,7 @@ func (g *Global) Local(site string, own []*plan.Object) (Standing, []*plan.Objec
 	if err != nil {
 		return Standing{}, nil, err
 	}
-	return Standing{Query: q.syntax, Settings: g.Settings, Created: g.Now, Site: site, Tally: g.Tally}, q.catalog.objects, nil
+	return Standing{Query: q.syntax, Settings: g.Settings, Created: g.Now, Site: site}, q.catalog.objects, nil
 }
 
 // ReadCube runs a site's part of a query that reads a cube.
@@ -384,9 +384,6 @@ func (g *Global) ReadCube(ctx context.Context, config Config, site string, own [
 
 // Fits reports how a site's object differs from the outline that a query was planned with.
 func (o Outline) Fits(site string, theirs Outline) error {
-	if o.Cube != nil || theirs.Cube != nil {
-		return o.fitsCube(site, theirs)
-	}
 	if !strings.EqualFold(o.Columns(), theirs.Columns()) {
 		return fmt.Errorf("%s has the columns %s at site %s, which differ from %s; they must be the same at every site", o.Name, theirs.Columns(), site, o.Columns())
 	}

@@ -133,3 +133,34 @@ func (h *History) fit(w *Window, frames *cube.Frames) {
 	}
 	h.Frames = list[first:]
 }
+
+// followGlobalCube binds GLOBAL name for a cube, in a query that does not end.
+func (b *binder) followGlobalCube(t *sql.Table, g *Global, name string) (*relation, error) {
+	o := g.Shared
+	switch err := checkPeriod(t.Window); {
+	case err != nil:
+		return nil, err
+	case !o.Cube.Growing:
+		return nil, sql.Errorf(t, "this site has no cube %s that is made of a stream, so there is none to follow", o.Name.Name).
+			Hintf("run this as a plain SELECT, or at a site that has one")
+	case t.Window != nil && t.Window.Every == nil && t.Window.Kind != sql.Fixed:
+		return nil, sql.Errorf(t.Window, "a global window needs an EVERY, which says how often the sites are asked")
+	}
+	outer, ctes := b.domain, b.ctes
+	b.domain, b.ctes, b.objects = g.domain, nil, append(b.objects, o)
+	r, err := b.followCube(t, o, name)
+	if b.domain, b.ctes = outer, ctes; err != nil {
+		return nil, err
+	}
+	r.node.Walk(func(n *Node) {
+		if _, ok := n.Op.(*CubeIntake); ok {
+			g.scan, g.Lateness = scanBelow(n), r.lateness
+		}
+	})
+	g.scan.Live, g.scan.Endless = true, true
+	b.addSite(r, name)
+	return r, nil
+}
+
+// Stream returns the name of the stream whose rows each site reads.
+func (g *Global) Stream() string { return g.scan.Name }

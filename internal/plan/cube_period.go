@@ -66,7 +66,7 @@ func (b *binder) cubePeriod(t *sql.Table, r *relation, name string, frames *cube
 		}
 	}
 	bounds := [2]any{}
-	if from, to := w.Shape.Since, w.Shape.Until; to != window.Never || frames.Rows > 0 {
+	if from, to := w.Shape.Since, w.Shape.Until; to != window.Never || frames.First != window.Never {
 		if to == window.Never {
 			from, to = latestPeriod(w.Shape, frames, b.Env.Zone)
 		}
@@ -76,10 +76,6 @@ func (b *binder) cubePeriod(t *sql.Table, r *relation, name string, frames *cube
 			from, to = frames.Covered()
 		}
 		source.Frames, bounds = frames.Within(from, to), [2]any{from, to}
-		if n := len(source.Frames); n > 0 && t.Window != nil && (w.Shape.Since != window.Dawn || !w.Shape.Size.IsZero()) &&
-			(source.Frames[0].From < from || source.Frames[n-1].To > to && w.Shape.Until != window.Never) {
-			return errAged(source.Name)
-		}
 	}
 	for i, bound := range []string{"window_start", "window_end"} {
 		r.items = append(r.items, item{table: name, name: bound, expr: expr.Const(batch.Timestamp.Type(), bounds[i]), hidden: true})
@@ -101,7 +97,6 @@ func latestPeriod(s window.Shape, frames *cube.Frames, zone *time.Location) (fro
 type cubeSeries struct {
 	*Window
 	frames *cube.Frames
-	source *cube.Source
 }
 
 func (b *binder) cubeSeries(s *sql.Window, in *relation, name string, frames *cube.Frames, source *cube.Source) (*relation, error) {
@@ -112,7 +107,7 @@ func (b *binder) cubeSeries(s *sql.Window, in *relation, name string, frames *cu
 	w := r.windows[0].Window
 	w.Shape.Since, w.Shape.Until = b.cover(source.Name, frames, w.Shape.Since, w.Shape.Until)
 	source.Frames = frames.Within(w.Shape.Since, w.Shape.Until)
-	b.cubes.series = append(b.cubes.series, cubeSeries{w, frames, source})
+	b.cubes.series = append(b.cubes.series, cubeSeries{w, frames})
 	return r, nil
 }
 
@@ -136,12 +131,7 @@ func (b *binder) followFrames(d *Domain) error {
 		cuts = s.frames.Cuts
 		shape := s.Shape
 		shape.Schedule = d.Schedule
-		shape.Schedule.Frames = nil
 		b.noteRounding(s, shape)
-		shape.Schedule.Frames = cuts
-		if slices.ContainsFunc(s.source.Frames, func(f cube.Frame) bool { return shape.Pane(f.From).To < f.To }) {
-			return errAged(s.source.Name)
-		}
 	}
 	if cuts != nil {
 		d.Schedule.Frames = cuts
@@ -151,7 +141,7 @@ func (b *binder) followFrames(d *Domain) error {
 
 // noteRounding tells of the newest frame that the windows of a shape would have to cut.
 func (b *binder) noteRounding(s cubeSeries, shape window.Shape) {
-	if s.frames.Rows == 0 {
+	if s.frames.First == window.Never {
 		return
 	}
 	first, _ := s.frames.Covered()
@@ -159,7 +149,7 @@ func (b *binder) noteRounding(s cubeSeries, shape window.Shape) {
 		var to int64
 		if at, to = s.frames.Cuts.Frame(at - 1); shape.Pane(at).To < to {
 			b.notice("up to %s, %s keeps frames that %s would cut, so windows there are rounded to whole frames; window_start and window_end say how",
-				TimeText(to, b.Env.Zone), s.source.Name, s.Text)
+				TimeText(to, b.Env.Zone), s.Source, s.Text)
 			return
 		}
 	}

@@ -212,10 +212,6 @@ func (b *binder) readCube(t *sql.Table, o *Object, name string) (*relation, erro
 	if o.Cube.Notice != "" {
 		b.notice("%s", o.Cube.Notice)
 	}
-	return b.readFrames(t, o, name, frames)
-}
-
-func (b *binder) readFrames(t *sql.Table, o *Object, name string, frames *cube.Frames) (*relation, error) {
 	use, err := b.reboundCube(o)
 	if err != nil {
 		return nil, err

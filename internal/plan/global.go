@@ -7,7 +7,6 @@ import (
 
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/sql"
 	"github.com/riffledb/riffle/internal/window"
@@ -24,8 +23,6 @@ type Sites struct {
 	Endless bool
 	// Local asks for the part of the query that each site runs, in place of the whole.
 	Local bool
-	// Tally returns what the cubes of a name hold at all the sites. It is nil in the local part of a query that does not end.
-	Tally func(name string) (cube.Tally, error)
 }
 
 // Global is a query cut in two at the aggregation of a shared stream. Each site runs
@@ -48,8 +45,6 @@ type Global struct {
 	Endless  bool
 	// Whole says that a revision of any refresh can be shown, and not only of the latest.
 	Whole bool
-	// Tally is that of a cube, if the query reads its frames as they are and ends.
-	Tally *cube.Tally
 
 	at      *sql.Table
 	scan    *Scan
@@ -171,27 +166,12 @@ func (b *binder) globalTable(t *sql.Table) (r *relation, err error) {
 		g.window = r.windows[0].Window
 		g.Shape = g.window.Shape
 	}
-	g.addMissing(r, name)
-	return r, nil
-}
-
-func (b *binder) addSite(r *relation, table string) {
-	site := b.column("site", batch.Text.Type())
-	r.node = newNode(&Compute{Defs: []Def{{site, expr.Const(site.Type, b.Sites.Name)}}}, r.node)
-	r.items = append(r.items, item{table: table, name: "site", expr: site, hidden: true})
-}
-
-func (g *Global) addMissing(r *relation, name string) {
 	g.missing = expr.VarOf("missing_sites", batch.VectorOf(batch.ArrayOf(batch.Text.Type()), []any{}))
 	r.items, b.global = append(r.items, item{table: name, name: "missing_sites", expr: g.missing, hidden: true}), g
 	return r, nil
 }
 
 func (b *binder) globalStream(t *sql.Table, g *Global, name string) (*relation, error) {
-	g := &Global{Shared: o, Time: -1, Endless: b.Sites.Endless, at: t, domain: &Domain{at: t}}
-	if g.Shape.Schedule.From = window.Dawn; o.Cube != nil {
-		return b.globalCube(g, t)
-	}
 	if s := t.Window; s != nil && (s.Kind == sql.Session || s.Size != nil && s.Size.Rows > 0 || s.Every != nil && s.Every.Rows > 0) {
 		return nil, sql.Errorf(s, "a global window cannot count ROWS or find sessions, since the rows of different sites have no common order").
 			Hintf("use lengths of time, as in [LAST 1 HOUR EVERY 1 MINUTE]")

@@ -7,7 +7,6 @@ import (
 
 	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/sql"
-	"github.com/riffledb/riffle/internal/window"
 )
 
 // Extent is the times that a cube has, at one site or at all.
@@ -24,11 +23,11 @@ func ExtentOf(f *cube.Frames) Extent {
 // globalCube binds GLOBAL name for a cube. Frames only grow coarser as the clock goes on, so
 // every site rounds the period as the one with the latest clock does, and all cover the same time.
 func (b *binder) globalCube(t *sql.Table, g *Global, name string) (*relation, error) {
-	if b.Sites.Endless {
-		return nil, sql.Errorf(t, "a global cube answers one query at a time, and cannot be followed").Hintf("share its stream, and make a global view of that")
-	}
 	if b.cubes.selecting == nil || !aggregatesRows(b.cubes.selecting) {
 		return nil, g.shipsRows().Hintf("group the cube by some of its dimensions, and repeat its aggregates")
+	}
+	if b.Sites.Endless || b.Standing {
+		return b.followGlobalCube(t, g, name)
 	}
 	o, err := *g.Shared, checkPeriod(t.Window)
 	if err == nil {
@@ -64,11 +63,8 @@ func (b *binder) agreedFrames(g *Global) (_ *cube.Frames, err error) {
 		return nil, err
 	}
 	agreed := &cube.Frames{Tally: cube.Tally{First: e.First, Newest: e.Newest, Clock: e.Clock}, Tilt: tilt, Cuts: tilt.At(e.Clock)}
-	if e.First == window.Never {
+	if !b.Sites.Local || g.Shared.Cube.Frames == nil {
 		return agreed, nil
-	}
-	if agreed.List = []cube.Frame{{From: window.Dawn, To: window.Dawn}}; !b.Sites.Local || g.Shared.Cube.Frames == nil {
-		return agreed, nil // that frame is in no period, and says that some site has rows
 	}
 	own, err := g.Shared.Cube.Frames()
 	if err != nil {
@@ -80,6 +76,6 @@ func (b *binder) agreedFrames(g *Global) (_ *cube.Frames, err error) {
 	}) {
 		return nil, errors.New("the cube's frames have aged since the sites agreed on them; run the query again")
 	}
-	agreed.List = append(agreed.List, own.List...)
+	agreed.List = own.List
 	return agreed, nil
 }

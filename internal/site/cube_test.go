@@ -8,7 +8,7 @@ import (
 const sharedCube = `CREATE STREAM hits (ts TIMESTAMP, city TEXT, n BIGINT) WITH (lateness => 0);
 	CREATE CUBE visits WITH (shared => true%s) AS SELECT city, sum(n), count(*), approx_count_distinct(n) FROM hits GROUP BY ROLLUP (city)`
 
-func TestCubesAreReadAcrossSites(t *testing.T) {
+func TestCubesAreReadAndFollowedAcrossSites(t *testing.T) {
 	all := startAll(t, "east", "west", "north")
 	east, west, north := all[0], all[1], all[2]
 	east.run(sharedCube, "")
@@ -36,5 +36,5 @@ func TestCubesAreReadAcrossSites(t *testing.T) {
 	north.await(`SELECT * FROM total`, "a,111 | b,221")
 
 	north.run(sharedCube, ", tilt => 'logarithmic'")
-	north.refuse(`SELECT sum(n) FROM GLOBAL visits`, "a shared cube must be the same at every site")
+	north.refuse(`SELECT sum(n) FROM GLOBAL visits`, "must be the same at every site")
 }

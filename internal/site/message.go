@@ -3,7 +3,6 @@ package site
 import (
 	"time"
 
-	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/plan"
 )
@@ -40,7 +39,6 @@ type request struct {
 // A reply is the head of the answer to a call.
 type reply struct {
 	Error   string       `json:",omitempty"`
-	Tally   *cube.Tally  `json:",omitempty"`
 	Hello   *hello       `json:",omitempty"`
 	Status  *status      `json:",omitempty"` // nil if the query is not known
 	Extent  *plan.Extent `json:",omitempty"`

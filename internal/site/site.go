@@ -251,8 +251,6 @@ func (s *Site) answer(ctx context.Context, _ string, r *request, body []byte) (_
 	switch {
 	case r.Ask == askHello:
 		got.Hello = &hello{Release: s.Release, Miners: s.pool.size(), Trouble: s.troubles()}
-	case r.Ask == askTally:
-		got.Tally, err = s.local.Tally(r.Query)
 	case r.Ask == askSync:
 		err = s.syncTo(ctx, uint64(r.Version))
 	case r.Ask == askExtent:
