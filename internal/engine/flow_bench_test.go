@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -28,7 +29,7 @@ type readings struct {
 	rows int64
 }
 
-func newReadings(tb testing.TB, threads, stepRows, keys int, texts ...string) *readings {
+func newReadings(tb testing.TB, threads, stepRows, keys int, tables []*plan.Object, texts ...string) *readings {
 	source := &endless{connect.Stored{Name: "s"}}
 	for i, kind := range []batch.Kind{batch.Timestamp, batch.Int, batch.Int, batch.Int, batch.Float} {
 		source.Fields = append(source.Fields, batch.Field{Name: "tkcvf"[i : i+1], Type: kind.Type()})
@@ -42,7 +43,7 @@ func newReadings(tb testing.TB, threads, stepRows, keys int, texts ...string) *r
 		views = append(views, Standing{Query: statements[0].(*sql.Query), Out: func(Result) op.Operator { return op.Discard{} }})
 	}
 	stream := &plan.Object{Create: &sql.Create{Kind: sql.StreamObject, Name: sql.Ident{Name: "s"}}, Source: source}
-	f, err := NewFlow(tb.Context(), Config{Threads: threads}, []*plan.Object{stream}, views)
+	f, err := NewFlow(tb.Context(), Config{Threads: threads}, append(tables, stream), views)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -100,7 +101,7 @@ func BenchmarkSimilarViews(b *testing.B) {
 					for i := range n {
 						texts = append(texts, family.view(i))
 					}
-					r := newReadings(b, 1, stepRows, 100, texts...)
+					r := newReadings(b, 1, stepRows, 100, nil, texts...)
 					for b.Loop() {
 						r.feed(b, func(*batch.Batch, int64) {})
 					}
@@ -123,7 +124,7 @@ func BenchmarkRestore(b *testing.B) {
 		"baskets":  "SELECT frequent_itemsets([c, c + 100, v + 200], support => 0.5) FROM s [LAST 1 HOUR EVERY 10 SECONDS]",
 	} {
 		b.Run(name, func(b *testing.B) {
-			r, saved, size := newReadings(b, 2, 1<<16, 1, text), map[string]*bytes.Buffer{}, 0
+			r, saved, size := newReadings(b, 2, 1<<16, 1, nil, text), map[string]*bytes.Buffer{}, 0
 			for r.rows < 1<<21 {
 				r.feed(b, func(rows *batch.Batch, first int64) {
 					for i := range rows.Len {
@@ -158,9 +159,32 @@ func BenchmarkRestore(b *testing.B) {
 				return nil
 			})
 			run("load", func(b *testing.B) error {
-				return newReadings(b, 2, 0, 1, text).Load(func(name string) io.Reader { return bytes.NewReader(saved[name].Bytes()) })
+				return newReadings(b, 2, 0, 1, nil, text).Load(func(name string) io.Reader { return bytes.NewReader(saved[name].Bytes()) })
 			})
 			run("save", func(*testing.B) error { return r.Save(func(string) io.Writer { return io.Discard }) })
+		})
+	}
+}
+
+// BenchmarkSetTable replaces one row of a table that a stream looks up, and then ends a step.
+func BenchmarkSetTable(b *testing.B) {
+	for _, size := range []int{1000, 1_000_000} {
+		b.Run(fmt.Sprint("rows=", size), func(b *testing.B) {
+			fields := []batch.Field{{Name: "k", Type: batch.Int.Type()}, {Name: "w", Type: batch.Int.Type()}}
+			rows := make([][]any, size)
+			for i := range rows {
+				rows[i] = []any{int64(i), int64(0)}
+			}
+			table := &plan.Object{Create: &sql.Create{Kind: sql.TableObject, Name: sql.Ident{Name: "known"}},
+				Source: &connect.Stored{Fields: fields, Batches: []*batch.Batch{batch.Of(batch.Types(fields), rows)}}}
+			r := newReadings(b, 1, 0, 1, []*plan.Object{table}, "SELECT v, w FROM s JOIN known USING (k)")
+			change := batch.Of(batch.Types(fields), [][]any{{int64(7), int64(0)}, {int64(7), int64(1)}})
+			change.Diff = []int64{-1, 1}
+			for err := r.Start(); b.Loop(); change.Diff[0], change.Diff[1] = change.Diff[1], change.Diff[0] {
+				if err = cmp.Or(err, r.SetTable("known", []*batch.Batch{change}, 0), r.Tick("s", 0, 0)); err != nil {
+					b.Fatal(err)
+				}
+			}
 		})
 	}
 }
