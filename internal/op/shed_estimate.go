@@ -226,10 +226,10 @@ func (e *estimator) refine(b *batch.Batch) (err error) {
 			}
 			e.harm, e.harmed = e.harm+x.Variance/(x.Value*x.Value+x.Variance+1e-300), e.harmed+1
 			history, others := new(shed.History), shed.Prior{}
-			if remembers {
+			if remembers && !e.Parts[part].Repeated {
 				history = &histories[i]
 			}
-			if i < len(e.others) && !e.Clusters {
+			if i < len(e.others) && !e.Clusters && !e.Parts[part].Repeated {
 				others = e.others[i].Without(x.Value)
 			}
 			if refined := history.Refine(x, r, e.Enhance, others); err == nil && refined != x {
@@ -242,8 +242,8 @@ func (e *estimator) refine(b *batch.Batch) (err error) {
 
 // show writes those of a number's value and bounds that have changed.
 func (e *estimator) show(part, row, at int, unit float64, old, refined shed.Estimate) error {
-	if e.Parts[part].Total && old.Lower >= 0 {
-		refined.Lower = max(refined.Lower, 0)
+	if e.Parts[part].Total && old.Lower >= 0 { // what a sample misses of such a total can only add to it
+		refined.Lower = min(old.Lower, refined.Value)
 	}
 	olds := [...]float64{old.Value, old.Lower, old.Upper}
 	for field, x := range [...]float64{refined.Value, refined.Lower, refined.Upper} {

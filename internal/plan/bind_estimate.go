@@ -97,7 +97,7 @@ func (c context) estimate(n *Node) (*Node, error) {
 	unscaled := &Compute{}
 	for _, s := range g.Calls {
 		if weighted[s] != nil {
-			c.scale(s, weighted[s], e)
+			c.scale(s, weighted[s], e, g.Expands() && !s.Expands())
 		} else {
 			c.leaveUnscaled(s, e, unscaled)
 		}
@@ -139,7 +139,7 @@ func (c context) path(n *Node) (scan *Scan, filtered bool, reason string) {
 }
 
 // scale makes a call its weighted form, whose readings e then bounds.
-func (c context) scale(s *Summary, weighted *agg.Aggregate, e *Estimate) {
+func (c context) scale(s *Summary, weighted *agg.Aggregate, e *Estimate, repeated bool) {
 	s.Aggregate, s.function = weighted, agg.Fixed(s.function, weighted)
 	s.Inputs, s.call.Args = append(slices.Clip(s.Inputs), e.Samples[0].Weight), weighted.Args
 	s.Results = slices.Clone(s.Results)
@@ -147,7 +147,7 @@ func (c context) scale(s *Summary, weighted *agg.Aggregate, e *Estimate) {
 		if to := c.estimated[col]; to != nil {
 			s.Results[i] = c.column(col.Name, agg.Reading(to.Type.Fields[0].Type))
 			total := slices.Contains([]string{"count", "count_if", "sum"}, s.function.Name) || s.Expands() && col.Name == "count"
-			e.Parts = append(e.Parts, Part{From: s.Results[i], To: to, Scaled: true, Total: total})
+			e.Parts = append(e.Parts, Part{From: s.Results[i], To: to, Scaled: true, Total: total, Repeated: repeated})
 		} else if s.function.Name != "kmeans" && i < slices.IndexFunc(s.Results, func(r Col) bool { return r.Name == "count" }) {
 			e.Keys = append(e.Keys, col)
 		}

@@ -139,6 +139,8 @@ type Part struct {
 	Scaled bool
 	// Total says that the number grows in proportion to the rows.
 	Total bool
+	// Repeated says that it stands beside each of the rows that another call gives.
+	Repeated bool
 }
 
 // String implements Op.

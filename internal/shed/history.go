@@ -43,9 +43,6 @@ type History struct {
 	prior Prior
 }
 
-// End returns the end of the latest window seen.
-func (h *History) End() int64 { return h.end }
-
 // Refine widens the interval of an answer to what recent windows showed of its
 // variance, which one window of long-tailed data mostly understates, and sharpens its
 // value. others, for Paper, is the other groups of the same refresh. A window that has
@@ -63,7 +60,8 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 	switch {
 	case how == Guarded && known:
 		d := e.Value - h.predicted[h.best]
-		e.Value -= d * min(1, 1/h.missed[h.best]) * min(1, 4*h.noise(e, r)/(d*d))
+		const spike = 2.5 * 2.5 // a surprise beyond this is more and more believed
+		e.Value -= d * min(1, 1/h.missed[h.best]) * min(1, spike*h.noise(e, r)/(d*d))
 	case how == Paper && known && h.prior.fits(e):
 		e.Value = h.prior.posterior(e)
 	case how == Paper && others.fits(e):
@@ -75,7 +73,7 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 
 // noise returns the sampling variance against which a prediction is judged.
 func (h *History) noise(e Estimate, r Refresh) float64 {
-	return min(h.variance*r.Unit, 2*e.Variance) + 1e-300
+	return min(max(h.variance, h.lasting)*r.Unit, 4*e.Variance) + 1e-300
 }
 
 func (h *History) observe(e Estimate, r Refresh, how Enhance) {
@@ -86,7 +84,7 @@ func (h *History) observe(e Estimate, r Refresh, how Enhance) {
 	first := h.answers == 0
 	h.answers, h.end = h.answers+fresh, r.End
 	h.variance += fresh * max(1.0/4, 1/h.answers) * (e.Variance/r.Unit - h.variance)
-	h.lasting += fresh * max(1.0/32, 1/h.answers) * (e.Variance/r.Unit - h.lasting)
+	h.lasting += fresh * max(1.0/64, 1/h.answers) * (e.Variance/r.Unit - h.lasting)
 	if how == Off {
 		return
 	}
@@ -118,7 +116,7 @@ func (h *History) learn(answer float64) {
 	if h.learnt++; h.learnt == 1 {
 		h.missed = [3]float64{2, 2, 2}
 	}
-	for j, pace := range [...]float64{1.0 / 32, 1.0 / 8, 1.0 / 2} {
+	for j, pace := range [...]float64{1.0 / 64, 1.0 / 8, 1.0 / 2} {
 		h.predicted[j] += max(pace, 1/h.learnt) * (answer - h.predicted[j])
 	}
 	h.prior.Add(answer)
