@@ -37,6 +37,7 @@ func suites() []suite {
 		{"scaling", scalingSuite},
 		{"nexmark", nexmarkSuite},
 		{"sketches", sketchesSuite},
+		{"cubes", cubesSuite},
 		{"sampling", samplingSuite},
 		{"overload", overloadSuite},
 		{"learners", learnersSuite},

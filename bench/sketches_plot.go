@@ -70,31 +70,45 @@ func (p panel) draw(svg *strings.Builder) {
 	}
 	x, y := newAxis(sizes, chartLeft, chartRight), newAxis(errors, chartBottom, chartTop)
 	for power := x.least; power <= x.most; power++ {
-		label := fmt.Sprintf("%g%%", math.Pow10(int(power)+2))
-		if !p.shares {
-			label = fmt.Sprintf("%.0f %s", math.Pow(10, math.Mod(power, 3)), []string{"B", "KB", "MB", "GB"}[int(power)/3])
-		}
-		line(`<path d="M%.0f %dV%d" stroke="#ddd"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle">%s</text>`,
-			x.at(power), chartTop, chartBottom, chartBottom+18, label)
+		x.rule(svg, power, fmt.Sprintf("%.0f %s", math.Pow(10, math.Mod(power, 3)), []string{"B", "KB", "MB", "GB"}[int(power)/3]))
 	}
 	for power := y.least; power <= y.most; power++ {
-		line(`<path d="M%d %.0fH%d" stroke="#ddd"/><text x="%d" y="%.0f" text-anchor="end">%s%%</text>`,
-			chartLeft, y.at(power), chartRight, chartLeft-6, y.at(power)+4, strconv.FormatFloat(math.Pow10(int(power)+2), 'f', -1, 64))
+		y.rule(svg, power, strconv.FormatFloat(math.Pow10(int(power)+2), 'f', -1, 64)+"%")
 	}
 	for i, c := range p.curves {
-		colour := []string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"}[i]
-		radius, dashes := 3.5, "none"
-		if i == 2 { // it may lie on the one before
-			radius, dashes = 2, "5"
-		}
-		var path []string
+		var places [][2]float64
 		for _, at := range c.points {
-			left, top := x.at(math.Log10(at.bytes)), y.at(math.Log10(at.error))
-			path = append(path, fmt.Sprintf("%.1f,%.1f", left, top))
-			line(`<circle cx="%.1f" cy="%.1f" r="%g" fill="%s"/>`, left, top, radius, colour)
+			places = append(places, [2]float64{x.at(math.Log10(at.bytes)), y.at(math.Log10(at.error))})
 		}
-		line(`<polyline points="%s" fill="none" stroke="%s" stroke-width="2" stroke-dasharray="%s"/>`, strings.Join(path, " "), colour, dashes)
-		left, top := chartLeft+i%3*115, chartBottom+38+i/3*18
-		line(`<circle cx="%d" cy="%d" r="5" fill="%s"/><text x="%d" y="%d">%s</text>`, left+5, top, colour, left+15, top+4, c.name)
+		drawCurve(svg, i, c.name, places)
 	}
+}
+
+// rule draws a line across the chart at a value of the axis, with a label. The vertical axis runs upwards.
+func (a axis) rule(svg *strings.Builder, value float64, label string) {
+	if at := a.at(value); a.from < a.to {
+		fmt.Fprintf(svg, `<path d="M%.0f %dV%d" stroke="#ddd"/><text x="%.0[1]f" y="%[4]d" text-anchor="middle">%s</text>`+"\n",
+			at, chartTop, chartBottom, chartBottom+18, label)
+	} else {
+		fmt.Fprintf(svg, `<path d="M%d %.0fH%d" stroke="#ddd"/><text x="%d" y="%.0f" text-anchor="end">%s</text>`+"\n",
+			chartLeft, at, chartRight, chartLeft-6, at+4, label)
+	}
+}
+
+// drawCurve draws the i'th curve of a chart through some places on the page, and its key.
+func drawCurve(svg *strings.Builder, i int, name string, places [][2]float64) {
+	line := func(format string, args ...any) { fmt.Fprintf(svg, format+"\n", args...) }
+	colour := []string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00"}[i]
+	radius, dashes := 3.5, "none"
+	if i == 2 { // it may lie on the one before
+		radius, dashes = 2, "5"
+	}
+	var path []string
+	for _, at := range places {
+		path = append(path, fmt.Sprintf("%.1f,%.1f", at[0], at[1]))
+		line(`<circle cx="%.1f" cy="%.1f" r="%g" fill="%s"/>`, at[0], at[1], radius, colour)
+	}
+	line(`<polyline points="%s" fill="none" stroke="%s" stroke-width="2" stroke-dasharray="%s"/>`, strings.Join(path, " "), colour, dashes)
+	left, top := chartLeft+i%3*115, chartBottom+38+i/3*18
+	line(`<circle cx="%d" cy="%d" r="5" fill="%s"/><text x="%d" y="%d">%s</text>`, left+5, top, colour, left+15, top+4, name)
 }

@@ -1,0 +1,237 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/riffledb/riffle/internal/db"
+	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/store"
+)
+
+// cubesSuite measures how fast cubes take rows and answer for a period, and how they grow.
+func cubesSuite(b *bench) error {
+	return errors.Join(b.cubeGrowth(), b.cubeIngest(), b.cubeQueries())
+}
+
+// The cubes under test have 4 regions of 5 cities of 10 hosts, and one of two lists of aggregates.
+const (
+	cubeGroups   = "region, ROLLUP (city, host)"
+	cubeSums     = "count(*), sum(bytes), max(latency)"
+	cubeSketches = cubeSums + ", approx_count_distinct(client, error => 0.03), approx_quantile(latency, 0.99), frequent_items(server, top => 10, error => 0.01)"
+)
+
+// requests returns a query, for riffle and DuckDB alike, of rows that are evenly spread over some
+// days from the start of 2025. Hosts and clients are uniform, and the other columns are skewed.
+func requests(rows, days int) string {
+	return fmt.Sprintf(`SELECT make_timestamp(1735689600000000 + i * %d) AS time, 'region' || h %% 4 AS region, 'city' || h %% 20 AS city, 'host' || h AS host,
+		c %% 1000000 AS client, 2147483647 // (c + 20000) AS server, 40 + a %% 1460 * (1 + b %% 7) AS bytes, 1 + 2147483647 // (b + 200000) AS latency
+		FROM (SELECT i, a, b, b * b %% 2147483647 AS c, a // 7 %% 200 AS h FROM (SELECT i, a, a * a %% 2147483647 AS b
+		FROM (SELECT i, (i * i %% 2147483647 * 48271 + i * 69621) %% 2147483647 AS a FROM range(%d) t(i))))`, int64(days)*86400_000_000/int64(rows), rows)
+}
+
+// requestFile returns a file of requests that DuckDB has written.
+func (b *bench) requestFile(rows, days int, format string) (string, error) {
+	path := filepath.Join(b.dir, fmt.Sprintf("requests-%d-%d.%s", rows, days, format))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	if _, err := duckdbVersion(); err != nil {
+		return "", err
+	}
+	write := fmt.Sprintf("COPY (%s) TO %s (FORMAT %s)", requests(rows, days), literal(path+".partial"), format)
+	if _, err := program("duckdb", "-init", os.DevNull, "-bail", "-c", write).text(); err != nil {
+		return "", err
+	}
+	return path, os.Rename(path+".partial", path)
+}
+
+func createCube(options, aggregates, from string) string {
+	return fmt.Sprintf("CREATE CUBE c WITH (%s) AS SELECT %s FROM %s GROUP BY %s", options, aggregates, from, cubeGroups)
+}
+
+func (b *bench) cubeIngest() error {
+	rows := b.scaled(10_000_000)
+	t := b.table(fmt.Sprintf("%d rows of CSV into a cube with a grain of a minute, against a plain GROUP BY on its minimal layer of 200 cells.", rows),
+		"cube, ms", "GROUP BY, ms", "ratio", "target", "cube, MB", "GROUP BY, MB")
+	for _, c := range []struct {
+		name, aggregates, tilt string
+		days                   int
+	}{
+		{"sums over a day", cubeSums, "natural", 1}, {"sums over a year", cubeSums, "natural", 365},
+		{"sums over a year, logarithmic", cubeSums, "logarithmic", 365},
+		{"sketches over a day", cubeSketches, "natural", 1}, {"sketches over a year", cubeSketches, "natural", 365},
+	} {
+		t.run("ingest "+c.name, func() ([]string, error) {
+			path, err := b.requestFile(rows, c.days, "csv")
+			if err != nil {
+				return nil, err
+			}
+			const sums = "SELECT region, city, host, " + cubeSums + " FROM %s GROUP BY ALL"
+			create := createCube("tilt => "+literal(c.tilt), c.aggregates, literal(path))
+			if _, err := agree(b.riffle(create+";"+fmt.Sprintf(sums, "c")), b.riffle(fmt.Sprintf(sums, literal(path)))); err != nil {
+				return nil, err
+			}
+			took, err := b.race(each(b.riffle(create), b.riffle(fmt.Sprintf("SELECT region, city, host, %s FROM %s GROUP BY ALL", c.aggregates, literal(path))))...)
+			if err != nil {
+				return nil, err
+			}
+			speed := ratio(took[1].time, took[0].time)
+			return []string{ms(took[0].time), ms(took[1].time), times(speed), b.atLeast(speed, 0.5), mb(took[0].peak), mb(took[1].peak)}, nil
+		})
+	}
+	return nil
+}
+
+func folderBytes(dir string) (bytes int64, err error) {
+	err = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			bytes += info.Size()
+		}
+		return err
+	})
+	return bytes, err
+}
+
+// cubeQuestion is one question about a period. exact is what both must agree on, if not the whole answer.
+type cubeQuestion struct{ name, from, to, ours, theirs, exact string }
+
+func cubeQuestions() []cubeQuestion {
+	const (
+		sums     = "city, count(*), sum(bytes), max(latency)"
+		sketches = "city, approx_count_distinct(client), approx_quantile(latency, 0.99), "
+	)
+	var all []cubeQuestion
+	for _, p := range [][3]string{{"a day", "2025-12-09", "2025-12-10"}, {"a month", "2025-03-01", "2025-04-01"},
+		{"nine months", "2025-01-01", "2025-10-01"}, {"the year", "2025-01-01", "2026-01-01"}} {
+		all = append(all, cubeQuestion{"sums for " + p[0], p[1], p[2], sums, sums, sums},
+			cubeQuestion{"sketches for " + p[0], p[1], p[2], sketches + "frequent_items(server, top => 10)", sketches + "approx_top_k(server, 10)", sums})
+	}
+	return all
+}
+
+// cubeQueries times each question within a process that has the data open, and as a whole process.
+func (b *bench) cubeQueries() error {
+	rows := b.scaled(100_000_000)
+	if !slices.ContainsFunc(cubeQuestions(), func(q cubeQuestion) bool { return b.only.MatchString("query " + q.name) }) {
+		return nil
+	}
+	path, err := b.requestFile(rows, 365, "parquet")
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp(b.dir, "cube")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // scratch
+	built, err := b.riffle(createCube("time => time", cubeSketches, "("+requests(rows, 365)+")"), "--data", dir).measure()
+	if err != nil {
+		return err
+	}
+	stored, storedErr := folderBytes(dir)
+	parquet, parquetErr := folderBytes(path)
+	if err := errors.Join(storedErr, parquetErr); err != nil {
+		return err
+	}
+	b.table(fmt.Sprintf("%d rows over a year: the data folder of a cube with the sums and the sketches, and DuckDB's Parquet file.", rows),
+		"cube, MB", "Parquet, MB", "share", "target", "time to generate and build, s").
+		row("bytes", fmt.Sprintf("%.1f", float64(stored)/megabyte), mb(parquet), percent(float64(stored)/float64(parquet)),
+			b.verdict("under 1%", 100*stored < parquet), fmt.Sprintf("%.1f", built.time.Seconds()))
+	t := b.table("A period by city. The first times are of the query alone, in a process that has answered it before; the last are of whole processes.",
+		"riffle, ms", "DuckDB, ms", "ratio", "target", "riffle run --data, ms", "duckdb, ms", "ratio")
+	for _, q := range cubeQuestions() {
+		t.run("query "+q.name, func() ([]string, error) { return b.cubeQuestion(q, dir, path) })
+	}
+	return nil
+}
+
+func (b *bench) cubeQuestion(q cubeQuestion, dir, parquet string) ([]string, error) {
+	ours := func(items string) string {
+		return fmt.Sprintf("SELECT %s FROM c [FROM '%s' TO '%s'] GROUP BY city", items, q.from, q.to)
+	}
+	theirs := func(items string) string {
+		return fmt.Sprintf("SELECT %s FROM %s WHERE time >= '%s' AND time < '%s' GROUP BY city", items, literal(parquet), q.from, q.to)
+	}
+	if q.ours == q.exact {
+		if _, err := agree(b.riffle(ours(q.exact), "--data", dir), b.duckdb(theirs(q.exact))); err != nil {
+			return nil, err
+		}
+	}
+	once := *b
+	once.runs = 1
+	whole, err := once.race(each(b.riffle(ours(q.ours), "--data", dir), b.duckdb(theirs(q.theirs)))...)
+	if err != nil {
+		return nil, err
+	}
+	us, ourErr := b.timeInFolder(dir, ours(q.ours))
+	them, theirErr := b.timeInDuckDB(theirs(q.theirs), whole[1].time)
+	if err := errors.Join(ourErr, theirErr); err != nil {
+		return nil, err
+	}
+	lead := ratio(them, us)
+	return []string{ms(us), ms(them), times(lead), b.atLeast(lead, 100), ms(whole[0].time), ms(whole[1].time), times(ratio(whole[1].time, whole[0].time))}, nil
+}
+
+// inFolder calls use with a function that runs scripts on a data folder.
+func (b *bench) inFolder(dir string, use func(run func(script string) error) error) error {
+	d, err := db.Open(db.Options{FS: store.OS(dir), Threads: b.threads})
+	if err != nil {
+		return err
+	}
+	session := d.Session(engine.Config{})
+	err = use(func(script string) error {
+		return session.Run(context.Background(), script, engine.Encode(io.Discard, "csv"))
+	})
+	return errors.Join(err, d.Close())
+}
+
+func (b *bench) timeInFolder(dir, query string) (best time.Duration, err error) {
+	best = time.Hour
+	err = b.inFolder(dir, func(run func(string) error) error {
+		for range 1 + b.runs {
+			start := time.Now()
+			if err := run(query); err != nil {
+				return err
+			}
+			best = min(best, time.Since(start))
+		}
+		return nil
+	})
+	return best, err
+}
+
+// timeInDuckDB returns the best time by DuckDB's own timer. A query that takes over two
+// seconds as a whole process is run once only.
+func (b *bench) timeInDuckDB(query string, whole time.Duration) (time.Duration, error) {
+	runs := 1 + b.runs
+	if whole > 2*time.Second {
+		runs = 1
+	}
+	args := []string{"-init", os.DevNull, "-bail", "-c", fmt.Sprintf("SET threads = %d; SET parquet_metadata_cache = true", b.threads), "-c", ".timer on"}
+	out, err := program("duckdb", append(args, slices.Repeat([]string{"-c", query}, runs)...)...).text()
+	var took []time.Duration
+	for line := range strings.Lines(out) {
+		if rest, timed := strings.CutPrefix(line, "Run Time (s): real "); timed {
+			seconds, parseErr := strconv.ParseFloat(strings.Fields(rest)[0], 64)
+			took, err = append(took, time.Duration(seconds*float64(time.Second))), errors.Join(err, parseErr)
+		}
+	}
+	if len(took) == 0 {
+		return 0, errors.Join(err, errors.New("duckdb printed no time"))
+	}
+	return slices.Min(took), err
+}
