@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -35,13 +36,20 @@ func putSlice[T any](v *batch.Vector, values []T) error {
 		v.Floats = values
 	case []string:
 		v.Reset(len(values))
+		spans, size := v.Spans[:len(values)], 0
 		for i, s := range values {
-			putText(v, i, s)
+			spans[i], size = batch.SpanOf(size, len(s)), size+len(s)
 		}
+		data := slices.Grow(v.Data, size)[:size]
+		for i, s := range values {
+			copy(data[spans[i].Off():], s)
+		}
+		v.Data = data
 	case []time.Time:
 		v.Reset(len(values))
-		for i, t := range values {
-			v.Ints[i] = t.UnixMicro()
+		micros := v.Ints[:len(values)]
+		for i := range values {
+			micros[i] = values[i].UnixMicro()
 		}
 	default:
 		all := reflect.ValueOf(values)
@@ -103,8 +111,6 @@ type pushed struct {
 	scanned        []int
 }
 
-const pushChunk = 4 * batch.Size
-
 func (p *pushed) Scan(_ context.Context, columns []int) (connect.Scan, error) {
 	p.scanned = columns
 	return p, nil
@@ -132,7 +138,7 @@ func (c *pushedChunk) Claim() error {
 	if c.claimed == c.rows {
 		return io.EOF
 	}
-	c.from, c.batch.Len = c.claimed, min(pushChunk, c.rows-c.claimed)
+	c.from, c.batch.Len = c.claimed, min(batch.Size, c.rows-c.claimed)
 	c.claimed += c.batch.Len
 	return nil
 }

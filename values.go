@@ -118,7 +118,7 @@ func put(v *batch.Vector, i int, x reflect.Value) error {
 	case kind == batch.Float:
 		v.Floats[i] = x.Float()
 	case kind == batch.Text:
-		putText(v, i, x.String())
+		v.Spans[i], v.Data = batch.SpanOf(len(v.Data), x.Len()), append(v.Data, x.String()...)
 	case kind == batch.Bool:
 		if v.Ints[i] = 0; x.Bool() {
 			v.Ints[i] = 1
@@ -156,11 +156,6 @@ func put(v *batch.Vector, i int, x reflect.Value) error {
 		}
 	}
 	return nil
-}
-
-// putText is SetText for a string, in a vector that is no view.
-func putText(v *batch.Vector, i int, s string) {
-	v.Spans[i], v.Data = batch.SpanOf(len(v.Data), len(s)), append(v.Data, s...)
 }
 
 // putAll makes v a vector of n values, of the type that typeOf gives for them.

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -23,19 +24,24 @@ func librarySuite(b *bench) error {
 	}
 	t := b.table(fmt.Sprintf("%d meter readings, pushed %d at a time into a view of an engine in memory, from Open to the view's last row; "+
 		"and the same query on a CSV file of them.", rows, libraryPush), "package, ms", "riffle run, ms", "ratio", "target")
-	for _, c := range [][2]string{
-		{"groups", "SELECT city, count(*), max(kwh), max(time), max(meter) FROM %s GROUP BY city"},
-		{"one column", "SELECT count(*), max(kwh) FROM %s WHERE kwh > 0.2"},
-		{"sliding top", fmt.Sprintf("SELECT window_end, meter, max(kwh) AS peak FROM %%s [LAST %d ROWS EVERY %d ROWS] "+
+	const all, filter = "kwh DOUBLE, time TIMESTAMP, meter BIGINT, city TEXT", "SELECT count(*), max(kwh) FROM %s WHERE kwh > 0.2"
+	for _, c := range []libraryCase{
+		{"groups", all, "SELECT city, count(*), max(kwh), max(time), max(meter) FROM %s GROUP BY city"},
+		{"filter, pushing its one column", "kwh DOUBLE", filter},
+		{"filter, pushing all four", all, filter},
+		{"sliding top", all, fmt.Sprintf("SELECT window_end, meter, max(kwh) AS peak FROM %%s [LAST %d ROWS EVERY %d ROWS] "+
 			"GROUP BY meter ORDER BY peak DESC, meter LIMIT 5", rows/10, rows/50)},
-		{"sketches", "SELECT city, approx_count_distinct(meter), approx_quantile(kwh, 0.99) FROM %s GROUP BY city"},
+		{"sketches", all, "SELECT city, approx_count_distinct(meter), approx_quantile(kwh, 0.99) FROM %s GROUP BY city"},
 	} {
-		t.run("library "+c[0], func() ([]string, error) { return b.library(data, path, c[1]) })
+		t.run("library "+c.name, func() ([]string, error) { return b.library(data, path, c) })
 	}
 	return nil
 }
 
 const libraryPush = 100_000
+
+// libraryCase is a query, with a verb for its source, and the columns that are pushed for it.
+type libraryCase struct{ name, columns, query string }
 
 type readings struct {
 	time  []time.Time
@@ -66,18 +72,21 @@ func loadReadings(path string) (r readings, err error) {
 }
 
 // pushed returns the rows that a query's view ends with, as CSV, and how long it took to have them.
-func (b *bench) pushed(r readings, query string) (lines []string, took time.Duration, err error) {
+func (b *bench) pushed(r readings, c libraryCase) (lines []string, took time.Duration, err error) {
+	runtime.GC() // so that no run pays for the engine of the one before
 	ctx, start := context.Background(), time.Now()
 	e, err := riffle.Open(riffle.Options{Threads: b.threads})
 	if err != nil {
 		return nil, 0, err
 	}
 	defer e.Close() //nolint:errcheck // it is in memory
-	_, err = e.Exec(ctx, "CREATE STREAM s (time TIMESTAMP, meter BIGINT, city TEXT, kwh DOUBLE); CREATE MATERIALIZED VIEW m AS "+fmt.Sprintf(query, "s"))
+	_, err = e.Exec(ctx, "CREATE STREAM s ("+c.columns+"); CREATE MATERIALIZED VIEW m AS "+fmt.Sprintf(c.query, "s"))
 	for from := 0; from < len(r.kwh) && err == nil; from += libraryPush {
 		to := min(from+libraryPush, len(r.kwh))
-		err = e.PushColumns(ctx, "s", riffle.Col("time", r.time[from:to]), riffle.Col("meter", r.meter[from:to]),
-			riffle.Col("city", r.city[from:to]), riffle.Col("kwh", r.kwh[from:to]))
+		columns := []riffle.Column{
+			riffle.Col("kwh", r.kwh[from:to]), riffle.Col("time", r.time[from:to]), riffle.Col("meter", r.meter[from:to]), riffle.Col("city", r.city[from:to]),
+		}
+		err = e.PushColumns(ctx, "s", columns[:1+strings.Count(c.columns, ",")]...)
 	}
 	if err != nil {
 		return nil, 0, err
@@ -97,8 +106,8 @@ func (b *bench) pushed(r readings, query string) (lines []string, took time.Dura
 	return lines, time.Since(start), nil
 }
 
-func (b *bench) library(r readings, path, query string) ([]string, error) {
-	run := b.riffle(fmt.Sprintf(query, literal(path)))
+func (b *bench) library(r readings, path string, c libraryCase) ([]string, error) {
+	run := b.riffle(fmt.Sprintf(c.query, literal(path)))
 	printed, err := run.text()
 	if err != nil {
 		return nil, err
@@ -107,7 +116,7 @@ func (b *bench) library(r readings, path, query string) ([]string, error) {
 	want := strings.Split(strings.NewReplacer(".0,", ",", ".0\n", "\n").Replace(printed+"\n"), "\n")
 	var ours, theirs []time.Duration
 	for range b.runs {
-		got, took, err := b.pushed(r, query)
+		got, took, err := b.pushed(r, c)
 		if err != nil {
 			return nil, err
 		}

@@ -234,13 +234,14 @@ func (x *inference) withValues(known map[int]Arg, err error) (map[int]Arg, error
 	return x.from(valued)
 }
 
-// Joinable reports whether JoinInserts can make one statement of two.
+// Joinable reports whether JoinInserts can make one statement of two, each of which
+// then stores as many rows as it lists.
 func Joinable(a, b *sql.Insert) bool {
 	plain := func(st *sql.Insert) bool {
 		_, ok := st.Query.Body.(*sql.Values)
-		return ok && st.Query.With == nil && st.Query.OrderBy == nil && st.Query.Limit == nil && st.Query.Offset == nil && st.OnConflict == ""
+		return ok && st.Query.With == nil && st.Query.OrderBy == nil && st.Query.Limit == nil && st.Query.Offset == nil && st.OnConflict != sql.Ignore
 	}
-	return plain(a) && plain(b) && a.Name.Name == b.Name.Name &&
+	return plain(a) && plain(b) && a.Name.Name == b.Name.Name && a.OnConflict == b.OnConflict &&
 		slices.EqualFunc(a.Columns, b.Columns, func(x, y sql.Ident) bool { return x.Name == y.Name })
 }
 

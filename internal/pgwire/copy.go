@@ -44,7 +44,7 @@ func readCopyFormat(options []*sql.Option) (*copyFormat, error) {
 		}
 		given[o.Name.Name] = o.Value.(*sql.Literal).Text
 	}
-	f := &copyFormat{header: slices.Contains([]string{"true", "on", "1", "match"}, given["header"])}
+	f := &copyFormat{header: slices.Contains([]string{"true", "on", "1"}, given["header"])}
 	delimiter, quote := "\t", cmp.Or(given["quote"], `"`)
 	switch name := strings.ToLower(given["format"]); name {
 	case "", "text":
@@ -63,6 +63,8 @@ func readCopyFormat(options []*sql.Option) (*copyFormat, error) {
 	switch encoding := strings.ToLower(given["encoding"]); {
 	case len(delimiter) != 1 || len(quote) != 1 || delimiter == quote || strings.ContainsAny(delimiter+quote, "\r\n"):
 		return nil, failf(invalidValue, "DELIMITER and QUOTE must be two different characters of one byte, and neither a line's end")
+	case !slices.Contains([]string{"", "true", "on", "1", "false", "off", "0"}, given["header"]):
+		return nil, failf(notSupported, "HEADER %s is not supported", given["header"]).hintf("use true or false")
 	case cmp.Or(given["escape"], quote) != quote:
 		return nil, failf(notSupported, "an ESCAPE other than the QUOTE is not supported")
 	case encoding != "" && encoding != "utf8" && encoding != "utf-8":

@@ -79,7 +79,7 @@ func (c *copyChunk) Claim() error {
 			return err
 		}
 		if end := len(c.buf); c.drained {
-			if !c.binary && end > 0 && c.buf[end-1] != '\n' {
+			if !c.binary && end > start && c.buf[end-1] != '\n' {
 				c.buf = append(c.buf, '\n')
 			}
 			c.data = c.buf[start:]
@@ -111,10 +111,12 @@ func (c *copyChunk) fill(size int) error {
 	return nil
 }
 
-// headerSize returns the bytes that the binary format has before its first row, if the buffer starts there.
+// headerSize returns the bytes of the binary format's header, or of a byte-order mark, at the start of the data.
 func (c *copyChunk) headerSize() (int, error) {
-	if !c.binary || c.begun {
+	if c.begun {
 		return 0, nil
+	} else if !c.binary {
+		return len(c.buf) - len(bytes.TrimPrefix(c.buf, []byte("\ufeff"))), nil
 	}
 	if n := len(binaryHeader); len(c.buf) >= n && bytes.HasPrefix(c.buf, []byte(binaryHeader[:n-6])) {
 		if size := n + int(binary.BigEndian.Uint32(c.buf[n-4:])); size <= len(c.buf) {

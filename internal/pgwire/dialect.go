@@ -158,7 +158,8 @@ func (t *translation) node(n sql.Node) sql.Node {
 	case *sql.Cast:
 		return t.cast(n)
 	case *sql.SelectItem:
-		if name, _, _ := strings.Cut(strings.ToLower(n.Text), "("); n.Alias.Name == "" && (macro(name) != "" || name == "current_setting") {
+		name, _, call := strings.Cut(strings.ToLower(n.Text), "(")
+		if n.Alias.Name == "" && call && (macro(name) != "" || name == "current_setting") {
 			n.Alias.Name = name
 		}
 	}

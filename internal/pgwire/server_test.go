@@ -283,6 +283,14 @@ func TestPipelinedInsertsAreOneWrite(t *testing.T) {
 	c.expect("1 125250 007 7", "SELECT count(DISTINCT arrival_time), sum(a), min(b), max(b) FROM s")
 	wantCode(t, "23505", "a batch with a repeated key", c.SendBatch(c.ctx, &clashing).Close())
 	c.expect("0", "SELECT count(*) FROM t")
+
+	c.do("CREATE TABLE latest (id BIGINT PRIMARY KEY, n BIGINT)")
+	var replacing pgx.Batch
+	for i := range 10 {
+		replacing.Queue("INSERT OR REPLACE INTO latest VALUES ($1, $2)", i%2, i)
+	}
+	check(t, c.SendBatch(c.ctx, &replacing).Close())
+	c.expect("0 8; 1 9", "FROM latest ORDER BY id")
 }
 
 func TestPortalsAndCursors(t *testing.T) {

@@ -185,7 +185,7 @@ func TestCopyRefusesBadRowsWhole(t *testing.T) {
 	_, err := c.PgConn().CopyFrom(c.ctx, iotest.TimeoutReader(strings.NewReader(good)), "COPY s FROM STDIN")
 	wantCode(t, queryCanceled, "a client that gives up", err)
 	check(t, c.copyIn("COPY s FROM STDIN", "1\t\\x41\\101\\n\r\n2\t\\N\r\n\\.\r\n"))
-	check(t, c.copyIn("COPY s (b, a) FROM STDIN CSV", "\"\",3\r\n,4"))
+	check(t, c.copyIn("COPY s (b, a) FROM STDIN CSV", "\ufeff\"\",3\r\n,4"))
 	check(t, c.copyIn("COPY s FROM STDIN (FORMAT jsonl)", `{"a": 5}`))
 	c.expect("1 AA; 2 <nil>; 3; 4 <nil>; 5 <nil>", "FROM s")
 }
