@@ -87,6 +87,11 @@ func (f *flow) open(objects []*object) error {
 	if err == nil {
 		f.lagLimit.Store(planned.LagLimit())
 		f.reader = f.db.newReader(planned, f.inputs, f.born, f.base.Position)
+		for _, v := range f.views {
+			if v.Replaced != nil { // so that what sinks have had is in steps of its own
+				f.reader.seams = append(f.reader.seams, v.Replaced.Position)
+			}
+		}
 	}
 	return err
 }

@@ -23,6 +23,7 @@ type reader struct {
 	position int64     // of the last record taken
 	woken    chan struct{}
 	ticked   int64
+	seams    []int64 // positions that no step reaches across
 }
 
 // cursor is a place in one input's log.
@@ -159,6 +160,11 @@ func (r *reader) round(do func(step) error) error {
 		}
 		if limit := r.LagLimit(); limit > 0 { // short steps, so that the rates can follow a burst
 			s.upTo = min(s.upTo, first+limit/100)
+		}
+		for _, seam := range r.seams {
+			if first <= seam {
+				s.upTo = min(s.upTo, seam)
+			}
 		}
 		s.tuning = r.Tune(first)
 		if err := do(s); err != nil {

@@ -64,7 +64,7 @@ func (e *emission) arrange(b *binder, root *Node, cols []Col) (_ *Node, redraw b
 			a.driver = a.driver.In[0]
 		}
 	}
-	whole := e.emit == sql.EmitSnapshot || e.emit == "" && (e.scheduled || e.pace <= Lively && !b.Delivered)
+	whole := e.emit == sql.EmitSnapshot || e.emit == "" && (e.scheduled || e.pace <= Lively)
 	prefer := Changes
 	if whole {
 		prefer = Snapshots
