@@ -248,7 +248,7 @@ func (s *server) supervise(ctx context.Context, d *db.DB, services []service) (e
 
 func servePostgres(ctx context.Context, l net.Listener, o httpapi.Options) error {
 	pg, err := pgwire.New(pgwire.Options{
-		NewSession: o.DB.Session, Password: o.Password, TLS: o.TLS, Log: o.Log,
+		NewSession: o.DB.Session, Password: o.Password, TLS: o.TLS, Log: o.Log, Version: release(),
 		MaxConnections: o.MaxConnections, MaxStatement: int(o.MaxStatement),
 	})
 	if err != nil {
