@@ -200,5 +200,5 @@ func (s *piles) persistValues(c *batch.Codec) {
 func (s *pileQuantiles) persist(c *batch.Codec) { s.persistValues(c) }
 func (s *weightedPiles) persist(c *batch.Codec) { s.both(func(p *piles) { p.persistValues(c) }) }
 
-func (s *itemsets) persist(c *batch.Codec) { s.Store.Persist(c) }
-func (s *contrast) persist(c *batch.Codec) { s.sides.Store.Persist(c) }
+func (s *itemsets) persist(c *batch.Codec) { s.Persist(c) }
+func (s *contrast) persist(c *batch.Codec) { s.sides.Persist(c) }

@@ -69,7 +69,7 @@ func (c *Codec) Check(ok bool) bool {
 // Close writes what is left to save, or checks that nothing is left to load.
 func (c *Codec) Close() error {
 	if c.Break(); c.Loading() && c.Check(c.at == len(c.buf)) {
-		if _, err := io.ReadFull(c.r, make([]byte, 1)); err != io.EOF { //nolint:errorlint // ReadFull returns it bare
+		if _, err := io.ReadFull(c.r, make([]byte, 1)); err != io.EOF {
 			c.Fail(err)
 			c.Check(false)
 		}

@@ -81,12 +81,18 @@ func BenchmarkSimilarViews(b *testing.B) {
 		name string
 		view func(i int) string
 	}{
-		{"aggregates", func(i int) string { return "SELECT k, " + calls[i%10] + ", " + calls[(i/10+1)%10] + from + "GROUP BY k" }},
-		{"equal", func(i int) string { return fmt.Sprint("SELECT k, count(*), sum(v)", from, "WHERE c = ", i, " GROUP BY k") }},
+		{"aggregates", func(i int) string {
+			return "SELECT k, " + calls[i%10] + ", " + calls[(i/10+1)%10] + from + "GROUP BY k"
+		}},
+		{"equal", func(i int) string {
+			return fmt.Sprint("SELECT k, count(*), sum(v)", from, "WHERE c = ", i, " GROUP BY k")
+		}},
 		{"greater", func(i int) string { // the first view is the one that takes half the rows
 			return fmt.Sprint("SELECT k, count(*), sum(v)", from, "WHERE v > ", (i+50)%100*100, " GROUP BY k")
 		}},
-		{"having", func(i int) string { return fmt.Sprint("SELECT k, count(*), sum(v)", from, "GROUP BY k HAVING count(*) > ", i) }},
+		{"having", func(i int) string {
+			return fmt.Sprint("SELECT k, count(*), sum(v)", from, "GROUP BY k HAVING count(*) > ", i)
+		}},
 		{"length", func(i int) string {
 			return fmt.Sprint("SELECT k, count(*), sum(v) FROM s [LAST ", 60+10*i, " SECONDS EVERY 10 SECONDS] GROUP BY k")
 		}},

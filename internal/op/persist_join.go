@@ -19,7 +19,7 @@ func (j *joinCore) Persist(c *batch.Codec) {
 	c.Int64(&j.passed[0], &j.passed[1])
 	for _, r := range j.stored {
 		if r.distinct == nil {
-			r.pool.Persist(c)
+			r.Persist(c)
 		} else {
 			r.distinct.Persist(c)
 			c.Int(&r.Len)

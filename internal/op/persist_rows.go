@@ -110,14 +110,14 @@ func (x *extent) Persist(c *batch.Codec) { c.Int(&x.next, &x.from, &x.to, &x.kee
 
 func (n *nth) Persist(c *batch.Codec) {
 	batch.Each(c, &n.states, func(x *nthState) {
-		x.extent.Persist(c)
+		x.Persist(c)
 		x.found.persistFlat(c)
 	})
 }
 
 func (f *framed) Persist(c *batch.Codec) {
 	batch.Each(c, &f.stacks, func(x *stacks) {
-		x.extent.Persist(c)
+		x.Persist(c)
 		x.own.persistFlat(c)
 		c.Int(&x.front, &x.busy, &x.shown)
 		c.Int32(&x.back)

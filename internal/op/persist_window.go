@@ -220,7 +220,7 @@ func (r *paneRows) persist(c *batch.Codec, _ []*pane) {
 }
 
 func (s *paneSummaries) persist(c *batch.Codec, inside []*pane) {
-	s.groups.Persist(c)
+	s.Persist(c)
 	batch.Flat(c, &s.latest)
 	batch.Flat(c, &s.info)
 	batch.Flat(c, &s.weights)
