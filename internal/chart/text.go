@@ -158,7 +158,7 @@ func short(x float64) string {
 		return "NULL"
 	case size >= 1e15 || size > 0 && size < 1e-3:
 		return strconv.FormatFloat(x, 'g', 2, 64)
-	case size >= 1e7:
+	case size >= 1e6:
 		power := int(math.Log10(size)) / 3
 		return strconv.FormatFloat(x/math.Pow(1000, float64(power)), 'g', 4, 64) + "  MGTP"[power:power+1]
 	case size >= 1000:

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/format"
 	"github.com/riffledb/riffle/internal/httpapi"
 	"github.com/riffledb/riffle/internal/sql"
 	"github.com/riffledb/riffle/internal/terminal"
@@ -67,7 +68,11 @@ func (s *shell) loop() (err error) {
 	if s.catalog, err = s.readCatalog(); err != nil { // this also tries a server's password
 		return err
 	}
-	s.screen.Say("%s", s.stderr.Dim(fmt.Sprintf("riffle, on %s. End statements with ; and type help for more.", cmp.Or(s.server, s.data, "no data folder, so nothing is kept"))))
+	where := "Nothing made here is kept; for that, give --data or --server."
+	if s.server != "" || s.data != "" {
+		where = "Working on " + s.server + s.data + "."
+	}
+	s.screen.Say("%s", s.stderr.Dim(where+"\nEnd statements with ; and type help for more."))
 	past := openHistory()
 	e := &terminal.Editor{
 		In: bufio.NewReader(os.Stdin), Out: s.stdout, Prompt: "riffle> ", More: "   ...> ",
@@ -131,7 +136,7 @@ func (s *shell) enter(entry, word string, signals <-chan os.Signal) error {
 		s.screen.Say("Results are shown as %s.", map[bool]string{true: "charts", false: "tables"}[s.chart])
 		return nil
 	case word == `\d`:
-		entry = "SHOW STREAMS; SHOW TABLES; SHOW VIEWS"
+		return s.listObjects()
 	case strings.HasPrefix(word, `\d `):
 		entry = "DESCRIBE " + strings.TrimSpace(entry)[3:]
 	case word[0] == '\\':
@@ -139,22 +144,46 @@ func (s *shell) enter(entry, word string, signals <-chan os.Signal) error {
 	}
 	start := time.Now()
 	s.screen, s.catalog = terminal.NewScreen(s.stdout, s.stderr), nil
-	err := s.execute(s.session, entry, cmp.Or(map[bool]string{true: chartFormat}[s.chart], "table"), signals)
+	form := "table"
+	if s.chart {
+		form = chartFormat
+	}
+	err := s.execute(s.session, entry, form, signals)
 	stats := s.session.Stats()
 	if local, ok := s.session.(*engine.Session); ok {
 		s.session = local.Successor()
 	}
 	if err == nil {
-		s.screen.Say("%s", s.stderr.Dim(fmt.Sprintf("%s, %.3f s", terminal.Rows(stats.RowsOut), time.Since(start).Seconds())))
+		outcome := "done"
+		if stats.RowsOut > 0 {
+			outcome = terminal.Rows(stats.RowsOut)
+		}
+		s.screen.Say("%s", s.stderr.Dim(fmt.Sprintf("%s in %.3f s", outcome, time.Since(start).Seconds())))
 	}
 	return explain(s.conclude(err, stats, 0), "", entry)
 }
 
+func (s *shell) listObjects() error {
+	catalog, err := s.readCatalog()
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, o := range catalog.Objects {
+		if !o.System {
+			fmt.Fprintf(&text, "%s %s\n", s.stdout.Dim(fmt.Sprintf("%-17s", o.Kind)), format.Harmless(o.Name))
+		}
+	}
+	_, err = io.WriteString(s.screen, cmp.Or(text.String(), "There are no objects yet.\n"))
+	return err
+}
+
+// readCatalog leaves the figures of the session as they are.
 func (s *shell) readCatalog() (*httpapi.Catalog, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	if client, ok := s.session.(*httpapi.Client); ok {
 		return client.Catalog(ctx)
 	}
-	return httpapi.CatalogOf(ctx, s.session.(*engine.Session))
+	return httpapi.CatalogOf(ctx, s.session.(*engine.Session).Successor())
 }

@@ -55,8 +55,10 @@ func TestEveryExampleGivesRowsOnTheDemo(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var feeding sync.WaitGroup
 	feeding.Go(func() { err = feed(ctx) })
-	for len(slices.DeleteFunc(d.Status().Streams, func(s db.StreamStatus) bool { return s.Rows > 4000 })) > 0 {
-		time.Sleep(time.Millisecond)
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if !slices.ContainsFunc(d.Status().Views, func(v db.ViewStatus) bool { return v.Rows == 0 }) {
+			break
+		}
 	}
 	stop()
 	if feeding.Wait(); err != nil {

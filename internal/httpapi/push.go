@@ -65,7 +65,7 @@ func (s *Server) pushStatus(name string, err error) int {
 	switch {
 	case fault:
 		return http.StatusInternalServerError
-	case disk || errors.Is(err, syscall.ENOSPC) || errors.Is(err, db.ErrClosed) || s.DB.Err() != nil:
+	case disk || s.unavailable(err):
 		return http.StatusServiceUnavailable
 	case errors.Is(err, db.ErrKeyReused) || data != nil && data.Cause == engine.Duplicate:
 		return http.StatusConflict
@@ -75,6 +75,11 @@ func (s *Server) pushStatus(name string, err error) int {
 		return http.StatusNotFound
 	}
 	return http.StatusBadRequest
+}
+
+// unavailable reports whether an error is due to the state of the server.
+func (s *Server) unavailable(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, db.ErrClosed) || s.DB.Err() != nil
 }
 
 // pushOptions returns the options of read() that the query string and the type give.

@@ -78,6 +78,7 @@ func TestAFailingDiskIsNotThePushersFault(t *testing.T) {
 	f.query("CREATE STREAM s (n BIGINT)", "")
 	fs.Inject(storetest.Fill, 0)
 	f.expect(503, "", push, "n\n1\n")
+	f.expect(503, "", "POST /v1/sql", "INSERT INTO s VALUES (1)")
 	fs.Heal()
 	f.expect(200, "", push, "n\n2\n")
 	f.expect(200, "ok", "GET /healthz", "")

@@ -101,16 +101,17 @@ func (s *Server) sql(x *exchange) error {
 // query is a session that serves one request.
 type query struct {
 	*engine.Session
-	id  string
-	ctx context.Context
-	end func()
+	server *Server
+	id     string
+	ctx    context.Context
+	end    func()
 }
 
 var errStopping = refusal{http.StatusServiceUnavailable, &relay.Problem{Code: "service_unavailable", Message: "the server is shutting down"}}
 
 // begin starts a session with the settings of the query string. The caller must end it.
 func (s *Server) begin(x *exchange, config engine.Config) (*query, error) {
-	q := &query{Session: s.DB.Session(config), id: rand.Text()}
+	q := &query{Session: s.DB.Session(config), server: s, id: rand.Text()}
 	for _, setting := range x.URL.Query()["set"] {
 		name, value, _ := strings.Cut(setting, "=")
 		if err := q.Set(name, value); err != nil {
@@ -149,13 +150,16 @@ func (q *query) run(sc *script, out engine.Output) error {
 	if errors.Is(context.Cause(q.ctx), errStopping) {
 		return errStopping
 	}
-	switch p := relay.ProblemOf(err, sc.SQL); p.Code {
-	case relay.Mistake:
+	p := relay.ProblemOf(err, sc.SQL)
+	switch {
+	case p.Code == relay.Internal:
+		return err
+	case p.Code == relay.Mistake:
 		return refusal{http.StatusBadRequest, p}
-	case relay.Failure, relay.Interrupted:
-		return refusal{http.StatusUnprocessableEntity, p}
+	case q.server.unavailable(err):
+		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
-	return err
+	return refusal{http.StatusUnprocessableEntity, p}
 }
 
 func (s *Server) interrupt(x *exchange) error {

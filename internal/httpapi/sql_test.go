@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -76,17 +78,13 @@ func TestLiveResultsComeAsTheyHappenAndEndAtShutdown(t *testing.T) {
 	await(t, rows, "shutting down")
 }
 
-func (f *fixture) client(stdin io.Reader, remarks *[]string) *Client {
-	return NewClient(must(url.Parse(f.url)), password, nil, engine.Config{
-		Stdin:  stdin,
-		Notice: func(text string) { *remarks = append(*remarks, text) },
-		Reject: func(r connect.Reject) { *remarks = append(*remarks, string(r.Record)) },
-	})
+func (f *fixture) client(stdin io.Reader) *Client {
+	return NewClient(must(url.Parse(f.url)), password, nil, engine.Config{Stdin: stdin, Notice: func(string) {}, Reject: func(connect.Reject) {}})
 }
 
 func TestTheClientGivesWhatASessionGives(t *testing.T) {
 	f := start(t, Options{})
-	client, local := f.client(nil, new([]string)), engine.NewSession(engine.Config{})
+	client, local := f.client(nil), engine.NewSession(engine.Config{})
 	for _, script := range []string{
 		"SET time_zone = 'Asia/Kolkata'",
 		"SELECT * FROM read('gen://flows', rows => 5000)",
@@ -116,7 +114,7 @@ func TestTheClientSendsStdinAndInterrupts(t *testing.T) {
 	in, feed := io.Pipe()
 	defer func() { _ = feed.Close() }()
 	rejected := make(chan string)
-	client := f.client(in, new([]string))
+	client := f.client(in)
 	client.config.Reject = func(r connect.Reject) { rejected <- string(r.Record) }
 	var out strings.Builder
 	done := make(chan error)
@@ -131,4 +129,35 @@ func TestTheClientSendsStdinAndInterrupts(t *testing.T) {
 		t.Errorf("got %q, %v and %+v", &out, err, client.Stats())
 	}
 	f.expect(http.StatusNotFound, "", "POST /v1/queries/x/interrupt", "")
+}
+
+func TestRowsOnStdinThatAreCutShortAreNotStored(t *testing.T) {
+	f := start(t, Options{})
+	f.query("CREATE STREAM s (n BIGINT)", "")
+	for _, script := range []string{"COPY s FROM STDIN (FORMAT csv, HEADER)", "INSERT INTO s SELECT * FROM stdin"} {
+		for _, rows := range []int{2, 100_000} {
+			form := "--b\r\nContent-Disposition: form-data; name=sql\r\n\r\n%s\r\n--b\r\nContent-Disposition: form-data; name=stdin\r\n\r\nn\n%s"
+			answer := f.open("POST /v1/sql", strings.NewReader(fmt.Sprintf(form, script, strings.Repeat("1\n", rows))), "Content-Type: multipart/form-data; boundary=b")
+			if answer.StatusCode/100 != 4 {
+				t.Errorf("%s gives %d", script, answer.StatusCode)
+			}
+		}
+	}
+	f.query("SELECT count(*) AS n FROM s", "n\n0\n")
+}
+
+func TestTLS(t *testing.T) {
+	lender := httptest.NewTLSServer(nil) // of a certificate
+	defer lender.Close()
+	f := start(t, Options{TLS: lender.TLS})
+	base := must(url.Parse(strings.Replace(f.url, "http", "https", 1)))
+	if _, err := NewClient(base, password, lender.Client().Transport.(*http.Transport).TLSClientConfig, engine.Config{}).Catalog(t.Context()); err != nil {
+		t.Error(err)
+	}
+	if _, err := NewClient(base, password, nil, engine.Config{}).Catalog(t.Context()); err == nil || !strings.Contains(err.Error(), "certificate") {
+		t.Errorf("an unknown certificate gives %v", err)
+	}
+	if _, err := f.client(nil).Catalog(t.Context()); err == nil {
+		t.Error("plain HTTP is answered")
+	}
 }

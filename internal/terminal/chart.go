@@ -16,7 +16,7 @@ func Charts(w io.Writer, notice func(string)) engine.Output {
 	return spaced(w, func(r engine.Result) (engine.Sink, error) {
 		data := chart.NewData(r)
 		if data == nil {
-			notice("no chart fits these columns; it takes a number, and a time or a name to draw it against")
+			notice("no chart fits: that takes a number, and a time or a name to draw it against")
 			return Tables(w)(r)
 		}
 		c := &charted{Data: data, w: w, live: r.Live}

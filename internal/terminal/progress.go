@@ -35,6 +35,9 @@ func progressLine(s engine.Stats, elapsed time.Duration) string {
 	if elapsed >= time.Minute {
 		clock = elapsed.Truncate(time.Second).String()
 	}
+	if s.RowsIn == 0 && s.RowsOut > 0 { // a subscription
+		return fmt.Sprintf("%s received in %s", Rows(s.RowsOut), clock)
+	}
 	line := fmt.Sprintf("%s in %s, %s a second", Rows(s.RowsIn), clock, Rate(s.RowsIn, elapsed))
 	if s.Total <= 0 {
 		return line

@@ -125,7 +125,8 @@ export function moment(result, spec) {
   const paint = { lines: bars, bars, itemsets, rules, histogram, clusters }[spec.kind];
   function draw() {
     const rows = result.latest(spec.x);
-    const when = spec.x >= 0 && rows.length > 0 && h("span", { class: "note" }, ` at ${cell(rows[0][spec.x])}`);
+    const start = columns.findIndex((c) => c.name === "window_start");
+    const when = spec.x >= 0 && rows.length > 0 && h("span", { class: "note" }, ` ${start >= 0 && start !== spec.x ? `from ${cell(rows[0][start])} to` : "at"} ${cell(rows[0][spec.x])}`);
     put(element, h("figcaption", {}, columns[spec.values[0].column].name, when), ...(rows.length ? paint(rows, spec, columns) : []));
   }
   return { element, draw };

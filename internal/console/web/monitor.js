@@ -12,7 +12,7 @@ import { cell, duration, number, quoteName, size } from "./text.js";
 
 const pollEvery = 1000, catalogEvery = 5, keptRates = 60;
 /** These columns are left to an object's own page. */
-const details = ["tilt", "grain", "covers from", "covers to", "shared with"];
+const details = ["tilt", "grain", "covers from", "covers to", "shared with", "emits", "error factor", "adaptations"];
 const order = ["streams", "views", "cubes", "tables", "sinks", "sites"].map((name) => `riffle_${name}`);
 
 /** @param {string} name */
@@ -160,7 +160,7 @@ export function objectPage(name, catalog, w, open) {
   if (!object) return { element: h("section", { class: "card" }, h("p", {}, `There is no object called ${name}.`)) };
   const r = runner(), figures = h("dl", { class: "facts" }), rejects = h("div", { class: "page" }), quoted = quoteName(name);
   const action = (/** @type {string} */ title, /** @type {string} */ sql, /** @type {boolean} */ live) => h("button", { type: "button", click: () => open({ title, sql, live }) }, title);
-  const readable = object.kind !== "sink" && object.kind !== "cube", planned = object.kind.endsWith("view") && object.query;
+  const cube = object.kind === "cube", readable = object.kind !== "sink" && !cube, planned = object.kind.endsWith("view") && object.query;
   if (planned) void r.start(`EXPLAIN ${planned}`);
 
   function draw() {
@@ -172,8 +172,9 @@ export function objectPage(name, catalog, w, open) {
   const element = h("div", { class: "page" },
     h("div", { class: "heading" }, h("h1", {}, name), h("span", { class: "note" }, object.kind),
       readable && action("Query", `SELECT * FROM ${quoted} LIMIT 1000`, false), readable && action("Follow live", `SUBSCRIBE ${quoted}`, true)),
+    ...(cube ? [cubePicker(object, catalog, r), r.element] : []),
     h("section", { class: "card" }, figures, put(h("pre", { class: "sql" }), colored(inLines(object.definition), catalog)),
       h("div", { class: "schema" }, ...object.columns.map((c) => h("span", { class: "chip" }, c.name, h("small", {}, c.type))))),
-    object.kind === "cube" ? cubePicker(object, catalog, r) : r.problem, r.element, rejects);
+    ...(cube ? [] : [r.problem, r.element]), rejects);
   return { element, runner: r, update: draw };
 }

@@ -39,8 +39,8 @@ function bestPicture(result, names) {
   if (spec.values.length > 4 || (!windowed && spec.labels.length + spec.values.length > 3)) return "Table";
   if (spec.kind === "bars") return sample.length > 1 ? names[0] : "Table";
   const series = seriesOf(sample, spec).size, single = series === sample.length && !result.header.live;
-  if (series <= 1) return single ? "Table" : "Lines";
-  return series <= 1.5 * maxSeries && !single ? "Lines" : windowed ? "Bars" : "Table";
+  if (series <= 1.5 * maxSeries && !single) return "Lines";
+  return windowed && spec.labels.length > 0 ? "Bars" : "Table";
 }
 
 /** @param {Result} result */
