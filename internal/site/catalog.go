@@ -10,6 +10,7 @@ import (
 	"net"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -84,16 +85,19 @@ func (s *Site) enter() (err error) {
 	if err := s.apply(h); err != nil {
 		return err
 	}
-	_, err = l.conn.Subscribe(newsSubject+".*", func(m *nats.Msg) { s.hearNews(string(m.Data)) })
+	_, err = l.conn.Subscribe(newsSubject+".*", func(m *nats.Msg) { s.hearNews(h, string(m.Data)) })
 	if err == nil {
 		_, err = l.conn.Subscribe(presentSubject+s.Name, func(m *nats.Msg) { _ = m.Respond([]byte(s.Release)) }) // or it seems down
 	}
 	if err = cmp.Or(err, l.open()); err != nil {
 		return err
 	}
+	l.conn.SetReconnectHandler(s.lookNow)
+	l.conn.SetDisconnectErrHandler(func(*nats.Conn, error) { signal(s.news) })
 	s.link.Store(l)
 	s.hub.Store(h)
 	s.catchUp(s.ctx)
+	signal(s.news)
 	return nil
 }
 
@@ -164,7 +168,7 @@ func (s *Site) register(ctx context.Context, h *hub) error {
 		return errDisplaced
 	}
 	_, err = h.write(ctx, siteSubject+s.Name, after, h.pack(own, nil))
-	s.tell(h, "")
+	h.tell(s.Name, "", 0)
 	return err
 }
 
@@ -183,22 +187,39 @@ func onHost(url, host string) string {
 	return "nats://" + net.JoinHostPort(host, url[strings.LastIndexByte(url, ':')+1:])
 }
 
-// tell has all sites look at the results of a view, or at the catalog if id is empty.
-// If that is lost, they look a little later.
-func (s *Site) tell(h *hub, id string) { _ = h.conn.Publish(newsSubject+"."+s.Name, []byte(id)) }
-
-func (s *Site) hearNews(id string) {
+func (s *Site) hearNews(h *hub, news string) {
+	about, digits, _ := strings.Cut(news, " ")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v := s.views[id]; v != nil {
+	if v := s.views[about]; v != nil {
+		number, _ := strconv.ParseUint(digits, 36, 64)
+		v.told.Store(number)
 		signal(v.news)
+	} else if about == leaseKey {
+		h.renewed.Store(time.Now().UnixMicro())
 	} else {
 		signal(s.news)
 	}
 }
 
 // lookEvery is how often the hub is read when there is no news.
-const lookEvery = 2 * time.Second
+const lookEvery = 15 * time.Second
+
+// lookNow has the site read all that it may have missed.
+func (s *Site) lookNow(*nats.Conn) {
+	signal(s.news)
+	for _, v := range s.allViews() {
+		signal(v.news)
+	}
+}
+
+// pause returns how long to wait before looking at the hub again, given how the last look went.
+func pause(err error) time.Duration {
+	if err != nil {
+		return pingInterval
+	}
+	return lookEvery
+}
 
 // stay keeps the site among the others, given how its first try to enter went.
 func (s *Site) stay(err error) {
@@ -220,9 +241,8 @@ func (s *Site) stay(err error) {
 			h.lead(s.ctx, s.Name, s.coordinate)
 		}
 	})
-	for reached := true; sleep(s.ctx, lookEvery, s.news); {
-		err := s.sync(s.ctx)
-		if errors.Is(err, errDisplaced) {
+	for reached := true; sleep(s.ctx, pause(err), s.news); {
+		if err = s.sync(s.ctx); errors.Is(err, errDisplaced) {
 			s.stop(fmt.Errorf("site %s: %w", s.Name, err))
 		} else if reached != (err == nil) && s.ctx.Err() == nil {
 			if reached = !reached; reached {
@@ -236,7 +256,7 @@ func (s *Site) stay(err error) {
 }
 
 // lapse is how long a query that is no view is kept after its coordinator last asked.
-const lapse = 30 * time.Second
+const lapse = 4 * longestPoll
 
 func (s *Site) expire() {
 	s.mu.Lock()
@@ -420,7 +440,7 @@ func (s *Site) enact(ctx context.Context, e viewEntry, replace bool) error {
 		return fmt.Errorf("there is a global view %s already; use CREATE OR REPLACE, or another name", old.Name)
 	}
 	if err == nil {
-		defer s.tell(h, "")
+		defer h.tell(s.Name, "", 0)
 		after, err = h.write(ctx, subjectOf(e.Name), after, h.pack(e, nil))
 	}
 	if err != nil {

@@ -53,6 +53,7 @@ type member struct {
 	heard bool      // it has answered a poll, or failed to
 	down  time.Time // since when it has not answered, or zero
 	leave func()
+	again chan struct{} // has its poll start anew
 }
 
 // A report is the outcome of a poll.
@@ -144,7 +145,7 @@ func (c *conductor) enrol(ctx context.Context) {
 	for name := range sharing {
 		if c.members[name] == nil {
 			polling, leave := context.WithCancel(ctx)
-			m := &member{name: name, down: time.Now(), leave: leave, status: status{Clock: window.Dawn, First: window.Never, Newest: window.Dawn}}
+			m := &member{name: name, down: time.Now(), leave: leave, again: make(chan struct{}, 1), status: status{Clock: window.Dawn, First: window.Never, Newest: window.Dawn}}
 			c.members[name] = m
 			c.pollers.Go(func() { c.poll(polling, m) })
 		}
@@ -165,7 +166,10 @@ func (c *conductor) poll(ctx context.Context, m *member) {
 		r := report{member: m, err: c.site.checkRelease(m.name)}
 		if r.err == nil {
 			var got *reply
-			if got, _, r.err = c.site.call(ctx, m.name, &ask, nil); r.err == nil {
+			if got, r.err = c.callUntil(ctx, m, &ask); errors.Is(r.err, context.Canceled) && ctx.Err() == nil {
+				ask.Seen = 0
+				continue
+			} else if r.err == nil {
 				r.status, r.bytes = got.Status, got.bytes
 			}
 		}
@@ -186,6 +190,23 @@ func (c *conductor) poll(ctx context.Context, m *member) {
 			ask.Since = max(ask.Since, p.Version)
 		}
 	}
+}
+
+// callUntil is a call that is cancelled if the member is to be polled again.
+func (c *conductor) callUntil(ctx context.Context, m *member, r *request) (*reply, error) {
+	var watcher group
+	defer watcher.wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watcher.Go(func() {
+		select {
+		case <-m.again:
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	got, _, err := c.site.call(ctx, m.name, r, nil)
+	return got, cmp.Or(ctx.Err(), err)
 }
 
 // fail notes that a site has not answered. A query that is no view fails with a site that refuses it.
@@ -377,7 +398,13 @@ func (c *conductor) moveHorizon() {
 func (c *conductor) setHorizon(h horizon) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.horizon = horizon{max(c.horizon.Floor, h.Floor), max(c.horizon.Drop, h.Drop)}
+	if h = (horizon{max(c.horizon.Floor, h.Floor), max(c.horizon.Drop, h.Drop)}); h == c.horizon {
+		return
+	}
+	c.horizon = h
+	for _, m := range c.members {
+		signal(m.again)
+	}
 }
 
 // refresh makes one refresh from the sites that are ready. If one of them fails meanwhile, it makes none.
@@ -402,6 +429,7 @@ func (c *conductor) refresh(ctx context.Context, end, first int64) (made bool, e
 		if ctx.Err() != nil {
 			return false, ctx.Err()
 		}
+		signal(lost.member.again)
 		return false, c.fail(lost.member, lost.err)
 	}
 	if err == nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,7 +21,7 @@ const (
 	resultSubject  = "riffle.results."
 	leaseBucket    = "riffle_lease"
 	leaseKey       = "coordinator"
-	newsSubject    = "riffle.news"     // says that the hub has more about a view, or the catalog
+	newsSubject    = "riffle.news"     // says that the hub has more
 	presentSubject = "riffle.present." // a running site answers here
 )
 
@@ -36,6 +38,7 @@ type hub struct {
 	js               jetstream.JetStream
 	catalog, results jetstream.Stream
 	lease            jetstream.KeyValue
+	renewed          atomic.Int64 // when the site last heard that the lease had been
 }
 
 // openHub makes the hub's streams, unless they are there.
@@ -125,15 +128,18 @@ func (h *hub) entry(ctx context.Context, subject string, into any) (uint64, erro
 }
 
 // lead waits for the lease, and runs work for as long as the site holds it. The term, the
-// revision at which the lease was won, is higher than that of any earlier holder.
+// revision at which the lease was won, is higher than that of any earlier holder. The holder
+// says each time that it has renewed, which only spares the others from asking.
 func (h *hub) lead(ctx context.Context, site string, work func(ctx context.Context, term uint64)) {
 	var term uint64
-	for renewed := time.Now(); ; renewed = time.Now() {
-		var err error
-		if term, err = h.renew(ctx, site, 0); err == nil && time.Since(renewed) < leaseTime {
-			break
+	for {
+		if asked := time.Now(); asked.Sub(time.UnixMicro(h.renewed.Load())) > leaseTime/2 {
+			var err error
+			if term, err = h.renew(ctx, site, 0); err == nil {
+				break
+			}
 		}
-		if !sleep(ctx, leaseTime/4, nil) {
+		if !sleep(ctx, leaseTime/8, nil) {
 			return
 		}
 	}
@@ -145,6 +151,7 @@ func (h *hub) lead(ctx context.Context, site string, work func(ctx context.Conte
 		asked := time.Now()
 		if next, err := h.renew(ctx, site, revision); err == nil {
 			revision, renewed = next, asked
+			h.tell(site, leaseKey, 0)
 		}
 	}
 	resign()
@@ -171,6 +178,12 @@ func (h *hub) probe(site string) (release string, up bool) {
 		return "", false
 	}
 	return string(m.Data), true
+}
+
+// tell says to all sites that the hub has a message, with this number, about a view, the
+// lease, or the catalog if about is empty. If that is lost, they look a little later.
+func (h *hub) tell(site, about string, number uint64) {
+	_ = h.conn.Publish(newsSubject+"."+site, []byte(about+" "+strconv.FormatUint(number, 36)))
 }
 
 // coordinator returns the site that holds the lease, or "".

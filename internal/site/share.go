@@ -147,7 +147,7 @@ func (p *share) update(change func()) {
 }
 
 // longestPoll is how long a request for a status waits for a change.
-const longestPoll = 2 * time.Second
+const longestPoll = 15 * time.Second
 
 func (p *share) report(ctx context.Context, r *request) (*status, error) {
 	p.mu.Lock()

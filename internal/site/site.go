@@ -93,7 +93,7 @@ const identityQuery = "site"
 
 // Start makes a database a site. If the hub cannot be reached, the site starts without it and
 // keeps trying; if the hub then refuses it, Done is closed.
-func Start(local *db.DB, o Options) (_ *Site, err error) {
+func Start(local *db.DB, o Options) (*Site, error) {
 	if err := checkName(o.Name); err != nil {
 		return nil, err
 	}
@@ -102,7 +102,8 @@ func Start(local *db.DB, o Options) (_ *Site, err error) {
 		shares: map[string]*share{}, trouble: map[string]string{}}
 	s.ctx, s.stop = context.WithCancelCause(context.Background())
 	local.Join(s)
-	if err = s.openHome(); err == nil && o.Join == "" {
+	err := s.openHome()
+	if err == nil && o.Join == "" {
 		s.ownHub, err = startHub(o)
 	}
 	if err == nil {

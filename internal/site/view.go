@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -68,6 +69,7 @@ type view struct {
 	types    []batch.Type
 	windowed bool
 	news     chan struct{}
+	told     atomic.Uint64 // the last message that there has been news of
 	ctx      context.Context
 	stop     context.CancelFunc
 
@@ -143,12 +145,16 @@ func (s *Site) copyView(v *view) {
 }
 
 func (v *view) follow() {
-	for alive := true; alive; alive = sleep(v.ctx, lookEvery, v.news) {
+	for wait := time.Duration(0); sleep(v.ctx, wait, v.news); {
+		err := errCutOff
 		if v.hub.conn.IsConnected() {
-			if err := v.catchUp(v.ctx); err != nil && v.ctx.Err() == nil {
-				v.site.Log.Debug("the results of a global view cannot be read just now", "view", v.Name, "error", err)
-			}
+			err = v.catchUp(v.ctx)
 		}
+		v.reading.Lock()
+		if wait = pause(err); err == nil && v.read < v.told.Load() { // the replica that answered was behind
+			wait = tick
+		}
+		v.reading.Unlock()
 	}
 }
 
@@ -230,7 +236,7 @@ func (s *Site) coordinate(ctx context.Context, term uint64) {
 	defer running.wait()
 	if len(s.Replicas) > 0 {
 		running.Go(func() {
-			for alive := true; alive; alive = sleep(ctx, lookEvery, nil) {
+			for alive := true; alive; alive = sleep(ctx, silence, nil) {
 				s.hub.Load().standAside(ctx, s.Name)
 			}
 		})
@@ -329,7 +335,7 @@ func (s *scribe) write(ctx context.Context, r *record) (err error) {
 		}
 		r.first = cmp.Or(r.first, s.after)
 	}
-	if s.site.tell(s.hub, s.ID); time.Since(s.purged) > keepResults/60 {
+	if s.hub.tell(s.site.Name, s.ID, s.after); time.Since(s.purged) > keepResults/60 {
 		s.purge(ctx)
 	}
 	return nil
