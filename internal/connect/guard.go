@@ -112,19 +112,24 @@ func ExpandHome(path string) (string, error) {
 	return filepath.Join(home, rest), err
 }
 
-// resolve returns where a path leads, or would if it were made. It does not clean the
-// path first, since .. after a link is the parent of the link's target.
+// absolute is filepath.Abs, but does not clean the path, since .. after a link is the parent
+// of the link's target. Windows itself cleans first.
+func absolute(path string) (string, error) {
+	switch {
+	case filepath.IsAbs(path):
+		return path, nil
+	case filepath.Separator != '/':
+		return filepath.Abs(path)
+	}
+	base, err := os.Getwd()
+	return base + "/" + path, err
+}
+
+// resolve returns where a path leads, or would if it were made.
 func resolve(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		base, err := os.Getwd()
-		if err != nil {
-			return "", err
-		}
-		if filepath.Separator == '/' {
-			path = base + "/" + path
-		} else if path, err = filepath.Abs(path); err != nil { // Windows itself cleans first
-			return "", err
-		}
+	path, err := absolute(path)
+	if err != nil {
+		return "", err
 	}
 	resolved, err := filepath.EvalSymlinks(path)
 	dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))

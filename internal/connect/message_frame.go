@@ -3,9 +3,12 @@ package connect
 import (
 	"bytes"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/go-faster/jx"
 
+	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
 )
 
@@ -23,7 +26,7 @@ type framing struct {
 }
 
 // look finds the layout of some messages, if it can, and returns their records.
-func (f *framing) look(messages [][]byte) []byte {
+func (f *framing) look(schema *format.Schema, messages [][]byte) []byte {
 	votes := 0
 	for _, m := range messages {
 		if m = bytes.TrimLeft(m, "\ufeff[ \t\r\n"); bytes.HasPrefix(m, []byte("{")) {
@@ -38,7 +41,7 @@ func (f *framing) look(messages [][]byte) []byte {
 	if f.json {
 		name = ".jsonl"
 	}
-	if f.layout, f.unknown = f.schema.Sniff(name, text, false); f.unknown != nil || f.layout == nil {
+	if f.layout, f.unknown = schema.Sniff(name, text, false); f.unknown != nil || f.layout == nil {
 		f.layout = nil
 		return nil
 	}
@@ -58,7 +61,7 @@ func (f *framing) frameAll(messages [][]byte) (text []byte) {
 
 // infer learns the layout and the columns, or leaves the layout nil if it needs more messages.
 func (f *framing) infer(messages [][]byte) error {
-	records := f.look(messages)
+	records := f.look(f.schema, messages)
 	if f.layout == nil {
 		return f.unknown
 	}
@@ -79,7 +82,17 @@ func (f *framing) infer(messages [][]byte) error {
 // sniff finds the layout for declared columns. Until a record fits them it is found
 // afresh each time, so that a stray first message does not decide it.
 func (f *framing) sniff(messages [][]byte) {
-	if records := f.look(messages); f.layout != nil {
+	records := f.look(f.schema, messages)
+	cells := strings.FieldsFunc(string(f.header), func(r rune) bool { return strings.ContainsRune(",;|\t\"\n", r) || r == rune(f.options.Delimiter) })
+	names := func(c batch.Field) bool {
+		return slices.ContainsFunc(cells, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), c.Name) })
+	}
+	if len(f.header) > 0 && f.options.Header == nil && !slices.ContainsFunc(f.schema.Fields(), names) {
+		headless := f.options.Reading // a line that does not fit is bad, and not a header for all that
+		headless.Header = new(false)
+		records = f.look(format.NewSchema(headless), messages)
+	}
+	if f.layout != nil {
 		all := make([]int, len(f.schema.Fields()))
 		for i := range all {
 			all[i] = i

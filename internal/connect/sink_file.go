@@ -18,8 +18,9 @@ import (
 )
 
 // fileSink appends to a file, exactly once. Its position is the length that the file
-// had after the last delivery. After a crash the file may be longer, with the start of what
-// is now delivered again; those bytes are recognised and kept, so it never shrinks.
+// had after the last delivery, and its whole path, since the next process may start in
+// another folder. After a crash the file may be longer, with the start of what is now
+// delivered again; those bytes are recognised and kept, so it never shrinks.
 type fileSink struct {
 	path    string
 	guard   *Guard
@@ -62,17 +63,22 @@ func OpenFileSink(path string, opts Options, out Outflow, env Env) (Destination,
 	return &fileSink{path: path, guard: env.Guard, encoder: encoder, header: encoder.Header(nil)}, nil
 }
 
-func (s *fileSink) position() []byte { return strconv.AppendInt(nil, s.at, 10) }
+func (s *fileSink) position() []byte { return fmt.Appendf(nil, "%d %s", s.at, s.path) }
 
 func (s *fileSink) Prepare(_ context.Context, position []byte) (_ []byte, err error) {
-	if err := s.open(); err != nil {
-		return nil, err
-	}
 	if position != nil {
-		if s.at, err = strconv.ParseInt(string(position), 10, 64); err != nil {
+		at, path, _ := strings.Cut(string(position), " ")
+		if s.at, err = strconv.ParseInt(at, 10, 64); err != nil {
 			return nil, ErrPosition
 		}
-		return position, nil
+		s.path = path
+		return position, s.open()
+	}
+	if s.path, err = absolute(s.path); err != nil {
+		return nil, err
+	}
+	if err := s.open(); err != nil {
+		return nil, err
 	}
 	head, err := s.read(0, len(s.header))
 	if err == nil && s.size > 0 && !bytes.Equal(head, s.header) {

@@ -60,8 +60,10 @@ func (r *script) startSink(c *sql.Create) error {
 		r.sinks = append(r.sinks, d.sink)
 		return d, d.sink.Prepare(r.ctx)
 	}
-	r.waiting = append(r.waiting, q)
-	return nil
+	if r.waiting = append(r.waiting, q); q.live {
+		return nil
+	}
+	return r.finishFiles() // so that a later statement can read what it has written
 }
 
 // closeSinks ends those that the script has started.

@@ -117,12 +117,15 @@ func atUptime(now int64, uptime, then uint32) int64 { return now - int64(int32(u
 type losses struct {
 	known            bool
 	last, lastSize   uint32 // the newest number, and how far that datagram moved the sequence
-	countsAhead      bool   // a datagram's number includes its own records, as some exporters have it
+	votes            int    // for countsAhead, less those against; after a loss one may be wrong
 	gapFrom, gapSize uint32 // the latest numbers that were missed
 
 	datagrams, flows float64 // recently, for the mean size of a lost datagram
 	owed             float64 // flows that were lost, less those that came after all
 }
+
+// countsAhead reports whether a datagram's number includes its own records, as some exporters have it.
+func (l *losses) countsAhead() bool { return l.votes > 0 }
 
 // longestGap is the most numbers that count as lost. After more, the exporter has started again.
 const longestGap = 1 << 24
@@ -134,11 +137,13 @@ func (l *losses) advance(number, size uint32) float64 {
 		return -float64(size)
 	}
 	step := number - l.last
-	if l.known && size != l.lastSize && (step == size || step == l.lastSize) {
-		l.countsAhead = step == size
+	if l.known && step == size && step != l.lastSize {
+		l.votes = min(l.votes+1, 8)
+	} else if l.known && step == l.lastSize && step != size {
+		l.votes = max(l.votes-1, -8)
 	}
 	gap := step - l.lastSize
-	if l.countsAhead {
+	if l.countsAhead() {
 		gap = step - size
 	}
 	if !l.known || gap > longestGap {

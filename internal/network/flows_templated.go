@@ -135,7 +135,7 @@ func (c *collector) templated(flows []flow, d datagram) (*exporter, []flow, erro
 		e.countDatagram(sequence, came)
 	case !counted:
 		e.known = false
-	case e.countsAhead: // such an exporter counts only flows
+	case e.countsAhead(): // such an exporter counts only flows
 		e.countRecords(sequence, uint32(came))
 	default:
 		e.countRecords(sequence, uint32(came+options))

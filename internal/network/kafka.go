@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -60,7 +61,9 @@ func (k *kafkaTopic) describe(ctx context.Context) (topic kmsg.MetadataResponseT
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &k.topic}}
 	response, err := request.RequestWith(ctx, k.client)
-	if err != nil {
+	if errors.Is(err, io.EOF) {
+		return topic, errors.New("the broker closed the connection, as it does if it is stopping, or if the user, password, sasl or tls is not what it wants")
+	} else if err != nil {
 		return topic, err
 	}
 	if len(response.Topics) != 1 || response.Topics[0].ErrorCode == kerr.UnknownTopicOrPartition.Code {
