@@ -43,6 +43,7 @@ func suites() []suite {
 		{"learners", learnersSuite},
 		{"analysis", analysisSuite},
 		{"server", serverSuite},
+		{"sites", sitesSuite},
 		{"library", librarySuite},
 	}
 }
