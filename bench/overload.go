@@ -221,7 +221,7 @@ func relativeVariance(rows [][]float64, truth map[float64][]float64) (sum float6
 // sensorQueries returns heavy hitters, quantiles and itemsets of an hour of readings, each
 // by a sketch or exactly. A row is a key, a number and its bounds.
 func sensorQueries(path string, sketched bool) []string {
-	from := " FROM " + literal(path) + " [LAST 1 HOUR EVERY 1 MINUTE] "
+	from := " FROM " + literal(path) + " [LAST 1 HOUR EVERY 5 MINUTES] "
 	quantile, items, sets, bounds := "quantile", "", "", "count, count"
 	if sketched {
 		quantile, items, sets, bounds = "approx_quantile", ", error => 0.00002", ", error => 0.0001", "lower, upper"
@@ -244,7 +244,7 @@ func (b *bench) smallMachine() {
 		n := b.scaled(3_600_000)
 		path, err := b.generated(fmt.Sprintf("sensors-%d.jsonl", n), fmt.Sprintf(`SELECT TIMESTAMP '2025-01-01' + to_microseconds(row_number * 3600000000 // %d) AS time,
 			floor(pow(1000000, (hash(row_number) %% 1000003) / 1000003))::BIGINT AS sensor, row_number %% 16 AS zone,
-			round(exp(hash(-row_number) %% 100003 / 20000), 3) AS reading, items::BIGINT[] AS alarms FROM read('gen://baskets', rows => %[1]d)`, n))
+			round(exp(hash(-row_number) %% 100003 / 20000), 3) AS reading, items AS alarms FROM read('gen://baskets', rows => %[1]d)`, n))
 		if err != nil {
 			return nil, err
 		}

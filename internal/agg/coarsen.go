@@ -12,15 +12,8 @@ type Coarsener interface {
 	State
 	// Coarsen lets the error be 2^level times what was asked for, as far as the answer
 	// stays of use, and shrinks what is held to match. The bounds of results widen with
-	// it. A lower level restores the accuracy for the rows to come. It reports whether
-	// the error that is allowed has changed.
-	Coarsen(level int) bool
-}
-
-// Coarsen is Coarsener.Coarsen for any State. It reports false if the state is none.
-func Coarsen(s State, level int) bool {
-	c, can := s.(Coarsener)
-	return can && c.Coarsen(level)
+	// it. A lower level restores the accuracy for the rows to come.
+	Coarsen(level int)
 }
 
 // each changes every sketch that is held, shared or not, in a way that keeps its meaning.
@@ -43,33 +36,25 @@ func (s *sketches[T, P]) each(change func(*T)) {
 }
 
 // Coarsen implements Coarsener.
-func (s quantileEstimates) Coarsen(level int) bool {
-	coarse := s.asked
-	if coarse.Coarsen(&s.asked, level); coarse.Error() == s.empty.Error() {
-		return false
-	}
-	s.empty = coarse
+func (s quantileEstimates) Coarsen(level int) {
+	s.empty.Coarsen(&s.asked, level)
 	s.each(func(q *sketch.Quantiles) { q.Coarsen(&s.asked, level) })
-	return true
 }
 
 // Coarsen implements Coarsener. The error stays under the support, so that no frequent
 // item is missed, and leaves room for a top.
-func (s *itemSketches) Coarsen(level int) bool {
+func (s *itemSketches) Coarsen(level int) {
 	least := 2 * min(s.top, 1<<24)
 	if s.support != nil {
 		least = min(least, 1+int(1/asFloat(s.support)))
 	}
-	if !s.empty.Coarsen(level, int64(least)) {
-		return false
-	}
+	s.empty.Coarsen(level, int64(least))
 	s.each((*sketch.Heavy).Shrink)
-	return true
 }
 
 // Coarsen implements Coarsener. The error stays under the support, so that no frequent
 // set is missed.
-func (s *lossyItemsets) Coarsen(level int) bool {
+func (s *lossyItemsets) Coarsen(level int) {
 	most := big.NewRat(1, 20)
 	if s.query.support != nil {
 		most.Mul(s.query.support, big.NewRat(9, 10))
@@ -81,15 +66,12 @@ func (s *lossyItemsets) Coarsen(level int) bool {
 	if epsilon.Cmp(s.asked) < 0 {
 		epsilon = s.asked
 	}
-	return s.counter.SetError(ratioOf(epsilon))
+	s.counter.SetError(ratioOf(epsilon), level > 0)
 }
 
 // Coarsen implements Coarsener.
-func (s *clusterings) Coarsen(level int) bool {
+func (s *clusterings) Coarsen(level int) {
 	size := max(s.asked>>level, 2*s.k)
-	if !s.empty.Resize(size) {
-		return false
-	}
+	s.empty.Resize(size)
 	s.each(func(m *learn.MicroClusters) { m.Resize(size) })
-	return true
 }

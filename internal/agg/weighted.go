@@ -209,10 +209,21 @@ func (s *paired[T, P]) Decode(d *batch.Decoder, slot int32) {
 	s.inner.Decode(d, slot)
 }
 
+func (s *paired[T, P]) persist(c *batch.Codec) {
+	n := c.Count(len(s.at))
+	s.cells.Grow(n)
+	c.Encoded(n, func(e *batch.Encoder, i int) { P(&s.at[i]).Encode(e) }, func(d *batch.Decoder, i int) { P(&s.at[i]).Decode(d) })
+	Persist(c, s.inner, n)
+}
+
 func (s *paired[T, P]) Bytes() int { return s.cells.Bytes() + s.inner.Bytes() }
 
 // Coarsen implements Coarsener.
-func (s *paired[T, P]) Coarsen(level int) bool { return Coarsen(s.inner, level) }
+func (s *paired[T, P]) Coarsen(level int) {
+	if inner, can := s.inner.(Coarsener); can {
+		inner.Coarsen(level)
+	}
+}
 
 // weightsOf returns the weight of each row, which is the last argument.
 func weightsOf(args []*batch.Vector) []float64 { return args[len(args)-1].Floats }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -21,10 +22,17 @@ func (a *allowances) declareAllowances(flags *pflag.FlagSet) {
 	flags.StringVar(&a.lifetime, "lifetime", "", "with adapt = on, make the battery last for this `time`, such as '8 hours'")
 }
 
-const leastCores = 0.01
+const (
+	leastCores = 0.01
+	// programMemory is what the process has besides what the runtime counts: mostly its code.
+	programMemory = 24 << 20
+)
 
-func (a *allowances) applyAllowances() (err error) {
+func (a *allowances) applyAllowances(memory int64) (err error) {
 	a.shared = &engine.Budget{CPUTime: cpuTime, Power: os.DirFS("/sys/class/power_supply")}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		a.shared.Confine = func() { debug.SetMemoryLimit(memory - programMemory) }
+	}
 	if a.cpu != "" {
 		number, percent := strings.CutSuffix(a.cpu, "%")
 		if a.shared.Cores, err = strconv.ParseFloat(number, 64); percent {

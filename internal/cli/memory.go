@@ -38,7 +38,7 @@ func (r *resources) apply() (err error) {
 	runtime.GOMAXPROCS(r.threads) // 0 changes nothing
 	if r.budget, err = memoryBudget(r.memory); err == nil {
 		tuneCollector(r.budget)
-		err = r.applyAllowances()
+		err = r.applyAllowances(r.budget)
 	}
 	return err
 }

@@ -29,6 +29,8 @@ type Budget struct {
 	// Linux's /sys/class/power_supply is.
 	Lifetime time.Duration
 	Power    fs.FS
+	// Confine, unless nil, is called when the limit on memory comes to be for the whole process.
+	Confine func()
 
 	mu        sync.Mutex
 	started   time.Time

@@ -117,6 +117,9 @@ func (j *job) govern(queries []*governed) {
 	}
 	if memory := j.session.config.Memory; g.adapts && memory > 0 {
 		g.room = shed.Room{Limit: max(memory-fixedMemory, memory/4) / stateShare, Most: sketch.MaxLevel}
+		if g.budget.Confine != nil {
+			g.budget.Confine()
+		}
 	}
 	if len(g.valves) > 0 || g.adapts || g.budget.limited() {
 		j.governor = g

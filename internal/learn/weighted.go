@@ -15,13 +15,9 @@ func (m *MicroClusters) AddTimes(x []float64, n int64) {
 	m.reduce()
 }
 
-// Resize changes how many clusters are kept, and reports whether that was another number.
-func (m *MicroClusters) Resize(size int) bool {
-	if size == m.size {
-		return false
-	}
+// Resize changes how many clusters are kept.
+func (m *MicroClusters) Resize(size int) {
 	m.size = size
 	m.reduce()
 	m.cells = slices.Clone(m.cells)
-	return true
 }

@@ -1,13 +1,15 @@
 package mine
 
-// SetError changes the error, and reports whether it was another. A greater one drops
-// sets from the summaries and folds transactions sooner, and so mines fewer sets. The
-// bounds of what has been counted hold whatever it is.
-func (l *Lossy) SetError(epsilon Ratio) bool {
-	if epsilon == l.epsilon {
-		return false
-	}
-	l.epsilon, l.batch = epsilon, batchFor(epsilon)
+import "context"
+
+// eagerBuckets is how many buckets of transactions an eager counter lets a slot gather.
+const eagerBuckets = 32
+
+// SetError changes the error. A greater one drops sets from the summaries, and mines
+// fewer. An eager counter also keeps few transactions as they are, which costs it time.
+// The bounds of what has been counted hold in any case.
+func (l *Lossy) SetError(epsilon Ratio, eager bool) {
+	l.epsilon, l.batch, l.eager, l.miner = epsilon, batchFor(epsilon), eager, Miner{}
 	nothing, pruned := new(summary), map[*summary]*summary{}
 	nothing.table.slots = make([]uint64, slotsFor(0))
 	for slot, sum := range l.summaries {
@@ -19,5 +21,12 @@ func (l *Lossy) SetError(epsilon Ratio) bool {
 		}
 		_ = l.Fold(int32(slot)) // a failure is kept for the slot's next Fold or Mine
 	}
-	return true
+}
+
+// foldAll summarises all the transactions of a slot, if the counter is eager and they are enough.
+func (l *Lossy) foldAll(slot int32) {
+	if b := &l.store.bags[slot]; l.eager && l.epsilon.of(b.rows) >= eagerBuckets {
+		l.assign(slot, l.combine(l.summaries[slot], l.summarise(context.Background(), b, l.slack(b.rows), DefaultRoom, oneThread{})))
+		l.store.Clear(slot)
+	}
 }

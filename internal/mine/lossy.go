@@ -18,6 +18,7 @@ type Lossy struct {
 	epsilon   Ratio
 	maxSize   int
 	batch     int        // the least transactions that are folded at once
+	eager     bool       // see SetError
 	summaries []*summary // by slot; nil before its first fold
 }
 
@@ -119,6 +120,7 @@ func (l *Lossy) Fold(slot int32) error {
 		}
 		l.store.tidy()
 	}
+	l.foldAll(slot)
 	if sum := l.summaries[slot]; sum != nil {
 		return sum.err
 	}
@@ -148,7 +150,11 @@ func (l *Lossy) Mine(ctx context.Context, slot int32, q Query, threads Threads, 
 	}
 	q = q.withDefaults()
 	if sum.err == nil {
-		sum = merged(sum, l.summarise(ctx, b, l.epsilon.of(b.rows), q.Room, threads), 0)
+		slack := l.epsilon.of(b.rows)
+		if b.rows < int64(l.batch/2) { // so few are left only by foldAll, and may use what the summary has spared
+			slack = max(l.epsilon.of(b.rows+sum.rows)-sum.slack, slack, min(b.rows, eagerBuckets/4))
+		}
+		sum = merged(sum, l.summarise(ctx, b, slack, q.Room, threads), 0)
 	}
 	if sum.err != nil {
 		return sum.err

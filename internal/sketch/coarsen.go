@@ -1,15 +1,9 @@
 package sketch
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // MaxLevel is the most doublings of its error that a sketch is ever asked for.
-const MaxLevel = 8
-
-// Error returns the greatest share of its value by which an answer may be off.
-func (s *Quantiles) Error() float64 { return math.Ldexp(1, int(s.maxShift)-mantissaBits) }
+const MaxLevel = 16
 
 // Coarsen allows 2^level times the error of another sketch, up to a quarter, and
 // widens the bins if there are then too many. Bins never narrow again.
@@ -38,13 +32,10 @@ func (d Distribution) Divided(n int64) Distribution {
 }
 
 // Coarsen allows 2^level times the first error to all the sketches that were copied
-// from the same one as s, but no more than one part in least. It reports whether that is
-// a change. Each of them frees its memory at Shrink.
-func (s *Heavy) Coarsen(level int, least int64) bool {
-	r := s.rule
-	before := r.width
-	r.width = min(max(r.asked>>level, least), r.asked)
-	return r.width != before
+// from the same one as s, but no more than one part in least.
+// Each of them frees its memory at Shrink.
+func (s *Heavy) Coarsen(level int, least int64) {
+	s.rule.width = min(max(s.rule.asked>>level, least), s.rule.asked)
 }
 
 // Shrink drops the counters that the error now allowed has no use for.
