@@ -11,6 +11,7 @@ linters:
   settings:
     misspell:
       locale: ""
+      ignore-rules: [mosquitto]
     revive:
       rules:
         - name: exported
