@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -77,8 +78,10 @@ func (t *target) backup(ctx context.Context, w io.Writer) error {
 		return fmt.Errorf("cannot back up %s: %w", t.data, cause(err))
 	}
 	folder, err := store.Open(store.OS(t.data))
-	if err != nil {
-		return fmt.Errorf("cannot back up %s: %w; a running server is backed up with --server", t.data, err)
+	if errors.Is(err, store.ErrLocked) {
+		return fmt.Errorf("%w; a running server is backed up with --server", err)
+	} else if err != nil {
+		return err
 	}
 	if folder.Manifest() == nil {
 		return cmp.Or(fmt.Errorf("%s is not a data folder, or is still empty", t.data), folder.Close())
@@ -91,17 +94,14 @@ func (*app) restoreCommand() *cobra.Command {
 	c := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Make a data folder from a backup",
-		Long:  "Make a data folder from a backup, and check it. The folder must be new or empty.",
+		Long:  "Make a data folder from a backup, and check it. The folder must be new or empty.\nWith - as the FILE, standard input must be a tar file that is not compressed.",
 		Example: `  riffle restore monday.tar.zst --data restored
   ssh vault 'cat riffle.tar' | riffle restore - --data restored`,
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return mistakef("name one backup, as in: riffle restore backup.tar.zst --data FOLDER")
 			}
-			if err := restore(args[0], dir); err != nil {
-				return fmt.Errorf("cannot restore %s into %s: %w", args[0], dir, cause(err))
-			}
-			return nil
+			return restore(args[0], dir)
 		},
 	}
 	c.Flags().StringVar(&dir, "data", defaultFolder, "the `folder` to make")
@@ -112,7 +112,7 @@ func restore(path, dir string) (err error) {
 	f := os.Stdin
 	if path != "-" {
 		if f, err = os.Open(path); err != nil {
-			return err
+			return fmt.Errorf("cannot read %s: %w", path, cause(err))
 		}
 		defer func() { _ = f.Close() }()
 	}
@@ -124,7 +124,7 @@ func restore(path, dir string) (err error) {
 		r, err = zstd.NewReader(f, zstd.WithDecoderConcurrency(1))
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return store.Restore(r, store.OS(dir))
 }

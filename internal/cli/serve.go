@@ -184,11 +184,7 @@ func (s *server) open() (*db.DB, error) {
 
 func openFolder(dir string, options db.Options) (*db.DB, error) {
 	options.FS = store.OS(dir)
-	d, err := db.Open(options)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the data folder %s: %w", dir, err)
-	}
-	return d, nil
+	return db.Open(options)
 }
 
 // announce prints the real addresses. The link is kept out of systemd's journal, which is a log.

@@ -182,6 +182,8 @@ func objects(p *page) {
 	p.until(`all(".figure").map((f) => f.textContent).sort().join() === "1,7"`)
 	p.do(chromedp.KeyEvent(kb.Escape), chromedp.Click(`a[href="#/status"]`))
 	p.until(`text("[aria-label=Streams] td") === "readings" && text("[aria-label=Views]").includes("running") && text("#side").includes("past")`)
+	p.sql(`CREATE MATERIALIZED VIEW broken AS SELECT sum(sensor::BIGINT) FROM readings`)
+	p.until(`text(".trouble").includes("cannot convert")`)
 	p.exec(`all("[aria-label=Views] a").find((a) => a.textContent === %q).click()`, markup)
 	p.until(`text("h1") === %q && text(".plan").includes("readings") && text(".facts").includes("lag") && !window.hit`, markup)
 	p.exec(`location.hash = "#/object/past"`)

@@ -72,7 +72,7 @@ function plot(header, spec, value, height) {
     const bound = { class: "bound", stroke: "transparent", points: { show: false }, spanGaps: true };
     const clock = (/** @type {number} */ x) => new Date(x * 1000).toLocaleString("sv", { timeZone: header.time_zone });
     return {
-      width: holder.clientWidth, height,
+      width: holder.clientWidth, height, padding: [10, 36, 0, 0],
       tzDate: (x) => uPlot.tzDate(new Date(x * 1000), header.time_zone),
       scales: { x: { time: timed } },
       cursor: { y: false, drag: { x: !header.live } },

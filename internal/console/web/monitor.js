@@ -11,8 +11,8 @@ import { cell, duration, number, quoteName, size } from "./text.js";
 /** @typedef {ReturnType<typeof watcher>} Watcher */
 
 const pollEvery = 1000, catalogEvery = 5, keptRates = 60;
-/** These columns are left to an object's own page. */
-const details = ["tilt", "grain", "covers from", "covers to", "shared with", "emits", "error factor", "adaptations"];
+/** A listing has no column for these. They are on the object's own page. */
+const details = ["tilt", "grain", "covers from", "covers to", "shared with", "emits", "error", "error factor", "adaptations"];
 const order = ["streams", "views", "cubes", "tables", "sinks", "sites"].map((name) => `riffle_${name}`);
 
 /** @param {string} name */
@@ -116,7 +116,10 @@ function listing(w, table, entries) {
   return rows.length > 0 && h("section", { class: "card" }, h("h2", {}, title),
     h("div", { class: "listing" }, h("table", { "aria-label": title },
       h("thead", {}, h("tr", {}, ...rows[0].map((f) => h("th", { scope: "col", class: f.kind }, f.name)))),
-      h("tbody", {}, ...rows.map((row) => h("tr", {}, ...row.map((f) => h("td", { class: f.kind }, f.value))))))));
+      h("tbody", {}, ...rows.flatMap((row, i) => [
+        h("tr", {}, ...row.map((f) => h("td", { class: f.kind }, f.value))),
+        Boolean(entries[i].error) && h("tr", {}, h("td", { class: "long trouble", colspan: row.length }, cell(entries[i].error))),
+      ])))));
 }
 
 /**
