@@ -124,7 +124,7 @@ func (k *catalog) ofRelations(name string) (columns string, each func(relation) 
 			return [][]any{row(r)}
 		}
 	}
-	defined := func(r relation) []any { return []any{"public", r.Name.Name, user, r.Definition} }
+	defined := func(r relation) []any { return []any{r.schema(), r.Name.Name, user, r.Definition} }
 	switch name {
 	case "pg_class":
 		return "oid:n relname relkind relhasindex:b relnatts:n definition description relnamespace:n relowner:n relam:n reltablespace:n " +
@@ -149,16 +149,24 @@ func (k *catalog) ofRelations(name string) (columns string, each func(relation) 
 		return "schemaname matviewname matviewowner definition", one("m", defined)
 	case "information_schema_views":
 		return "table_catalog table_schema table_name view_definition",
-			one("vm", func(r relation) []any { return []any{k.database, "public", r.Name.Name, r.Definition} })
+			one("vm", func(r relation) []any { return []any{k.database, r.schema(), r.Name.Name, r.Definition} })
 	case "information_schema_tables":
 		return "table_catalog table_schema table_name table_type", one("rvm", func(r relation) []any {
-			return []any{k.database, "public", r.Name.Name, map[bool]string{true: "BASE TABLE", false: "VIEW"}[r.kind == "r"]}
+			return []any{k.database, r.schema(), r.Name.Name, map[bool]string{true: "BASE TABLE", false: "VIEW"}[r.kind == "r"]}
 		})
 	case "information_schema_columns":
 		return "table_catalog table_schema table_name column_name ordinal_position:n is_nullable data_type udt_name numeric_precision:n " +
 			"numeric_scale:n column_default character_maximum_length:n", func(r relation) [][]any { return r.columns(k.database) }
 	}
 	return "", nil
+}
+
+// schema puts riffle's system tables with PostgreSQL's, which psql lists only when asked.
+func (r relation) schema() string {
+	if strings.HasPrefix(r.Name.Name, "riffle_") {
+		return "pg_catalog"
+	}
+	return "public"
 }
 
 func (r relation) keyName() string { return r.Name.Name + "_pkey" }
@@ -172,7 +180,8 @@ func (r relation) key() string {
 }
 
 func (r relation) classes() [][]any {
-	usual := []any{publicOID, ownerOID, 0, 0, 0, 0, 0, "p", "d", false, false, false, false, false, false}
+	namespace := map[string]int{"public": publicOID, "pg_catalog": catalogOID}[r.schema()]
+	usual := []any{namespace, ownerOID, 0, 0, 0, 0, 0, "p", "d", false, false, false, false, false, false}
 	rows := [][]any{append([]any{r.oid, r.Name.Name, r.kind, r.PrimaryKey != nil, len(r.Fields), r.Definition, string(r.Kind)}, usual...)}
 	if r.PrimaryKey != nil {
 		definition := "CREATE UNIQUE INDEX ON " + sql.QuoteName(r.Name.Name) + " USING hash " + r.key()
@@ -199,7 +208,7 @@ func (r relation) columns(database string) (rows [][]any) {
 		if array {
 			p.spelled, p.name = "ARRAY", "_"+p.name
 		}
-		row := []any{database, "public", r.Name.Name, f.Name, i + 1, map[bool]string{true: "NO", false: "YES"}[r.notNull(i)], p.spelled, p.name}
+		row := []any{database, r.schema(), r.Name.Name, f.Name, i + 1, map[bool]string{true: "NO", false: "YES"}[r.notNull(i)], p.spelled, p.name}
 		if m := modifier(f.Type) - 4; m > 0 {
 			row = append(row, m>>16, m&0xffff)
 		}

@@ -23,7 +23,8 @@ func TestPsql(t *testing.T) {
 	f.connect("", `CREATE TABLE t (id BIGINT PRIMARY KEY, price DECIMAL(18,2), tags TEXT[]); CREATE STREAM "Big s" (ts TIMESTAMP);
 		CREATE VIEW v AS SELECT id FROM t; CREATE MATERIALIZED VIEW m AS SELECT count(*) AS n FROM "Big s"`)
 	for _, test := range []struct{ script, want string }{
-		{`\d`, "public|Big s|table|riffle\npublic|m|materialized view|riffle\n"},
+		{`\d`, "public|Big s|table|riffle\npublic|m|materialized view|riffle\npublic|t|table|riffle\n"},
+		{`\dtS`, "pg_catalog|riffle_views|table|riffle\n"},
 		{`\dt t`, "public|t|table|riffle\n"},
 		{`\dt+ "Big s"`, "|stream\n"},
 		{`\dv`, "public|v|view|riffle\n"},

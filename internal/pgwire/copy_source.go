@@ -261,8 +261,11 @@ func (c *copyChunk) splitLines() {
 		}
 	}
 	for more := c.skip; more && at < len(data); at++ {
-		_, at = c.unquote(at, at)
-		more = at < len(data) && data[at] != '\n'
+		if _, at = c.unquote(at, at); c.fault != nil {
+			c.skip = false
+			return
+		}
+		more = data[at] != '\n'
 	}
 	for ; at < len(data); c.batch.Len++ {
 		if data[at] == '\\' && (bytes.HasPrefix(data[at:], []byte("\\.\n")) || bytes.HasPrefix(data[at:], []byte("\\.\r\n"))) {
@@ -281,8 +284,7 @@ func (c *copyChunk) splitLines() {
 				null = string(data[start:end]) == c.null
 			} else {
 				null = c.isNull(data[start:])
-				if end, at = c.unquote(start, at); at == len(data) {
-					c.fault = failf(badCopy, "a quote or an escape is never finished")
+				if end, at = c.unquote(start, at); c.fault != nil {
 					return
 				}
 			}
@@ -313,7 +315,8 @@ func (c *copyChunk) isNull(s []byte) bool {
 }
 
 // unquote resolves, in place, the quotes or escapes from at on of the field that begins
-// at start. It returns where its value ends, and where the byte after the field is.
+// at start. It returns where its value ends, and where the byte after the field is,
+// or sets the fault.
 func (c *copyChunk) unquote(start, at int) (end, next int) {
 	data, quoted := c.data, false
 	for end = at; at < len(data); at++ {
@@ -323,6 +326,9 @@ func (c *copyChunk) unquote(start, at int) (end, next int) {
 			return end, at
 		case !quoted && b == '\r' && data[at+1] == '\n':
 			continue
+		case !quoted && b == '\r':
+			c.fault = failf(badCopy, "a carriage return is neither quoted, escaped nor before a line feed")
+			return start, at
 		case b != c.quote:
 		case !c.csv:
 			b, at = unescape(data, at+1)
@@ -334,7 +340,8 @@ func (c *copyChunk) unquote(start, at int) (end, next int) {
 		}
 		data[end], end = b, end+1
 	}
-	return start, len(data)
+	c.fault = failf(badCopy, "a quote or an escape is never finished")
+	return start, at
 }
 
 // unescape reads what follows a backslash of the text format, and says where that ends.

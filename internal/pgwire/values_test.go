@@ -172,6 +172,7 @@ func TestCopyRefusesBadRowsWhole(t *testing.T) {
 		{"", "1\tx\n2\t\xff\n", notUTF8, "line 2"},
 		{"", "1\tx\n\\.\n2\ty\n", badCopy, "after the mark"},
 		{"CSV HEADER", "a,b\n1,\"x\n", badCopy, "line 2: a quote"},
+		{"CSV HEADER", "a,b\r1,x\r", badCopy, "line 1: a carriage return"},
 		{"BINARY", "1\tx\n", badCopy, "header"},
 		{"BINARY", binaryHeader + "\x00\x02\x00\x00\x00\x08\x00", badCopy, "cut short"},
 		{"BINARY", binaryHeader + "\x00\x02\x00\x00\x00\x01\x00\xff\xff\xff\xff", invalidBinary, "column a"},
