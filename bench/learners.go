@@ -93,7 +93,7 @@ func classifiers() []classifier {
 	return []classifier{
 		{"hoeffding_tree", "trees.HoeffdingTree", "tree.HoeffdingTreeClassifier()", [3]int{20e6, 8e6, 300e3}},
 		{"adaptive_tree", "trees.HoeffdingAdaptiveTree", "tree.HoeffdingAdaptiveTreeClassifier(seed=1)", [3]int{20e6, 5e6, 150e3}},
-		{"adaptive_forest", "(meta.AdaptiveRandomForest -s 10)", "forest.ARFClassifier(n_models=10, seed=1)", [3]int{3e6, 300e3, 30e3}},
+		{"adaptive_forest", "(meta.AdaptiveRandomForest -s 10)", "ARFClassifier(n_models=10, seed=1)", [3]int{3e6, 300e3, 30e3}},
 		{"naive_bayes", "bayes.NaiveBayes", "naive_bayes.GaussianNB()", [3]int{20e6, 10e6, 200e3}},
 	}
 }
@@ -141,7 +141,11 @@ func (b *bench) classifying(d *labelled, m classifier) [3]func(n int) (command, 
 // riverClassifier leaves text out for GaussianNB, which takes only numbers.
 const riverClassifier = `
 import csv, sys
-from river import forest, naive_bayes, tree
+from river import naive_bayes, tree
+try:
+    from river.forest import ARFClassifier
+except ImportError:  # its older name
+    from river.ensemble import AdaptiveRandomForestClassifier as ARFClassifier
 model, rows = eval(sys.argv[2]), csv.reader(open(sys.argv[1]))
 names, kinds, hits, n = next(rows)[:-1], None, 0, 0
 for row in rows:
@@ -246,6 +250,8 @@ func (r *racer) race(commands [3]func(int) (command, error), rows [3]int) ([]str
 		if reason, absent := errors.AsType[skip](err); absent {
 			cells, err = append(cells, "skipped: "+string(reason), "", ""), nil
 			continue
+		} else if err != nil {
+			break
 		}
 		r.ratios[peer], cells = append(r.ratios[peer], ours/theirs), append(cells, cell, times(ours/theirs), "")
 		if peer == 1 {

@@ -14,6 +14,7 @@ import (
 type spread struct {
 	feature        int
 	mean, variance float64
+	usual          float64 // the variance within a typical class, as a share of that
 }
 
 // bell is a normal curve whose log at x is -log(variance)/2 - sharpness*(x-mean)^2. The
@@ -30,7 +31,7 @@ func (l *leaf) fit() {
 		if c := &l.classes[i]; c.seen > 0 && c.seen < l.seen {
 			for j := range c.numbers {
 				if all, n := l.pooled(j); all.squares > n/largest {
-					l.varying = append(l.varying, spread{j, all.mean, all.squares / n})
+					l.varying = append(l.varying, spread{j, all.mean, all.squares / n, l.usualShare(j, all.squares/n)})
 				}
 			}
 			break
@@ -43,11 +44,25 @@ func (l *leaf) fit() {
 	}
 }
 
-// fit sets the bells. Each class borrows a hundredth of a row of the whole leaf's variance,
-// so that none has 0. A number that is constant in a class counts against any other value, but
-// that value itself earns nothing: else the class with most constants would always win.
+// usualShare returns about the geometric mean of a number's variance in the classes where it
+// has any, over its variance in the leaf. The bits of a float64 are close to its logarithm.
+func (l *leaf) usualShare(j int, whole float64) float64 {
+	var logs, n uint64
+	for i := range l.classes {
+		if c := &l.classes[i]; c.seen > 0 && c.numbers[j].squares > 0 {
+			logs, n = logs+math.Float64bits(c.numbers[j].squares/(c.seen-c.numbers[j].absent))>>32, n+1
+		}
+	}
+	if n == 0 {
+		return 1
+	}
+	return max(math.Float64frombits(logs/n<<32)/whole, 1/largest)
+}
+
+// fit sets the bells. Each class borrows one row of the whole leaf's variance, which matters
+// while it has few. A number that is constant in a class all but rules out any other value,
+// but its own earns only the usual height: else the class with most constants would always win.
 func (c *class) fit(varying []spread) {
-	const borrowed = 0.01
 	c.nextFit, c.bells = refitAt(c.seen, 1.0/8), batch.Sized(c.bells, len(varying))
 	product := product{value: 1}
 	for k, s := range varying {
@@ -57,9 +72,9 @@ func (c *class) fit(varying []spread) {
 		switch {
 		case n == 0:
 		case m.squares == 0:
-			b = bell{m.mean, b.sharpness * n / borrowed, 1}
+			b = bell{m.mean, b.sharpness * n * 1e6, s.usual}
 		default:
-			variance := (m.squares + s.variance*borrowed) / n
+			variance := (m.squares + s.variance) / n
 			b = bell{m.mean, 0.5 / variance, 2 * variance * b.sharpness}
 		}
 		c.bells[k] = b

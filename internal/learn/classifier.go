@@ -237,7 +237,7 @@ func (c *Classifier) ask(s *Sheet, want Want) {
 	var b ballot
 	for i := range s.Classes {
 		if s.example(&e, i, len(c.categories)); want == Chances {
-			b = ballot{s.votes[0][i*s.stride:], 1, 30}
+			b = ballot{votes: s.votes[0][i*s.stride:], weight: 1, margin: 30}
 		}
 		s.Classes[i] = c.members[0].tree.step(s.desks[0], &e, float64(min(e.label, 1)), b)
 	}

@@ -103,7 +103,7 @@ func (p keeper) leaf(l *leaf) {
 	}
 	batch.Each(p.Codec, &l.varying, func(s *spread) {
 		p.Int(&s.feature)
-		p.Float(&s.mean, &s.variance)
+		p.Float(&s.mean, &s.variance, &s.usual)
 		p.index(s.feature, numbers)
 	})
 	batch.Each(p.Codec, &l.classes, func(c *class) {

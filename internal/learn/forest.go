@@ -33,7 +33,7 @@ func (m *member) vote(d *desk, e *example, votes []float64) (label int32) {
 	if e.label != 0 { // binomial with a mean of 6, which is close to the paper's Poisson
 		weight = float64(bits.OnesCount64(m.random.next() & m.random.next() & m.random.next() >> 16))
 	}
-	label = m.tree.step(d, e, weight, ballot{votes, m.accuracy(), 8})
+	label = m.tree.step(d, e, weight, ballot{votes: votes, weight: m.accuracy(), margin: 8, shift: 4 * MaxTrees})
 	if e.label == 0 {
 		return label
 	}

@@ -21,15 +21,17 @@ type HalfSpace struct {
 	// Until a first window is full, the trees are grown again each time the points double.
 	reference, latest []float64
 
-	cells   []cell  // the roots come first
-	spans   []span  // by feature
-	typical float64 // the mean density at the reference points
+	cells   []cell    // the roots come first
+	spans   []span    // by feature
+	typical float64   // the mean density at the reference points
+	point   []float64 // the one being scored, with its gaps filled
 }
 
 // span is the values of one feature at the reference points.
 type span struct {
 	least, most float64
 	usual       float64 // their mean, which stands for a missing value
+	absent      bool    // there were none, so any value counts as missing
 }
 
 // cell is a node of a tree. Its halves are next to each other.
@@ -72,18 +74,21 @@ func (h *HalfSpace) Score(x []float64) (score float64, ok bool) {
 
 // density returns the mean, over the trees, of the log of the density at a point.
 func (h *HalfSpace) density(x []float64) (sum float64) {
-	cells := h.cells
+	h.point = append(h.point[:0], x...)
+	for j, v := range x {
+		if s := &h.spans[j]; s.absent || math.IsNaN(v) {
+			h.point[j] = s.usual
+		}
+	}
+	cells, x := h.cells, h.point
 	for root := range h.trees {
 		c := &cells[root]
 		for c.lower != 0 {
-			v, next := x[c.feature], c.lower
-			if math.IsNaN(v) {
-				v = h.spans[c.feature].usual
+			var upper int32
+			if x[c.feature] > c.value {
+				upper = 1
 			}
-			if v > c.value {
-				next++
-			}
-			c = &cells[next]
+			c = &cells[c.lower+upper]
 		}
 		sum += c.value
 	}
@@ -154,7 +159,7 @@ func (g *grower) transpose(n int) {
 				column[i] = usual
 			}
 		}
-		g.columns, g.spans = append(g.columns, column), append(g.spans, span{slices.Min(column), slices.Max(column), usual})
+		g.columns, g.spans = append(g.columns, column), append(g.spans, span{slices.Min(column), slices.Max(column), usual, count == 0})
 	}
 }
 
@@ -169,9 +174,11 @@ func (g *grower) halve(at int, points []int32, depth int) {
 	middle, below := (low+high)/2, 0
 	for i, p := range points {
 		points[i], points[below] = points[below], p
+		var isBelow int // so that there is no branch to guess
 		if column[p] <= middle {
-			below++
+			isBelow = 1
 		}
+		below += isBelow
 	}
 	g.cells = append(g.cells, cell{}, cell{})
 	g.cells[at] = cell{middle, int32(j), int32(lower)}
@@ -182,7 +189,7 @@ func (g *grower) halve(at int, points []int32, depth int) {
 	g.low[j] = low
 }
 
-// The most that a HalfSpace may be asked for.
+// The most trees that a model may have, and the longest window of a HalfSpace.
 const (
 	MaxTrees  = 1000
 	MaxWindow = 1 << 20
@@ -202,7 +209,7 @@ func (h *HalfSpace) Persist(c *batch.Codec) {
 
 // Bytes returns the memory held.
 func (h *HalfSpace) Bytes() int {
-	return 144 + 8*(cap(h.reference)+cap(h.latest)+3*cap(h.spans)) + 16*cap(h.cells)
+	return 176 + 8*(cap(h.reference)+cap(h.latest)+5*cap(h.spans)) + 16*cap(h.cells)
 }
 
 // persistFloats takes no more memory than the saved bytes can fill, whoever wrote them.

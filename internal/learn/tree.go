@@ -133,6 +133,9 @@ type ballot struct {
 	weight float64
 	// margin is the log of the odds beyond which a class gets no vote.
 	margin float64
+	// shift, if many trees vote, is added to each vote and taken off again. That rounds it
+	// so that sums of votes are exact, and so the same in any order.
+	shift float64
 }
 
 // step returns the class of a row, or 0 if there is none yet, and then learns from it with
@@ -201,10 +204,8 @@ func (t *tree) predict(d *desk, l *leaf, e *example, weight float64, b ballot) i
 	return l.classes[best].label
 }
 
-// cast rounds a vote so that sums of them are exact, and so the same in any order.
 func (b ballot) cast(label int32, chance float64) {
-	const big = 1 << 12
-	b.votes[label] += float64(float64(chance*b.weight)+big) - big
+	b.votes[label] += float64(float64(chance*b.weight)+b.shift) - b.shift
 }
 
 func (b ballot) castScores(classes []class, scores []float64, best int) {
