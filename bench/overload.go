@@ -274,5 +274,5 @@ func (b *bench) judgeSensors(n int, free, used usage, got, want string) ([]strin
 			return nil, fmt.Errorf("an answer is missing, or outside its bounds: %v", row)
 		}
 	}
-	return []string{fmt.Sprint(n), mb(free.peak), mb(used.peak), fmt.Sprintf("%gx", levels[0][1]), fmt.Sprintf("%d of %[1]d", len(exact)), b.memoryWithin(used.peak, 64*megabyte)}, nil
+	return []string{fmt.Sprint(n), mb(free.peak), mb(used.peak), fmt.Sprintf("%gx", levels[0][0]), fmt.Sprintf("%d of %[1]d", len(exact)), b.memoryWithin(used.peak, 64*megabyte)}, nil
 }

@@ -74,7 +74,9 @@ const (
 // tuneCollector spares small runs from garbage collection, and keeps large ones near
 // their state and within budget, which may be 0. GOGC and GOMEMLIMIT take precedence.
 func tuneCollector(budget int64) {
-	useHugePages()
+	if budget == 0 || budget > 2*leastLimit { // they would take much of a small one
+		useHugePages()
+	}
 	if budget > 0 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(max(budget+budget/8, leastLimit)) // buffers are not counted as state
 	}
