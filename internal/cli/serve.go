@@ -168,7 +168,7 @@ func (s *server) configure(web *httpapi.Options) (err error) {
 	if web.TLS, err = s.certificate(); err != nil {
 		return err
 	}
-	return s.resources.apply()
+	return s.apply()
 }
 
 func (s *server) open() (*db.DB, error) {
