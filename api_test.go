@@ -251,7 +251,7 @@ func TestAPIDriver(t *testing.T) {
 		t.Fatal(err)
 	}
 	db = openEngine(t, riffle.Options{Dir: dir}, "").DB()
-	defer db.Close()
+	defer db.Close() //nolint:errcheck // it leaves the engine open
 	var id int
 	var price, tags string
 	var note sql.NullString

@@ -62,7 +62,7 @@ func putSlice[T any](v *batch.Vector, values []T) error {
 func Push[T any](ctx context.Context, e *Engine, name string, rows []T) error {
 	t, all := reflect.TypeFor[T](), reflect.ValueOf(rows)
 	if !isRecord(t) {
-		return fmt.Errorf("Push takes structs, and %s is not one; use PushColumns", t) //nolint:staticcheck // it starts with a function's name
+		return fmt.Errorf("Push takes structs, and %s is not one; use PushColumns", t)
 	}
 	var columns []Column
 	for _, f := range fieldsOf(t) {

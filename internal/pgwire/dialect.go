@@ -45,9 +45,10 @@ func plain(script string, tokens []sql.Token) (text string, foreign bool) {
 		case w.at("array", "(", "select") && slices.ContainsFunc(rest[:rest[0].Width], isUnset):
 			replace(2+rest[0].Width, "NULL")
 		default:
-			if t.Key == "(" {
+			switch t.Key {
+			case "(":
 				depth++
-			} else if t.Key == ")" {
+			case ")":
 				depth--
 			}
 			foreign = foreign || t.Key == "::" || t.Key == "show" || t.Name && isForeign(name)

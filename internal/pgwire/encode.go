@@ -72,6 +72,9 @@ func (e *encoder) spell(dst, v *batch.Vector, n int, inBinary bool) *batch.Vecto
 		start := len(data)
 		switch {
 		case v.IsNull(i):
+		case kind == batch.Timestamp && i > 0 && v.Ints[i] == v.Ints[i-1] && !v.IsNull(i-1): // as a window's end is
+			spans[i] = spans[i-1]
+			continue
 		case !inBinary:
 			data = appendText(data, v, i, e.zone)
 		case kind == batch.Int:

@@ -115,20 +115,20 @@ func (c *client) expect(want, query string, args ...any) {
 	}
 }
 
-func (c *client) refuses(code, statement string, args ...any) *pgconn.PgError {
+func (c *client) refuses(code, statement string, args ...any) pgconn.PgError {
 	c.t.Helper()
 	_, err := c.Exec(c.ctx, statement, args...)
 	return wantCode(c.t, code, statement, err)
 }
 
-func wantCode(t testing.TB, code, what string, err error) *pgconn.PgError {
+func wantCode(t testing.TB, code, what string, err error) pgconn.PgError {
 	t.Helper()
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || e.Code != code {
 		t.Errorf("%.80s: got %v, want SQLSTATE %s", what, err, code)
-		return &pgconn.PgError{}
+		return pgconn.PgError{}
 	}
-	return e
+	return *e
 }
 
 // exchange sends messages, and returns the answers up to ReadyForQuery in short.
