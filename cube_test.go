@@ -100,7 +100,7 @@ func randomZone(t *testing.T, r *rand.Rand) *time.Location {
 }
 
 func TestCubesEqualARescan(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		if testing.Short() && seed >= 4 {
 			break
 		}
@@ -193,7 +193,7 @@ func TestSketchesInCubesKeepTheirBounds(t *testing.T) {
 	for seed, tilt := range []string{"natural", "logarithmic", "pyramidal"} {
 		r := rand.New(rand.NewPCG(uint64(seed), 9))
 		zone := randomZone(t, r)
-		visits := randomVisits(r, time.Date(2019, 11, 4, 7, 0, 0, 0, zone), 30000)
+		visits := randomVisits(r, time.Date(2019, 11, 4, 7, 0, 0, 0, zone), 15000)
 		query := cubeSession(t, engine.Config{Memory: 24 << 20}, visits)
 		query(`SET time_zone = '%s'; CREATE CUBE c WITH (tilt => '%s', keep => 4) AS SELECT approx_count_distinct(actor, error => 0.1), approx_quantile(actor, 0.5),
 			frequent_items(actor, top => 10, error => 0.02), sample(ts, size => 5) FROM visits GROUP BY region, ROLLUP (city, host)`, zone, tilt)

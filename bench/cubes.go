@@ -20,6 +20,8 @@ import (
 
 // cubesSuite measures how fast cubes take rows and answer for a period, and how they grow.
 func cubesSuite(b *bench) error {
+	defer func(runs int) { b.runs = runs }(b.runs)
+	b.runs = min(b.runs, 2) // the inputs are large
 	return errors.Join(b.cubeGrowth(), b.cubeIngest(), b.cubeQueries())
 }
 
@@ -60,7 +62,7 @@ func createCube(options, aggregates, from string) string {
 }
 
 func (b *bench) cubeIngest() error {
-	rows := b.scaled(10_000_000)
+	rows := b.scaled(5_000_000)
 	t := b.table(fmt.Sprintf("%d rows of CSV into a cube with a grain of a minute, against a plain GROUP BY on its minimal layer of 200 cells.", rows),
 		"cube, ms", "GROUP BY, ms", "ratio", "target", "cube, MB", "GROUP BY, MB")
 	for _, c := range []struct {
@@ -106,59 +108,62 @@ func folderBytes(dir string) (bytes int64, err error) {
 	return bytes, err
 }
 
-// cubeQuestion is one question about a period. exact is what both must agree on, if not the whole answer.
-type cubeQuestion struct{ name, from, to, ours, theirs, exact string }
-
-func cubeQuestions() []cubeQuestion {
-	const (
-		sums     = "city, count(*), sum(bytes), max(latency)"
-		sketches = "city, approx_count_distinct(client), approx_quantile(latency, 0.99), "
-	)
-	var all []cubeQuestion
-	for _, p := range [][3]string{{"a day", "2025-12-09", "2025-12-10"}, {"a month", "2025-03-01", "2025-04-01"},
-		{"nine months", "2025-01-01", "2025-10-01"}, {"the year", "2025-01-01", "2026-01-01"}} {
-		all = append(all, cubeQuestion{"sums for " + p[0], p[1], p[2], sums, sums, sums},
-			cubeQuestion{"sketches for " + p[0], p[1], p[2], sketches + "frequent_items(server, top => 10)", sketches + "approx_top_k(server, 10)", sums})
+// cubeQueries makes a cube of sums and one of sketches, each in a data folder of its own, and asks them about periods.
+func (b *bench) cubeQueries() error {
+	const sums, sketches = "city, " + cubeSums, "city, approx_count_distinct(client), approx_quantile(latency, 0.99), "
+	rows := b.scaled(100_000_000)
+	var errs error
+	for _, c := range []struct{ name, aggregates, ours, theirs string }{
+		{"sums", cubeSums, sums, sums},
+		{"sketches", cubeSketches, sketches + "frequent_items(server, top => 10)", sketches + "approx_top_k(server, 10)"},
+	} {
+		if !b.only.MatchString("query " + c.name) {
+			continue
+		}
+		path, err := b.requestFile(rows, 365, "parquet")
+		if err != nil {
+			return err
+		}
+		dir, err := os.MkdirTemp(b.dir, "cube")
+		if err != nil {
+			return err
+		}
+		if err = b.buildCube(c.name, c.aggregates, dir, path, rows); err == nil {
+			t := b.table("A period by city. The first times are of the query alone, in a process that has the data open; the last are of whole processes.",
+				"riffle, ms", "DuckDB, ms", "ratio", "target", "riffle run --data, ms", "duckdb, ms", "ratio")
+			for _, p := range [][3]string{{"a day", "2025-12-09", "2025-12-10"}, {"a month", "2025-03-01", "2025-04-01"}, {"the year", "2025-01-01", "2026-01-01"}} {
+				t.run("query "+c.name+" for "+p[0], func() ([]string, error) {
+					return b.cubeQuestion(cubeQuestion{p[1], p[2], c.ours, c.theirs}, dir, path)
+				})
+			}
+		}
+		errs = errors.Join(errs, err, os.RemoveAll(dir))
 	}
-	return all
+	return errs
 }
 
-// cubeQueries times each question within a process that has the data open, and as a whole process.
-func (b *bench) cubeQueries() error {
-	rows := b.scaled(100_000_000)
-	if !slices.ContainsFunc(cubeQuestions(), func(q cubeQuestion) bool { return b.only.MatchString("query " + q.name) }) {
-		return nil
+func (b *bench) buildCube(name, aggregates, dir, path string, rows int) error {
+	from := literal(path)
+	if _, err := b.riffle("SELECT time FROM " + from + " LIMIT 1").text(); err != nil { // a riffle that reads no Parquet makes the same rows
+		from = "(" + requests(rows, 365) + ")"
 	}
-	path, err := b.requestFile(rows, 365, "parquet")
-	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(b.dir, "cube")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir) //nolint:errcheck // scratch
-	built, err := b.riffle(createCube("time => time", cubeSketches, "("+requests(rows, 365)+")"), "--data", dir).measure()
-	if err != nil {
-		return err
-	}
+	built, err := b.riffle(createCube("time => time", aggregates, from), "--data", dir).measure()
 	stored, storedErr := folderBytes(dir)
 	parquet, parquetErr := folderBytes(path)
-	if err := errors.Join(storedErr, parquetErr); err != nil {
+	if err := errors.Join(err, storedErr, parquetErr); err != nil {
 		return err
 	}
-	b.table(fmt.Sprintf("%d rows over a year: the data folder of a cube with the sums and the sketches, and DuckDB's Parquet file.", rows),
-		"cube, MB", "Parquet, MB", "share", "target", "time to generate and build, s").
-		row("bytes", fmt.Sprintf("%.1f", float64(stored)/megabyte), mb(parquet), percent(float64(stored)/float64(parquet)),
+	b.table(fmt.Sprintf("%d rows over a year: the data folder of a cube, and the Parquet file that DuckDB wrote.", rows),
+		"cube, MB", "Parquet, MB", "share", "target", "time to build, s").
+		row(name, fmt.Sprintf("%.2f", float64(stored)/megabyte), mb(parquet), percent(float64(stored)/float64(parquet)),
 			b.verdict("under 1%", 100*stored < parquet), fmt.Sprintf("%.1f", built.time.Seconds()))
-	t := b.table("A period by city. The first times are of the query alone, in a process that has answered it before; the last are of whole processes.",
-		"riffle, ms", "DuckDB, ms", "ratio", "target", "riffle run --data, ms", "duckdb, ms", "ratio")
-	for _, q := range cubeQuestions() {
-		t.run("query "+q.name, func() ([]string, error) { return b.cubeQuestion(q, dir, path) })
-	}
 	return nil
 }
 
+// cubeQuestion is a period, and the select list of each engine.
+type cubeQuestion struct{ from, to, ours, theirs string }
+
+// cubeQuestion first checks the exact aggregates, which both cubes have.
 func (b *bench) cubeQuestion(q cubeQuestion, dir, parquet string) ([]string, error) {
 	ours := func(items string) string {
 		return fmt.Sprintf("SELECT %s FROM c [FROM '%s' TO '%s'] GROUP BY city", items, q.from, q.to)
@@ -166,10 +171,8 @@ func (b *bench) cubeQuestion(q cubeQuestion, dir, parquet string) ([]string, err
 	theirs := func(items string) string {
 		return fmt.Sprintf("SELECT %s FROM %s WHERE time >= '%s' AND time < '%s' GROUP BY city", items, literal(parquet), q.from, q.to)
 	}
-	if q.ours == q.exact {
-		if _, err := agree(b.riffle(ours(q.exact), "--data", dir), b.duckdb(theirs(q.exact))); err != nil {
-			return nil, err
-		}
+	if _, err := agree(b.riffle(ours("city, "+cubeSums), "--data", dir), b.duckdb(theirs("city, "+cubeSums))); err != nil {
+		return nil, err
 	}
 	once := *b
 	once.runs = 1
@@ -186,32 +189,18 @@ func (b *bench) cubeQuestion(q cubeQuestion, dir, parquet string) ([]string, err
 	return []string{ms(us), ms(them), times(lead), b.atLeast(lead, 100), ms(whole[0].time), ms(whole[1].time), times(ratio(whole[1].time, whole[0].time))}, nil
 }
 
-// inFolder calls use with a function that runs scripts on a data folder.
-func (b *bench) inFolder(dir string, use func(run func(script string) error) error) error {
+func (b *bench) timeInFolder(dir, query string) (time.Duration, error) {
 	d, err := db.Open(db.Options{FS: store.OS(dir), Threads: b.threads})
 	if err != nil {
-		return err
+		return 0, err
 	}
-	session := d.Session(engine.Config{})
-	err = use(func(script string) error {
-		return session.Run(context.Background(), script, engine.Encode(io.Discard, "csv"))
-	})
-	return errors.Join(err, d.Close())
-}
-
-func (b *bench) timeInFolder(dir, query string) (best time.Duration, err error) {
-	best = time.Hour
-	err = b.inFolder(dir, func(run func(string) error) error {
-		for range 1 + b.runs {
-			start := time.Now()
-			if err := run(query); err != nil {
-				return err
-			}
-			best = min(best, time.Since(start))
-		}
-		return nil
-	})
-	return best, err
+	session, best := d.Session(engine.Config{}), time.Hour
+	for run := 0; run <= b.runs && err == nil; run++ {
+		start := time.Now()
+		err = session.Run(context.Background(), query, engine.Encode(io.Discard, "csv"))
+		best = min(best, time.Since(start))
+	}
+	return best, errors.Join(err, d.Close())
 }
 
 // timeInDuckDB returns the best time by DuckDB's own timer. A query that takes over two

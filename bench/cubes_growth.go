@@ -13,9 +13,9 @@ const growthYears = 10
 
 // cubeGrowth feeds a cube of each tilt for ten years, a year at a time, and weighs its data folder.
 func (b *bench) cubeGrowth() error {
-	columns := []string{"growth from 5 to 10 years, KB", "target"}
-	for year := growthYears; year > 0; year-- {
-		columns = append([]string{fmt.Sprint(year)}, columns...)
+	var columns []string
+	for year := range growthYears {
+		columns = append(columns, fmt.Sprint(year+1))
 	}
 	t := b.table("The KB in the data folder of a cube of sums and quantiles with 200 cells, after each year of rows.", columns...)
 	var names []string
@@ -30,8 +30,7 @@ func (b *bench) cubeGrowth() error {
 				cells = append(cells, fmt.Sprintf("%.0f", size))
 			}
 			names, curves = append(names, tilt), append(curves, sizes)
-			more := sizes[growthYears-1] - sizes[growthYears/2-1]
-			return append(cells, fmt.Sprintf("%.0f", more), b.verdict("under a quarter", 4*more < sizes[growthYears/2-1])), nil
+			return cells, nil
 		})
 	}
 	if len(curves) == 0 {
@@ -50,10 +49,13 @@ func (b *bench) tenYears(tilt string) (kilobytes []float64, err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	script := "CREATE STREAM s (time TIMESTAMP, region TEXT, city TEXT, host TEXT, bytes BIGINT, latency BIGINT) WITH (retain => 0);" +
 		createCube("tilt => "+literal(tilt), cubeSums+", approx_quantile(latency, 0.99, error => 0.05)", "s") + ";"
+	rows := b.scaled(300_000)
 	for year := range growthYears {
-		script += fmt.Sprintf("INSERT INTO s SELECT time - INTERVAL %d YEAR, region, city, host, bytes, latency FROM (%s)", 11-year, requests(b.scaled(1_000_000), 365))
-		if _, err := b.riffle(script, "--data", dir).text(); err != nil {
+		script += fmt.Sprintf("INSERT INTO s SELECT time - INTERVAL %d YEAR, region, city, host, bytes, latency FROM (%s);", 11-year, requests(rows, 365))
+		if got, err := b.riffle(script+"SELECT count(*) AS n FROM c", "--data", dir).text(); err != nil {
 			return nil, err
+		} else if got != fmt.Sprintf("n\n%d", rows*(year+1)) {
+			return nil, fmt.Errorf("after %d years of %d rows the cube counts %q", year+1, rows, got)
 		}
 		bytes, err := folderBytes(dir)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
+	"github.com/riffledb/riffle/internal/window"
 )
 
 // builtCube is a cube of a session's own, and what it was made of.
@@ -104,25 +105,27 @@ func (r *script) renewCubes(statement sql.Statement) error {
 }
 
 // build makes a cube of the rows of a checked query, which end. It starts again if a
-// file's columns turn out to be wider than they seemed.
+// file's columns turn out to be wider than they seemed, or its times to end sooner.
 func (r *script) build(q *query) (*cube.Frames, error) {
 	if q.live { // the queries before it may read the same pipe
 		if err := r.catchUp(); err != nil {
 			return nil, err
 		}
 	}
-	for {
+	for clock := r.foresee(q); ; {
 		p := &pass{script: r, queries: []*query{q}, guessed: !q.live}
 		if err := p.checkPipes(q); err != nil {
 			return nil, err
 		}
 		q.hold, p.job = &hold{}, r.newJob(r.ctx, p.reject)
-		frames, err := p.fillCube(q.planned)
-		if err == nil {
+		frames, err := p.fillCube(q.planned, clock)
+		switch {
+		case err == nil && frames.Newest >= clock:
 			p.releaseRejects()
 			return frames, nil
-		}
-		if q.live || !slices.ContainsFunc(p.job.feeds(), func(f *feed) bool { return f.source.Widen(err) }) {
+		case err == nil:
+			clock = window.Dawn
+		case q.live || !slices.ContainsFunc(p.job.feeds(), func(f *feed) bool { return f.source.Widen(err) }):
 			return nil, err
 		}
 		r.progress.rowsIn.Add(-p.job.rowsIn)
@@ -132,7 +135,7 @@ func (r *script) build(q *query) (*cube.Frames, error) {
 	}
 }
 
-func (p *pass) fillCube(planned *plan.Query) (*cube.Frames, error) {
+func (p *pass) fillCube(planned *plan.Query, clock int64) (*cube.Frames, error) {
 	for _, n := range planned.FileClocks() { // those of joins
 		n.Op.(*plan.Stamp).Clock = plan.EndClock
 	}
@@ -142,6 +145,7 @@ func (p *pass) fillCube(planned *plan.Query) (*cube.Frames, error) {
 		}
 	}
 	w := NewCubeWriter(p.config, planned.Cube, cube.Empty(planned.Cube.Tilt), true)
+	w.expect(clock)
 	p.job.env.Memory.Open("The cube", "give it fewer dimensions, larger errors or a shorter keep", w.Bytes)
 	if err := p.job.build([]*plan.Node{planned.Root}, []op.Operator{w}); err != nil {
 		return nil, err

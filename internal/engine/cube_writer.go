@@ -21,8 +21,9 @@ type CubeWriter struct {
 	config Config
 	plan   *plan.Cube
 	// trusted says that a row far ahead of the wall clock moves the cube's clock too.
-	trusted bool
-	budget  int // the bytes of the queue, and half those of the aggregation
+	trusted  bool
+	expected int64 // see expect
+	budget   int   // the bytes of the queue, and half those of the aggregation
 
 	mu     sync.Mutex
 	frames *cube.Frames
@@ -48,12 +49,17 @@ const cubeBudget = 32 << 20
 
 // NewCubeWriter returns a writer that adds to some frames.
 func NewCubeWriter(config Config, planned *plan.Cube, frames *cube.Frames, trusted bool) *CubeWriter {
-	w := &CubeWriter{plan: planned, trusted: trusted, budget: cubeBudget, frames: frames, tally: frames.Tally, cuts: frames.Cuts, config: config}
+	w := &CubeWriter{plan: planned, trusted: trusted, budget: cubeBudget, expected: window.Dawn, frames: frames, tally: frames.Tally, cuts: frames.Cuts, config: config}
 	if config.Memory > 0 {
 		w.budget = int(min(cubeBudget, config.Memory/16))
 	}
 	w.aggregator = newAggregator(config, planned)
 	return w
+}
+
+// expect sets the clock ahead, to a time that some row is sure to have, unless that is Dawn.
+func (w *CubeWriter) expect(clock int64) {
+	w.expected, w.tally.Clock, w.cuts = clock, clock, w.plan.Tilt.At(clock)
 }
 
 // Lane implements op.Operator.
@@ -134,7 +140,11 @@ func (w *CubeWriter) End(op.Step) error {
 	if t.Clock != clock {
 		w.cuts = w.plan.Tilt.At(t.Clock)
 	}
-	if w.err == nil {
+	switch {
+	case w.err != nil:
+	case t.Clock == w.expected && t.Clock != window.Dawn: // waiting would change no row's frame
+		w.err = w.aggregate(0)
+	default:
 		w.err = w.aggregate(w.budget)
 	}
 	return w.err

@@ -463,6 +463,7 @@ func (c *Cube) Rollup(from, to int) *Node {
 
 func partialOf(text string, a *agg.Aggregate, inputs []Col, filter Col) *Summary {
 	p := agg.Partial(a)
+	p.Unbounded = p.Approximate // new sketches grow with their rows, and are then worth a thread each
 	return &Summary{Aggregate: p, Text: text, Inputs: inputs, Filter: filter, Results: []Col{expr.Column(-1, text, p.Type)}}
 }
 

@@ -292,7 +292,7 @@ func (use *cubeUse) holdings() string {
 	}
 	text := "it can answer " + strings.Join(calls, ", ")
 	if len(use.dimensions) > 0 {
-		text += ", by any of " + someNames(use.dimensions)
+		text += ", grouped and filtered by " + someNames(use.dimensions)
 	}
 	return text
 }
