@@ -85,16 +85,16 @@ func (d *labelled) arffHeader(n int) []byte {
 // A classifier is one method, as each program calls it.
 type classifier struct {
 	name, moa, river string
-	// fields is how many fields riffle, MOA and River are timed on: about two seconds' worth for the peers.
+	// fields is how many fields riffle, MOA and River are timed on: one to three seconds' worth for the peers.
 	fields [3]int
 }
 
 func classifiers() []classifier {
 	return []classifier{
-		{"hoeffding_tree", "trees.HoeffdingTree", "tree.HoeffdingTreeClassifier()", [3]int{20e6, 8e6, 300e3}},
-		{"adaptive_tree", "trees.HoeffdingAdaptiveTree", "tree.HoeffdingAdaptiveTreeClassifier(seed=1)", [3]int{20e6, 5e6, 150e3}},
-		{"adaptive_forest", "(meta.AdaptiveRandomForest -s 10)", "ARFClassifier(n_models=10, seed=1)", [3]int{3e6, 300e3, 30e3}},
-		{"naive_bayes", "bayes.NaiveBayes", "naive_bayes.GaussianNB()", [3]int{20e6, 10e6, 200e3}},
+		{"hoeffding_tree", "trees.HoeffdingTree", "tree.HoeffdingTreeClassifier()", [3]int{20e6, 5e6, 180e3}},
+		{"adaptive_tree", "trees.HoeffdingAdaptiveTree", "tree.HoeffdingAdaptiveTreeClassifier(seed=1)", [3]int{20e6, 3e6, 80e3}},
+		{"adaptive_forest", "(meta.AdaptiveRandomForest -s 10)", "ARFClassifier(n_models=10, seed=1)", [3]int{3e6, 200e3, 18e3}},
+		{"naive_bayes", "bayes.NaiveBayes", "naive_bayes.GaussianNB()", [3]int{20e6, 6e6, 110e3}},
 	}
 }
 

@@ -176,7 +176,7 @@ func (b *bench) detectorSpeed() {
 		rows                      [3]int
 	}{
 		{"drift", steady, "SELECT count_if(d) FROM (SELECT drift(x) OVER () AS d FROM %s)", "adwin",
-			"drift.ADWIN()", "model.update(row[1])", [3]int{5e6, 5e6, 1e6}},
+			"drift.ADWIN()", "model.update(row[1])", [3]int{5e6, 5e6, 500e3}},
 		{"anomaly_score", b.unitShuttle, "SELECT avg(s) FROM (SELECT anomaly_score(ROW(* EXCLUDE anomaly)) OVER () AS s FROM %s)", "trees",
 			"anomaly.HalfSpaceTrees(n_trees=25, seed=1)", "(model.score_one(x), model.learn_one(x))", [3]int{500e3, 100e3, 10e3}},
 		{"kmeans", b.unitShuttle, "SELECT kmeans(ROW(* EXCLUDE anomaly), k => 5) FROM %s", "clustream",

@@ -110,9 +110,10 @@ func (l *leaf) bayes(j *judge, e *example, margin float64) (best int) {
 	best, most := -1, math.Inf(-1)
 	for turn := range l.classes {
 		i := turn // the heaviest goes first, since it tends to rule out the others soonest
-		if turn == 0 {
+		switch turn {
+		case 0:
 			i = l.top
-		} else if turn == l.top {
+		case l.top:
 			i = 0
 		}
 		c, score := &l.classes[i], math.Inf(-1)

@@ -31,7 +31,8 @@ func (m *member) accuracy() float64 { return (m.right + 1) / (m.seen + 2) }
 func (m *member) vote(d *desk, e *example, votes []float64) (label int32) {
 	var weight float64
 	if e.label != 0 { // binomial with a mean of 6, which is close to the paper's Poisson
-		weight = float64(bits.OnesCount64(m.random.next() & m.random.next() & m.random.next() >> 16))
+		a, b, c := m.random.next(), m.random.next(), m.random.next()
+		weight = float64(bits.OnesCount64(a & b & c >> 16))
 	}
 	label = m.tree.step(d, e, weight, ballot{votes: votes, weight: m.accuracy(), margin: 8, shift: 4 * MaxTrees})
 	if e.label == 0 {

@@ -83,9 +83,8 @@ type design struct {
 type desk struct {
 	judge
 	splitter
-	view  example
-	path  []**node
-	order []int32
+	view example
+	path []**node
 }
 
 func newTree(d *design, seed uint64) *tree {
