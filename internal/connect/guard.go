@@ -132,7 +132,7 @@ func resolve(path string) (string, error) {
 		return "", err
 	}
 	resolved, err := filepath.EvalSymlinks(path)
-	dir, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+	dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 	if _, missing := os.Lstat(path); err == nil || !errors.Is(missing, fs.ErrNotExist) || name == "" || name == ".." {
 		return resolved, err
 	}

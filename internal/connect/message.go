@@ -29,7 +29,7 @@ type messageSource struct {
 	// These belong to Open, and then to Claim.
 	framing
 	position []byte
-	start    []byte // the position at which the link began
+	start    []byte     // the position at which the link began
 	sampled  []received // taken to learn from, and yet to be given
 
 	mu     sync.Mutex
@@ -73,7 +73,7 @@ func (s *messageSource) learn(ctx context.Context) error {
 	waiting := ctx
 	for size := 0; s.layout == nil; {
 		r, err := s.receive(waiting, nil)
-		if err != nil && (waiting.Err() == nil || ctx.Err() != nil) {
+		if err != nil && (waiting == ctx || ctx.Err() != nil) { // otherwise it only ends the sample
 			return fmt.Errorf("cannot read %s: %w", s.Name, err)
 		}
 		s.sampled, messages = append(s.sampled, r), append(messages, r.Messages...)

@@ -119,8 +119,11 @@ func (f *framing) frame(text, message []byte) (_ []byte, err error) {
 		return frameJSON(text, bytes.TrimSpace(message)), nil
 	}
 	start := len(text)
-	if text = endLine(append(text, message...)); len(f.header) > 0 && bytes.HasPrefix(text[start:], f.header) {
-		text = append(text[:start], text[start+len(f.header):]...)
+	text = endLine(append(text, message...))
+	for line := range bytes.Lines(f.header) { // with any title above it, which may come line by line
+		if bytes.HasPrefix(text[start:], line) {
+			text = slices.Delete(text, start, start+len(line))
+		}
 	}
 	if f.probe != nil && bytes.IndexByte(message, '"') >= 0 && f.probe.Decode(text[start:], false).Used < len(text)-start {
 		return text[:start], errors.New("a quote is left open")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -192,7 +193,12 @@ func (g *ingest) read(ctx context.Context) error {
 }
 
 // copy logs chunks until the scan fails or ends, and leaves in latest what is to be synced.
-func (g *ingest) copy(ctx context.Context, latest chan staged) error {
+func (g *ingest) copy(ctx context.Context, latest chan staged) (err error) {
+	defer func() { // so that one source's fault does not end the server
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("a fault in riffle: %v", fault)
+		}
+	}()
 	var scratch batch.Encoder
 	var at staged
 	for reader, s := g.scan.Reader(), g.stream; ; {

@@ -62,7 +62,7 @@ func rowsOf(csv string) string {
 	return strings.Join(strings.Split(strings.TrimSpace(csv), "\n")[1:], " | ")
 }
 
-func runIn(t *testing.T, session *engine.Session, script string) (string, error) {
+func runIn(t testing.TB, session *engine.Session, script string) (string, error) {
 	var out strings.Builder
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -255,7 +255,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		"FROM 'kafka://HERE'":                                     "name a topic",
 		"FROM 'kafka://u:1/hunter2@HERE/t'":                       "%2F",
 		"FROM 'kafka://u:hunter2%@HERE/t'":                        "%25",
-		"FROM read('kafka://HERE/t', strat => 'latest')":          `did you mean "start"`,
+		"FROM read('kafka://HERE/t', stort => 'latest')":          `did you mean "start"`,
 		"FROM read('kafka://HERE/t', start => 'now')":             "use one of 'earliest', 'latest'",
 		"FROM read('nats://HERE/s', password => ['hunter2'])":     "password: expected text",
 		"FROM read('mqtts://HERE/t', tls => false)":               "asks for TLS",

@@ -10,12 +10,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/riffledb/riffle/internal/engine"
 )
 
 // kafka is a fake cluster of two brokers, with a topic t of three partitions.
 type kafka struct {
 	*kfake.Cluster
-	t       *testing.T
+	t       testing.TB
 	options []kfake.Opt
 	login   []kgo.Opt
 }
@@ -157,4 +159,21 @@ func TestKafkaReachesOnlyTheBrokersAllowed(t *testing.T) {
 	}
 	_, err := serve(t, k.ListenAddrs()[0]).try("CREATE STREAM s (n BIGINT) FROM '%s'", k.uri())
 	wantError(t, err, k.ListenAddrs()[1]+" is not allowed")
+}
+
+// BenchmarkKafka merges three partitions by time. The fake cluster shares the processor.
+func BenchmarkKafka(b *testing.B) {
+	const rows = 1_000_000
+	k := &kafka{t: b, Cluster: must(kfake.NewCluster(kfake.SeedTopics(3, "t")))}
+	defer k.Close()
+	k.produce(0, rows, func(n int) (int, []byte) {
+		return n % 3, fmt.Appendf(nil, `{"ts":"%s","user":%d,"page":"/products/%d"}`, time.UnixMilli(int64(n)).UTC().Format(time.RFC3339Nano), n%1000, n%77)
+	})
+	for b.Loop() {
+		got, err := runIn(b, engine.NewSession(engine.Config{}), fmt.Sprintf(`SELECT "user" FROM '%s' WHERE row_number = %d LIMIT 1`, k.uri(), rows-1))
+		if got != "999" {
+			b.Fatal(got, err)
+		}
+	}
+	b.ReportMetric(rows*float64(b.N)/b.Elapsed().Seconds(), "rows/s")
 }

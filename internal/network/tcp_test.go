@@ -26,14 +26,11 @@ func TestTCPConnectsAgain(t *testing.T) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close() //nolint:errcheck // only the test used it
 	b := start(t, fmt.Sprintf("SELECT name, n + 1 FROM 'tcp://%s'", listener.Addr()))
-	conn := must(listener.Accept())
-	must(io.WriteString(conn, "name,n\na,1\nb,2\n"))
-	eventually(t, "a,2 | b,3", b.rows)
-	must(io.WriteString(conn, "\"open,3\nc,x\nd,4\ne,5"))
-	check(t, conn.Close())
+	sendTo(t, listener.Accept, "name,n\na,1\nb,2\n")
+	sendTo(t, listener.Accept, "name,n\n\"open,3\nc,x\nd,4\ne,5")
 	sendTo(t, listener.Accept, "name,n\n"+strings.Repeat("x", 17<<20)+"\nf,6\n")
 	eventually(t, "a,2 | b,3 | d,5 | f,7", b.rows)
-	for _, told := range []string{"line 4 from", "a quote is left open", `column 2 (n): "x" does not fit`, "may be cut short", "longer than 16 MiB"} {
+	for _, told := range []string{"line 2 from", "a quote is left open", `column 2 (n): "x" does not fit`, "may be cut short", "longer than 16 MiB"} {
 		b.awaitNotice(t, told)
 	}
 }
