@@ -18,7 +18,7 @@ import (
 const (
 	burstRefresh = time.Second
 	burstLag     = 2 * time.Second
-	burstPush    = 2000 // rows
+	burstPush    = 5000 // rows
 )
 
 // burstRun is what was seen of a server while it was offered more than it can process.
@@ -45,7 +45,7 @@ func (b *bench) burst() {
 		text, err := b.riffle(fmt.Sprintf("FROM read('gen://flows', rows => %d)", burstPush)).text()
 		_, piece, _ = bytes.Cut([]byte(text+"\n"), []byte("\n"))
 		return rate, cmp.Or(err, b.withServer(burstScript(""), func(s *servetest.Server, _ string) error {
-			const pieces = 50
+			const pieces = 20
 			began := time.Now()
 			err := s.Push("flows?format=csv&header=false", bytes.Repeat(piece, pieces), "")
 			_, failure := s.Query("SELECT * FROM v")

@@ -10,14 +10,16 @@ const eagerBuckets = 32
 // The bounds of what has been counted hold in any case.
 func (l *Lossy) SetError(epsilon Ratio, eager bool) {
 	l.epsilon, l.batch, l.eager, l.miner = epsilon, batchFor(epsilon), eager, Miner{}
-	nothing, pruned := new(summary), map[*summary]*summary{}
+	nothing := new(summary)
 	nothing.table.slots = make([]uint64, slotsFor(0))
 	for slot, sum := range l.summaries {
 		if sum != nil && l.slack(sum.rows) > sum.slack {
-			if pruned[sum] == nil {
-				pruned[sum] = l.combine(sum, nothing)
+			pruned := l.combine(sum, nothing)
+			for other := slot; sum.holders > 0; other++ { // so that it can be freed before the next is made
+				if l.summaries[other] == sum {
+					l.assign(int32(other), pruned)
+				}
 			}
-			l.assign(int32(slot), pruned[sum])
 		}
 		_ = l.Fold(int32(slot)) // a failure is kept for the slot's next Fold or Mine
 	}

@@ -80,7 +80,7 @@ type Room struct {
 	Limit int64
 	Most  int // levels
 	Level int
-	calm  int // the steps since the state was last above a quarter of the limit
+	calm  int // the steps since the state was last above an eighth of the limit
 }
 
 // calmSteps is how long the state must have been small for accuracy to be restored.
@@ -89,11 +89,11 @@ const calmSteps = 256
 // Review takes the size of the state after a step, and reports whether Level has
 // changed. If it has risen, the caller may shrink the state and ask again.
 func (r *Room) Review(used int64) bool {
-	if r.calm++; used > r.Limit/4 {
+	if r.calm++; used > r.Limit/8 {
 		r.calm = 0
 	}
 	switch {
-	case used > r.Limit/4*3 && r.Level < r.Most:
+	case used > r.Limit/2 && r.Level < r.Most:
 		r.Level++
 	case r.calm >= calmSteps && r.Level > 0:
 		r.Level, r.calm = r.Level-1, 0
