@@ -15,9 +15,7 @@ import (
 type aggregator struct {
 	env *op.Env
 
-	router cube.Router
-	starts *batch.Vector
-	keyed  batch.Batch
+	own    *gatherLane
 	gather input
 	cells  map[int64]*frameCells // by the start of a frame that has rows in gather
 
@@ -57,13 +55,14 @@ func (taking) End(op.Step) error { return nil }
 func newAggregator(config Config, planned *plan.Cube) *aggregator {
 	types := batch.Types(planned.Fields()[1:])
 	a := &aggregator{env: NewSession(config).newJob(context.Background(), nil).env,
-		starts: batch.NewVector(batch.Timestamp.Type()), cells: map[int64]*frameCells{},
+		cells:  map[int64]*frameCells{},
 		finest: batch.New(types), picked: batch.New(types), buffers: make([]cube.Buffer, len(types))}
 	open := func(n *plan.Node, next taking) input {
 		o := op.New(a.env, n, nil, next)[0]
 		return input{o, o.Lane()}
 	}
 	a.gather = open(planned.Gather(), a.sortOut)
+	a.own = a.newLane()
 	for i := range planned.Depths {
 		a.rolled = append(a.rolled, &cube.Builder{})
 		a.rollups = append(a.rollups, open(planned.Rollup(max(i-1, 0), i), func(b *batch.Batch) error { return a.keep(i, b) }))
@@ -74,17 +73,33 @@ func newAggregator(config Config, planned *plan.Cube) *aggregator {
 // bytes returns the memory of the cells that rows have been added to.
 func (a *aggregator) bytes() int { return a.env.Memory.Accounts()[0].Bytes() }
 
-// add adds each row to its cell in the frame that holds its time.
-func (a *aggregator) add(rows *batch.Batch, cuts *cube.Cuts) error {
-	a.starts.Reset(rows.Len)
-	a.router.Starts(cuts, a.starts.Ints, rows.Cols[0].Ints)
-	for _, start := range a.router.Met() {
-		if a.cells[start] == nil {
-			a.cells[start] = &frameCells{}
+// gatherLane adds each row of a batch to its cell in the frame that holds its time, in the two stages of an op.Lane.
+type gatherLane struct {
+	*aggregator
+	next   op.Lane
+	router cube.Router
+	starts *batch.Vector
+	keyed  batch.Batch
+}
+
+func (a *aggregator) newLane() *gatherLane {
+	return &gatherLane{aggregator: a, next: a.gather.Lane(), starts: batch.NewVector(batch.Timestamp.Type())}
+}
+
+func (l *gatherLane) prepare(rows *batch.Batch, cuts *cube.Cuts) error {
+	l.starts.Reset(rows.Len)
+	l.router.Starts(cuts, l.starts.Ints, rows.Cols[0].Ints)
+	l.keyed.Len, l.keyed.Cols = rows.Len, append(append(l.keyed.Cols[:0], rows.Cols...), l.starts)
+	return l.next.Prepare(&l.keyed)
+}
+
+func (l *gatherLane) commit() error {
+	for _, start := range l.router.Met() {
+		if l.cells[start] == nil {
+			l.cells[start] = &frameCells{}
 		}
 	}
-	a.keyed.Len, a.keyed.Cols = rows.Len, append(append(a.keyed.Cols[:0], rows.Cols...), a.starts)
-	return a.gather.send(&a.keyed)
+	return l.next.Commit()
 }
 
 // take returns the cells of the rows since the last call.

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/cube"
@@ -36,7 +37,8 @@ type CubeWriter struct {
 
 	cuts *cube.Cuts // by the tally's clock
 	*aggregator
-	hot int64 // the bytes of the frames in memory
+	current atomic.Pointer[aggregator] // the same, for lanes to read without mu
+	hot     int64                      // the bytes of the frames in memory
 }
 
 type waitingRows struct {
@@ -53,27 +55,39 @@ func NewCubeWriter(config Config, planned *plan.Cube, frames *cube.Frames, trust
 	if config.Memory > 0 {
 		w.budget = int(min(cubeBudget, config.Memory/16))
 	}
-	w.aggregator = newAggregator(config, planned)
+	w.renew()
 	return w
 }
 
 // expect sets the clock ahead, to a time that some row is sure to have, unless that is Dawn.
+// Rows up to that time then need not wait. The frames must not be read before the input ends.
 func (w *CubeWriter) expect(clock int64) {
 	w.expected, w.tally.Clock, w.cuts = clock, clock, w.plan.Tilt.At(clock)
 }
 
 // Lane implements op.Operator.
-func (w *CubeWriter) Lane() op.Lane { return &cubeLane{w: w} }
+func (w *CubeWriter) Lane() op.Lane { return &cubeLane{w: w, cuts: w.plan.Tilt.At(w.expected)} }
 
 type cubeLane struct {
 	w     *CubeWriter
 	rows  *waitingRows
 	empty bool
+
+	cuts    *cube.Cuts // at the expected clock
+	direct  *gatherLane
+	passing *batch.Batch // the rows, if they go by way of direct
 }
 
 func (l *cubeLane) Prepare(b *batch.Batch) error {
 	if l.empty = b.Len == 0; l.empty {
 		return nil
+	}
+	if l.passing = nil; l.w.expected != window.Dawn && slices.Max(b.Cols[0].Ints) <= l.w.expected {
+		if a := l.w.current.Load(); l.direct == nil || l.direct.aggregator != a {
+			l.direct = a.newLane()
+		}
+		l.passing = b
+		return l.direct.prepare(b, l.cuts)
 	}
 	if l.rows == nil {
 		l.rows = &waitingRows{Batch: batch.New(b.Types())}
@@ -109,11 +123,30 @@ func (l *cubeLane) Commit() error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if l.passing != nil {
+		return l.pass()
+	}
 	w.queue, w.queued, l.rows = append(w.queue, l.rows), w.queued+l.rows.bytes+waitingBytes, nil
 	if last := len(w.spare) - 1; last >= 0 {
 		l.rows, w.spare = w.spare[last], w.spare[:last]
 	}
 	return w.err
+}
+
+// pass adds the prepared rows to the aggregation at once. The caller holds mu.
+func (l *cubeLane) pass() error {
+	w, times := l.w, l.passing.Cols[0].Ints
+	w.tally = w.tally.Plus(cube.Tally{Rows: int64(len(times)), First: slices.Min(times), Newest: slices.Max(times), Clock: window.Dawn})
+	if err := w.aggregate(0); err != nil { // those that came before
+		return err
+	}
+	if l.direct.aggregator != w.aggregator {
+		return w.gatherRows(l.passing)
+	}
+	if err := l.direct.commit(); err != nil {
+		return err
+	}
+	return w.relieve()
 }
 
 // Abandon forgets the rows of a step that has not ended.
@@ -140,11 +173,7 @@ func (w *CubeWriter) End(op.Step) error {
 	if t.Clock != clock {
 		w.cuts = w.plan.Tilt.At(t.Clock)
 	}
-	switch {
-	case w.err != nil:
-	case t.Clock == w.expected && t.Clock != window.Dawn: // waiting would change no row's frame
-		w.err = w.aggregate(0)
-	default:
+	if w.err == nil {
 		w.err = w.aggregate(w.budget)
 	}
 	return w.err
@@ -156,20 +185,38 @@ func (w *CubeWriter) aggregate(bytes int) error {
 		rows := w.queue[0]
 		w.queue[0] = nil
 		w.queue, w.ended, w.queued = w.queue[1:], w.ended-1, w.queued-rows.bytes-waitingBytes
-		if err := w.add(rows.Batch, w.cuts); err != nil {
+		if err := w.gatherRows(rows.Batch); err != nil {
 			return err
 		}
 		if len(w.spare) < 16 {
 			w.spare = append(w.spare, rows)
 		}
-		// One frame may be larger than the budget by itself, and is best summarised at one go.
-		if len(w.cells) > 2 && w.bytes() > 2*w.budget {
-			if err := w.flush(); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
+}
+
+func (w *CubeWriter) gatherRows(rows *batch.Batch) error {
+	if err := w.own.prepare(rows, w.cuts); err != nil {
+		return err
+	}
+	if err := w.own.commit(); err != nil {
+		return err
+	}
+	return w.relieve()
+}
+
+// relieve flushes the aggregation if it is large. One frame may be larger than the budget
+// by itself, and is best summarised at one go.
+func (w *CubeWriter) relieve() error {
+	if len(w.cells) > 2 && w.bytes() > 2*w.budget {
+		return w.flush()
+	}
+	return nil
+}
+
+func (w *CubeWriter) renew() {
+	w.aggregator = newAggregator(w.config, w.plan)
+	w.current.Store(w.aggregator)
 }
 
 // flush adds the aggregation's cells to the frames.
@@ -184,7 +231,7 @@ func (w *CubeWriter) flush() error {
 	}
 	w.frames = frames
 	if w.hot, _ = frames.Bytes(); w.bytes() > w.budget { // it has kept the room that it grew to
-		w.aggregator = newAggregator(w.config, w.plan)
+		w.renew()
 	}
 	return nil
 }
