@@ -92,7 +92,7 @@ func (c context) estimate(n *Node) (*Node, error) {
 		}
 	}
 	if scan != nil && unshed && c.sampled[scan].rate < 1 {
-		c.notices = append(c.notices, "no row of "+scan.Name+" is shed, since "+reason)
+		c.notice("no row of %s is shed, since %s", scan.Name, reason)
 	}
 	unscaled := &Compute{}
 	for _, s := range g.Calls {

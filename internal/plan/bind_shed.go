@@ -156,6 +156,14 @@ func (b *binder) markSampled(root *Node, items []item) (*Node, []item, error) {
 	if len(b.sampled) == 0 {
 		return root, items, nil
 	}
+	if b.global != nil {
+		for scan, how := range b.sampled {
+			if how.forced() {
+				b.notice("a global query does not scale its answers, so each row of %s counts once, though it stands for more", scan.Name)
+			}
+		}
+		return root, items, nil
+	}
 	var m marks
 	if err := b.settleSampling(root, &m, consumers{}); err != nil || b.Shedding.Unmarked {
 		return root, items, err
@@ -240,9 +248,9 @@ func (b *binder) settleScan(n *Node, scan *Scan, m *marks, above consumers) {
 	how, rows := b.sampled[scan], above.combines == ""
 	switch {
 	case how.rate < 1 && rows:
-		b.notices = append(b.notices, fmt.Sprintf("the rows are a sample of %s, at a rate of %g", scan.Name, how.rate))
+		b.notice("the rows are a sample of %s, at a rate of %g", scan.Name, how.rate)
 	case how.rate < 1 || how.elastic && b.Shedding.Elastic && !rows:
-		b.notices = append(b.notices, fmt.Sprintf("no row of %s is shed, since %s", scan.Name, above.combines))
+		b.notice("no row of %s is shed, since %s", scan.Name, above.combines)
 	}
 	if how.rate < 1 && rows || how.forced() && (!rows || above.gauged) {
 		s := b.shedders(n, func(*sampling) bool { return true })[0]
