@@ -63,6 +63,16 @@ func Cross(f *Function, c Call, a *Aggregate) (Crossing, error) {
 	return Crossing{Local: local, Final: final, Rounds: true, Rows: !counts}, nil
 }
 
+// Summariser returns a State of Partial(c.Local) for one block of rows. Its random choices follow
+// from the salt too, or a row would have the same luck as its like at that place in every other block.
+func (c Crossing) Summariser(salt int64) State {
+	s := c.Local.New()
+	if sample, ok := s.(*samples); ok {
+		sample.seed ^= salt
+	}
+	return withResult(s, encodings{s})
+}
+
 // gathered keeps an encoded result of Gather in each slot.
 type gathered struct {
 	of      *Aggregate

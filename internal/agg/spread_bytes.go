@@ -1,6 +1,9 @@
 package agg
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/mine"
 )
@@ -37,9 +40,13 @@ func DecodeQuestion(d *batch.Decoder) *mine.Question {
 func EncodeAnswer(e *batch.Encoder, a *mine.Answer) {
 	encodeNamedSets(e, a.Names, &a.Found)
 	for _, numbers := range [][]int64{a.Found.Counts, a.Counts} {
-		e.Count(len(numbers))
+		if e.Count(len(numbers)); len(numbers) == 0 {
+			continue
+		}
+		least := slices.Min(numbers)
+		e.Int(least)
 		for _, x := range numbers {
-			e.Int(x)
+			e.Buf = binary.AppendUvarint(e.Buf, uint64(x-least))
 		}
 	}
 	e.Int(a.Rows)
@@ -52,8 +59,12 @@ func DecodeAnswer(d *batch.Decoder) *mine.Answer {
 	a := new(mine.Answer)
 	a.Names, a.Found = decodeNamedSets(d)
 	for _, numbers := range []*[]int64{&a.Found.Counts, &a.Counts} {
-		for range d.Count() {
-			*numbers = append(*numbers, d.Int())
+		if *numbers = make([]int64, d.Count()); len(*numbers) == 0 {
+			continue
+		}
+		least := d.Int()
+		for i := range *numbers {
+			(*numbers)[i] = least + int64(natural(d))
 		}
 	}
 	if a.Rows, a.OtherRows, a.Overflow = d.Int(), d.Int(), d.Int() != 0; a.Found.Len() != a.Found.Size() {
@@ -62,45 +73,71 @@ func DecodeAnswer(d *batch.Decoder) *mine.Answer {
 	return a
 }
 
-// encodeNamedSets writes each set as the length that it shares with the one before, and the rest.
+func natural(d *batch.Decoder) uint64 {
+	x, n := binary.Uvarint(d.Buf)
+	if n <= 0 {
+		d.Fail()
+		return 0
+	}
+	d.Buf = d.Buf[n:]
+	return x
+}
+
+// encodeNamedSets writes each set as a change to the one before, which in a sorted list is mostly
+// a small step in its last item. The shapes of the changes come apart from the items, to compress better.
 func encodeNamedSets(e *batch.Encoder, names []string, sets *mine.Itemsets) {
 	e.Count(len(names))
 	for _, name := range names {
 		e.Bytes([]byte(name))
 	}
-	e.Count(sets.Size())
 	var before []mine.Label
+	var shapes, items batch.Encoder
 	for i := range sets.Size() {
 		set, same := sets.Set(i), 0
 		for same < min(len(set)-1, len(before)) && set[same] == before[same] {
 			same++
 		}
-		e.Int(int64(same))
-		e.Count(len(set) - same)
-		for _, label := range set[same:] {
-			e.Int(label)
+		shapes.Int(int64(same))
+		shapes.Int(int64(len(set) - same))
+		for k := same; k < len(set); k++ {
+			items.Int(set[k] - expected(before, set[:k], same))
 		}
 		before = set
 	}
+	e.Bytes(shapes.Buf)
+	e.Buf = append(e.Buf, items.Buf...)
+}
+
+// expected returns what the next item of a set is likely to be near, given those so far.
+func expected(before, set []mine.Label, same int) mine.Label {
+	switch k := len(set); {
+	case k == same && k < len(before):
+		return before[k]
+	case k > 0:
+		return set[k-1]
+	}
+	return 0
 }
 
 func decodeNamedSets(d *batch.Decoder) (names []string, sets mine.Itemsets) {
 	for range d.Count() {
 		names = append(names, string(d.Bytes()))
 	}
-	var set []mine.Label
-	for range d.Count() {
-		same, more := d.Int(), d.Count()
-		if same < 0 || same > int64(len(set)) || more == 0 || int(same)+more > len(names) {
+	shapes := batch.Decoder{Buf: d.Bytes()}
+	var before, set []mine.Label
+	for len(shapes.Buf) > 0 && d.Err == nil {
+		same, more := shapes.Int(), shapes.Int()
+		if same < 0 || same > int64(len(before)) || more <= 0 || more > int64(len(names))-same {
 			d.Fail()
 			break
 		}
-		for set = set[:same]; more > 0; more-- {
-			if set = append(set, d.Int()); uint64(set[len(set)-1]) >= uint64(len(names)) {
+		for set = append(set[:0], before[:same]...); more > 0; more-- {
+			if set = append(set, expected(before, set, int(same))+d.Int()); uint64(set[len(set)-1]) >= uint64(len(names)) {
 				d.Fail()
 			}
 		}
 		sets.Append(set...)
+		before, set = set, before
 	}
 	return names, sets
 }

@@ -241,6 +241,16 @@ func (d *DB) neededGlobally(in *input) int64 {
 	return position
 }
 
+// Durable returns the position of the last record of a stream that has been acknowledged, or 0.
+func (d *DB) Durable(name string) int64 {
+	if o := find(d.all(), name); o != nil {
+		if s, ok := o.body.(*stream); ok {
+			return s.durable.Load()
+		}
+	}
+	return 0
+}
+
 // Follower takes the rows of a site's part of a global query.
 type Follower interface {
 	op.Operator

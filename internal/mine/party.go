@@ -118,7 +118,23 @@ func (p Party) Answer(ctx context.Context, slot int32, q *Question, threads Thre
 	if errors.Is(err, ErrTooMany) {
 		return &Answer{Rows: a.Rows, Overflow: true}, nil
 	}
+	a.Found = a.Found.byItems()
 	return a, err
+}
+
+// byItems returns the sets in order of their items, in which neighbours have the most in common.
+func (s *Itemsets) byItems() (sorted Itemsets) {
+	order := make([]int, s.Len())
+	for i := range order {
+		order[i] = i
+		slices.Sort(s.Set(i))
+	}
+	slices.SortFunc(order, func(a, b int) int { return slices.Compare(s.Set(a), s.Set(b)) })
+	for _, i := range order {
+		sorted.Append(s.Set(i)...)
+		sorted.Counts = append(sorted.Counts, s.Counts[i])
+	}
+	return sorted
 }
 
 // A finder collects the result of a search in an Answer.

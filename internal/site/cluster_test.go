@@ -22,7 +22,7 @@ import (
 const (
 	testToken   = "a secret"
 	testRelease = "v1.0.0"
-	patience    = 15 * time.Second
+	patience    = time.Minute
 )
 
 // node is a site under test, with its database.

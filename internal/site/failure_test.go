@@ -70,6 +70,19 @@ func TestASiteThatIsCutOffIsNamedAndThenCounted(t *testing.T) {
 	b.expect("SELECT count(*) > 3, max(rounds), min(bytes_between) > 0, max(efficiency) <= 1 FROM riffle_refreshes WHERE view = 'totals'", "true,1,true,true")
 }
 
+// The second site says that it is idle, and then takes rows just before the first makes a refresh due.
+func TestARefreshHasTheRowsThatAnIdleSiteHasAcknowledged(t *testing.T) {
+	t.Parallel()
+	sites := startAll(t, "a", "b")
+	sites[0].run(sales)
+	sites[1].run(sales + "; CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM GLOBAL sales [EVERY 1 HOUR]")
+	seen := sites[0].subscribe("SUBSCRIBE v")
+	sites[0].sell(0, 1)
+	sites[1].run("INSERT INTO sales SELECT '2026-03-01', range FROM range(1000000)")
+	sites[0].sell(1, 1)
+	eventually(t, "[1000001,0]", func() string { return fmt.Sprint(seen.rows()) })
+}
+
 func TestAnotherSiteTakesOverFromTheCoordinator(t *testing.T) {
 	t.Parallel()
 	hub, err := startHub(Options{Name: "hub", Folder: t.TempDir(), Cluster: "127.0.0.1:0", Access: Access{Token: testToken}, Log: quiet()})

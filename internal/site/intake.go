@@ -167,13 +167,14 @@ func (in *intake) Reached(position int64, caughtUp bool) (stored int64, err erro
 	in.rejects = nil
 	in.mu.Lock()
 	before, wanted, failed := in.status, in.wanted, in.failure != nil
+	awaited := in.through < in.awaited && in.awaited <= position
 	in.mu.Unlock()
 	if in.Time < 0 && caughtUp && in.Endless {
 		in.clock = 0
 	}
 	idle := in.Endless && caughtUp && time.Since(in.lastRow) >= max(leastIdle, time.Duration(in.Lateness)*time.Microsecond)
 	since := time.Since(in.sealed)
-	needed := in.rows > 0 && (idle || in.enter <= in.clock && (in.clock > before.Clock || caughtUp && since >= lateEvery))
+	needed := in.rows > 0 && (idle || awaited || in.enter <= in.clock && (in.clock > before.Clock || caughtUp && since >= lateEvery))
 	sealing := needed || wanted != in.next.Horizon || in.bytes >= sealBytes || in.Endless && caughtUp && in.rows >= sealRows ||
 		since >= sealEvery && position != in.next.Position
 	if sealing {
@@ -188,6 +189,11 @@ func (in *intake) Reached(position int64, caughtUp bool) (stored int64, err erro
 			s := &in.status
 			s.Clock, s.Idle, s.First, s.Newest, s.Horizon, s.Wish = in.clock, idle, in.next.First, in.next.Newest, in.next.Horizon, in.wish()
 		})
+	}
+	if in.rows == 0 {
+		in.mu.Lock()
+		in.through = position
+		in.mu.Unlock()
 	}
 	return in.next.Position, nil
 }
@@ -282,7 +288,7 @@ func (in *intake) fill(drafts []*draft) error {
 func (in *intake) summariseHere(drafts ...*draft) error {
 	defer in.meter.work(time.Now())
 	for _, d := range drafts {
-		summary, err := in.summarise(d.rows)
+		summary, err := in.summarise(d.block, d.rows)
 		if err != nil {
 			return err
 		}

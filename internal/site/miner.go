@@ -188,7 +188,7 @@ func (r *reader) summariseAll(ctx context.Context, blocks []*block) ([]byte, err
 			return nil, err
 		}
 		start := time.Now()
-		summary, err := r.summarise(rows)
+		summary, err := r.summarise(b, rows)
 		if err != nil {
 			return nil, err
 		}

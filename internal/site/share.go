@@ -31,9 +31,11 @@ type share struct {
 	changed chan struct{} // closed at the next change of status
 	failure error
 	wanted  horizon
-	polled  time.Time
-	miners  map[int64]string // by block: the miner that has read it
-	asked   askedWindow
+	// All the rows up to the position through are in blocks, and a refresh waits for those up to awaited.
+	through, awaited int64
+	polled           time.Time
+	miners           map[int64]string // by block: the miner that has read it
+	asked            askedWindow
 
 	merging sync.Mutex
 	memo    memo
@@ -210,8 +212,24 @@ func (p *share) merged(ctx context.Context, blocks []*block) (*batch.Batch, uint
 	})
 }
 
+// settle waits, for as long as a refresh does, until the rows that have been acknowledged are in
+// blocks. A site whose clock is short of a refresh is asked because it was idle, and may no longer be.
+func (p *share) settle(ctx context.Context, end int64) {
+	ctx, cancel := context.WithTimeout(ctx, max(silence, time.Duration(p.define.Timeout)*time.Microsecond))
+	defer cancel()
+	durable := p.site.local.Durable(p.Shared.Name.Name)
+	for done := false; !done; done = done || !sleep(ctx, tick/20, nil) {
+		p.mu.Lock()
+		if done = p.status.Clock >= end || p.through >= durable || p.failure != nil; !done {
+			p.awaited = max(p.awaited, durable)
+		}
+		p.mu.Unlock()
+	}
+}
+
 // summaryFor returns what may travel of the summary of a window, and its version.
 func (p *share) summaryFor(ctx context.Context, end int64) ([]byte, int64, error) {
+	p.settle(ctx, end)
 	blocks, version, err := p.window(end, window.Never)
 	if err != nil {
 		return nil, 0, err

@@ -87,12 +87,12 @@ func addRows(state agg.State, call plan.GlobalCall, rows *batch.Batch, slots []i
 	return state.Add(slots, args)
 }
 
-// summarise returns the summary of some rows of the query's local part.
-func (c *cut) summarise(rows *batch.Batch) (*batch.Batch, error) {
+// summarise returns the summary of the rows of a block.
+func (c *cut) summarise(b *block, rows *batch.Batch) (*batch.Batch, error) {
 	keys := batch.NewKeys(c.keyTypes)
 	slots := number(keys, pick(rows, c.Keys), rows.Len)
 	return c.summary(keys, func(call plan.GlobalCall, _ int) (agg.State, error) {
-		state := agg.Partial(call.Local).New()
+		state := call.Summariser(int64(hashOf(uint64(b.ID), 1)))
 		state.Grow(keys.Cap())
 		return state, addRows(state, call, rows, slots)
 	})

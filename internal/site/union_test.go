@@ -141,6 +141,15 @@ func TestQueriesEqualThoseOfTheUnion(t *testing.T) {
 	sites[0].expect("SELECT itemset, count, lower, upper FROM (SELECT frequent_itemsets(items, support => 0.1, error => 0.01) FROM GLOBAL s)", exact)
 }
 
+// Blocks that are alike must not draw alike, or a sample would be a few values many times over.
+func TestSamplesOfEqualBlocksAreIndependent(t *testing.T) {
+	t.Parallel()
+	a := startAll(t, "a")[0]
+	a.run("CREATE STREAM s (ts TIMESTAMP, x BIGINT) WITH (shared => true); INSERT INTO s SELECT to_timestamp(range // 1000), range %% 1000 FROM range(20000)")
+	a.expect("SELECT count(DISTINCT x) > 15 FROM (SELECT unnest(xs) AS x FROM (SELECT window_end, sample(x, size => 20) AS xs FROM GLOBAL s [SINCE START EVERY 1 SECOND]) "+
+		"WHERE epoch(window_end) = 20) HAVING count(*) > 0", "true")
+}
+
 // The sites' clocks differ by days, so one has hours where the other has minutes.
 func TestCubesEqualTheCubeOfTheUnion(t *testing.T) {
 	t.Parallel()

@@ -185,7 +185,7 @@ func (v *view) take(parcel []byte, number uint64) error {
 	result := db.GlobalRefresh{Number: int64(number), End: r.End, Revision: r.Revision}
 	for d := (batch.Decoder{Buf: body}); err == nil && len(d.Buf) > 0; {
 		var rows *batch.Batch
-		rows, err = decodeRows(d.Bytes(), v.types)
+		rows, err = decodeResult(&d, v.types)
 		result.Rows = append(result.Rows, rows)
 	}
 	if r.Error != "" {
@@ -308,7 +308,7 @@ func (s *scribe) Flush() error      { return nil }
 
 func (s *scribe) Lane() op.Lane {
 	return op.Serial(func(b *batch.Batch) error {
-		if s.rows.Bytes(encodeRows(b)); len(s.rows.Buf) > largestResult {
+		if encodeResult(&s.rows, b); len(s.rows.Buf) > largestResult {
 			return errors.New("the result is over " + op.Size(largestResult) + ", and every site would get a copy; narrow it with HAVING or LIMIT")
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -22,7 +23,7 @@ const (
 )
 
 const (
-	worthCompressing = 256
+	worthCompressing = 128
 	parcelHeader     = 10 // the protocol, the packing and a checksum
 )
 
@@ -39,7 +40,8 @@ func newPacker(compress bool) packer {
 	})}
 	if compress {
 		p.encoder = sync.OnceValue(func() *zstd.Encoder {
-			e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false))
+			e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression), zstd.WithAllLitEntropyCompression(true),
+				zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false))
 			return e
 		})
 	}
@@ -56,7 +58,9 @@ func (p packer) pack(head any, body []byte) []byte {
 	e.Bytes(text)
 	parcel, packing := append(e.Buf, body...), plain
 	if p.encoder != nil && len(parcel) >= worthCompressing {
-		parcel, packing = p.encoder().EncodeAll(parcel[parcelHeader:], make([]byte, parcelHeader)), compressed
+		if smaller := p.encoder().EncodeAll(parcel[parcelHeader:], make([]byte, parcelHeader)); len(smaller) < len(parcel) {
+			parcel, packing = smaller, compressed
+		}
 	}
 	e.Buf = append(parcel[:0], protocol, packing)
 	e.Uint64(xxh3.HashSeed(parcel[parcelHeader:], uint64(packing)))
@@ -134,4 +138,54 @@ func decodeRows(data []byte, types []batch.Type) (*batch.Batch, error) {
 	b, d := batch.New(types), batch.Decoder{Buf: data}
 	d.Batch(b)
 	return b, d.Err
+}
+
+func hasWords(t batch.Type) bool { return t.Kind == batch.Array && t.Elem.Kind == batch.Text }
+
+// encodeResult writes rows with each distinct word of a column of arrays once, since itemsets repeat few items.
+func encodeResult(e *batch.Encoder, b *batch.Batch) {
+	numbered := &batch.Batch{Len: b.Len, Cols: slices.Clone(b.Cols)}
+	for i, col := range b.Cols {
+		if hasWords(col.Type) {
+			own, words := batch.NewVector(col.Type), batch.NewKeys([]batch.Type{*col.Type.Elem})
+			own.AppendRange(col, 0, b.Len)
+			ids := batch.NewVector(batch.Int.Type())
+			for _, id := range number(words, []*batch.Vector{own.Elem}, own.Elem.Len()) {
+				ids.Ints = append(ids.Ints, int64(id))
+			}
+			numbered.Cols[i] = &batch.Vector{Type: batch.ArrayOf(ids.Type), Nulls: own.Nulls, Spans: own.Spans, Elem: ids}
+			own = batch.NewVector(*col.Type.Elem)
+			own.Append(words.Cols[0], words.IDs(nil))
+			e.Bytes(encodeRows(&batch.Batch{Len: words.Len(), Cols: []*batch.Vector{own}}))
+		}
+	}
+	e.Bytes(encodeRows(numbered))
+}
+
+func decodeResult(d *batch.Decoder, types []batch.Type) (*batch.Batch, error) {
+	numbered, words := slices.Clone(types), make([]*batch.Batch, len(types))
+	for i, t := range types {
+		if hasWords(t) {
+			var err error
+			if words[i], err = decodeRows(d.Bytes(), []batch.Type{*t.Elem}); err != nil {
+				return nil, err
+			}
+			numbered[i] = batch.ArrayOf(batch.Int.Type())
+		}
+	}
+	b, err := decodeRows(d.Bytes(), numbered)
+	for i, col := range b.Cols {
+		if words[i] == nil || err != nil {
+			continue
+		}
+		ids := make([]int32, len(col.Elem.Ints))
+		for k, id := range col.Elem.Ints {
+			if ids[k] = int32(id); uint64(id) >= uint64(words[i].Len) {
+				return nil, batch.ErrCorrupt
+			}
+		}
+		col.Type, col.Elem = types[i], batch.NewVector(*types[i].Elem)
+		col.Elem.Gather(words[i].Cols[0], ids)
+	}
+	return b, err
 }
