@@ -3,6 +3,7 @@ package network
 import (
 	"encoding/binary"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -92,25 +93,49 @@ func TestLossesAddUp(t *testing.T) {
 	}
 }
 
-func FuzzCollect(f *testing.F) {
+// conversations returns two datagrams from an exporter of each protocol.
+func conversations() [][2][]byte {
 	template, data := words(2<<16|24, 256<<16|4, 8<<16|4, 1<<16|2, 34<<16|2, 152<<16|8), words(256<<16|20, 0x0a000001, 100<<16|10, 1, 2)
-	f.Add(sflowDatagram(1, 0), sflowDatagram(3, 1))
-	f.Add(append(words(5<<16|1), make([]byte, 68)...), []byte{})
-	f.Add(append(words(10<<16|36, 1, 0, 0), data...), slices.Concat(words(10<<16|60, 1, 0, 0), template, data))
-	f.Add(slices.Concat(words(9<<16|2, 0, 1, 0, 0, 24), template[4:], data), slices.Concat(words(9<<16, 0, 1, 2, 0, 1<<16|20, 256<<16|4, 4<<16|1, 4<<16|34, 4<<16), data))
-	f.Fuzz(func(t *testing.T, first, second []byte) {
-		c := newCollector()
-		flows, _ := c.collect(nil, datagram{data: first})
-		flows, _ = c.collect(flows, datagram{data: second})
-		for _, f := range flows {
-			if !(f.weight >= 1) {
-				t.Fatalf("a flow has the weight %v", f.weight)
+	return [][2][]byte{
+		{sflowDatagram(1, 0), sflowDatagram(3, 1)},
+		{append(words(5<<16|1), make([]byte, 68)...), append(words(5<<16|1, 0, 0, 0, 9), make([]byte, 52)...)},
+		{append(words(10<<16|36, 1, 0, 0), data...), slices.Concat(words(10<<16|60, 1, 0, 0), template, data)},
+		{slices.Concat(words(9<<16|2, 0, 1, 0, 0, 24), template[4:], data), slices.Concat(words(9<<16, 0, 1, 2, 0, 1<<16|20, 256<<16|4, 4<<16|1, 4<<16|34, 4<<16), data)},
+	}
+}
+
+func checkCollect(t *testing.T, first, second []byte) {
+	c := newCollector()
+	flows, _ := c.collect(nil, datagram{data: first})
+	flows, _ = c.collect(flows, datagram{data: second})
+	for _, f := range flows {
+		if f.weight < 1 || math.IsNaN(f.weight) || math.IsInf(f.weight, 0) {
+			t.Fatalf("%x and %x give a flow the weight %v", first, second, f.weight)
+		}
+	}
+	for _, column := range flowColumns() {
+		v := batch.NewVector(column.Type)
+		v.Reset(len(flows))
+		column.fill(v, flows)
+	}
+}
+
+func TestDamagedDatagramsDoNoHarm(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 1000 {
+		for _, pair := range conversations() {
+			for range 1 + random.IntN(4) {
+				d := pair[random.IntN(2)]
+				d[random.IntN(len(d))] = []byte{0, 1, 255, byte(random.Uint32())}[random.IntN(4)]
 			}
+			checkCollect(t, pair[0], pair[1][:min(random.IntN(3*len(pair[1])), len(pair[1]))])
 		}
-		for _, column := range flowColumns() {
-			v := batch.NewVector(column.Type)
-			v.Reset(len(flows))
-			column.fill(v, flows)
-		}
-	})
+	}
+}
+
+func FuzzCollect(f *testing.F) {
+	for _, pair := range conversations() {
+		f.Add(pair[0], pair[1])
+	}
+	f.Fuzz(checkCollect)
 }
