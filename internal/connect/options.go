@@ -23,7 +23,7 @@ type fileOptions struct {
 
 func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 	o := &fileOptions{}
-	o.Parsing.Zone = env.Zone
+	o.Parsing.Zone, o.Strict = env.Zone, env.Strict
 	setters := map[string]func(any) error{
 		"columns":     textOption(func(s string) (err error) { o.Columns, err = parseColumns(s); return err }),
 		"date_order":  textOption(func(s string) (err error) { o.DateOrder, err = chooseWord(s, []string{"dmy", "mdy"}); return err }),

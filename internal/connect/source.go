@@ -17,6 +17,8 @@ type Env struct {
 	Guard *Guard
 	// Context, unless nil, ends the wait for the records that columns are learnt from.
 	Context context.Context
+	// Strict is that of format.Reading.
+	Strict bool
 }
 
 // Options are the named arguments of read(), each a string, int64, float64, bool,

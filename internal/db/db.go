@@ -28,7 +28,7 @@ import (
 type Options struct {
 	FS      store.FS       // nil for a database in memory
 	Threads int            // 0 for as many as there are cores
-	Memory  int64          // the bytes of state that all views may hold, and each query; 0 for no limit
+	Memory  int64          // the bytes that all views, tables and statements may hold together; 0 for no limit
 	Budget  *engine.Budget // may be nil
 	Guard   *connect.Guard
 	Log     *slog.Logger // may be nil
@@ -42,6 +42,7 @@ type DB struct {
 	folder *store.Folder
 	shelf  *cube.Shelf
 	clock  clock
+	pool   *engine.Pool // nil if there is no limit on memory
 
 	// declaring is held to change the objects or the flows, and to trim the logs that they read.
 	declaring sync.Mutex
@@ -78,6 +79,9 @@ func Open(options Options) (*DB, error) {
 		return nil, err
 	}
 	d := &DB{Options: options, folder: folder, shelf: cube.NewShelf(folder)}
+	if d.Memory > 0 {
+		d.pool = &engine.Pool{Limit: d.Memory, Kept: d.kept}
+	}
 	d.close = sync.OnceValue(d.shutDown)
 	d.ctx, d.stop = context.WithCancel(context.Background())
 	if err := d.recover(); err != nil {
@@ -129,12 +133,25 @@ func (d *DB) session(h host) *engine.Session {
 	config.Host, config.Guard, config.Exchange = h, d.Guard, d.sites
 	config.Threads, config.Memory = cmp.Or(config.Threads, d.Threads), cmp.Or(config.Memory, d.Memory)
 	config.Functions = d.Functions
-	config.Budget = d.Budget
+	config.Budget, config.Pool = d.Budget, d.pool
 	return engine.NewSession(config)
 }
 
 func (d *DB) all() []*object   { return *d.objects.Load() }
 func (d *DB) running() []*flow { return *d.flows.Load() }
+
+// kept returns the memory that the views and the tables hold.
+func (d *DB) kept() (bytes int64) {
+	for _, f := range d.running() {
+		bytes += f.used.Load()
+	}
+	for _, o := range d.all() {
+		if t, ok := o.body.(*table); ok {
+			bytes += t.latest.Load().bytes()
+		}
+	}
+	return bytes
+}
 
 // signal wakes those who wait for something to change.
 type signal struct {

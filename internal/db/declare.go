@@ -77,6 +77,9 @@ func (h host) amend(a *amendment, check engine.Check, change func() error) (err 
 		err = change()
 	}
 	if err == nil {
+		err = a.checkInputs()
+	}
+	if err == nil {
 		err = h.commit(a.edit)
 	}
 	if err != nil {
@@ -89,6 +92,19 @@ func (h host) amend(a *amendment, check engine.Check, change func() error) (err 
 		return err
 	}
 	a.apply()
+	return nil
+}
+
+// checkInputs reports a view that would be left without a stream or a table that it reads.
+// A Check cannot tell what a view reads if it cannot plan it, as when a file of its has gone.
+func (a *amendment) checkInputs() error {
+	for _, gone := range a.removed {
+		for _, o := range a.objects {
+			if slices.Contains(o.Inputs, gone.ID) {
+				return &sql.Error{Msg: fmt.Sprintf("the %s %s depends on %s", o.create.Kind, o.name(), gone.name()), Hint: "drop that first"}
+			}
+		}
+	}
 	return nil
 }
 
@@ -122,7 +138,9 @@ func (a *amendment) apply() {
 		if v, ok := o.body.(*view); !ok {
 			_ = o.start() // only a view's can fail, and a new one has nothing to cut
 		} else if v.Global == "" && !slices.Contains(placed, v) {
-			a.newFlow([]*view{v}, history{born: v.Born}).launch(nil)
+			group := slices.DeleteFunc(bodies[*view](a.added), func(other *view) bool { return other != v && !v.twins(other) })
+			a.newFlow(group, history{born: v.Born}).launch(nil)
+			placed = append(placed, group...)
 		}
 	}
 }
@@ -177,7 +195,7 @@ func (h host) declare(ctx context.Context, d *engine.Declaration) error {
 			return err
 		}
 	}
-	return h.amend(a, d.Check, func() error {
+	err = h.amend(a, d.Check, func() error {
 		if o == nil {
 			err = a.putView(ctx, def, d.Create, len(d.Users) == 0)
 		} else if a.put(o); d.Kind == sql.SinkObject {
@@ -188,6 +206,12 @@ func (h host) declare(ctx context.Context, d *engine.Declaration) error {
 		}
 		return a.restart(ctx, d.Users)
 	})
+	if err == nil && h.config.Notice != nil {
+		for _, user := range bodies[*view](a.added[1:]) {
+			h.config.Notice(fmt.Sprintf("%s reads %s, so it starts again from the rows retained", user.name(), d.Name.Name))
+		}
+	}
+	return err
 }
 
 // restart has the materialized views among the users of what is replaced start again.
@@ -249,6 +273,11 @@ func (a *amendment) putView(ctx context.Context, def definition, c *sql.Create, 
 		return err
 	}
 	def.Log, def.Born = def.ID, a.clock.settled(inputs)
+	for _, other := range bodies[*view](a.added) { // so that views which start again together can share a flow
+		if slices.Equal(other.inputs, inputs) {
+			def.Born = other.Born
+		}
+	}
 	if old := find(a.objects, c.Name.Name); old != nil && c.Kind != sql.CubeObject {
 		if err := a.succeed(old.body.(*view), &def); err != nil {
 			return err
@@ -262,7 +291,7 @@ func (a *amendment) putView(ctx context.Context, def definition, c *sql.Create, 
 	v.inputs = inputs
 	if a.put(o); sociable {
 		if f := a.company(v); f != nil {
-			v.Born, a.joined[f], a.stopped = f.born, v, append(a.stopped, f)
+			v.Made, v.Born, a.joined[f], a.stopped = v.Born, f.born, v, append(a.stopped, f)
 		}
 	}
 	return nil
@@ -302,6 +331,9 @@ func (a *amendment) succeed(old *view, def *definition) error {
 	}
 	last := old.log.Last()
 	reached, err := old.withdraw()
+	if before := old.Replaced; before != nil { // it may not have caught up with the one that it replaced
+		reached = progress{max(reached.Position, before.Position), max(reached.Clock, before.Clock)}
+	}
 	a.undo = append(a.undo, func() { old.reinstate(last) })
 	def.Log, def.From, def.Replaced = old.Log, old.log.Last(), &reached
 	a.saved[def.ID] = saved{Output: def.From}

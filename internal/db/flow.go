@@ -258,7 +258,7 @@ func (f *flow) lag() int64 {
 	return 0
 }
 
-// weigh fails if a view's result passes its memory, or if all views together pass the
+// weigh fails if a view's result passes its memory, or if all views and tables together pass the
 // database's and this flow holds the most.
 func (f *flow) weigh() error {
 	used := f.reader.Used()
@@ -277,12 +277,9 @@ func (f *flow) weigh() error {
 	if limit := largest.memory; limit > 0 && largest.state.Load() > limit {
 		return &viewError{largest, overMemory("the view passed its memory limit of", limit, largest)}
 	}
-	var total, most int64
-	for _, other := range f.db.running() {
-		total, most = total+other.used.Load(), max(most, other.used.Load())
-	}
-	if limit := f.db.Memory; limit > 0 && total > limit && used >= most {
-		return &viewError{largest, overMemory("the views together passed the memory limit of", limit, largest)}
+	larger := func(other *flow) bool { return other.used.Load() > used }
+	if limit := f.db.Memory; limit > 0 && !slices.ContainsFunc(f.db.running(), larger) && f.db.kept() > limit {
+		return &viewError{largest, overMemory("the views and tables together passed the memory limit of", limit, largest)}
 	}
 	return nil
 }

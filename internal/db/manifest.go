@@ -54,6 +54,8 @@ type definition struct {
 	Revision bool      `json:"revision,omitempty"`
 	Born     int64     `json:"born,omitempty"`
 	From     int64     `json:"from,omitempty"`
+	// Made, unless 0, is its now(). That is after Born if it joined the flow of older views.
+	Made int64 `json:"made,omitempty"`
 	// Replaced is how far the view that it replaced had come. Sinks have had that much.
 	Replaced *progress `json:"replaced,omitempty"`
 	// Global is the id of a global view, which has no Inputs, and Reads the name of its shared stream.

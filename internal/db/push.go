@@ -28,7 +28,7 @@ func (d *DB) Push(ctx context.Context, name string, body io.Reader, options conn
 		h.receipt = func() record { return receiptRecord(key, digest.Sum64()) }
 	}
 	s := d.session(h)
-	return s.Load(ctx, sql.Ident{Name: name}, nil, s.Text("the request", body, options))
+	return s.Load(ctx, sql.Ident{Name: name}, nil, s.Text("the request", body, options, true))
 }
 
 // Append is Push for rows that have the columns of the stream or table, in order,

@@ -92,6 +92,7 @@ type recorder struct {
 	op.Discard
 	records     []record
 	bytes, most int64
+	claim       func(int64) error // may be nil; see engine.Claim
 }
 
 func (r *recorder) Lane() op.Lane { return &recordLane{recorder: r} }
@@ -100,7 +101,10 @@ func (r *recorder) add(x record) error {
 	if r.records, r.bytes = append(r.records, x), r.bytes+int64(len(x)); r.bytes > r.most {
 		return &engine.DataError{Cause: engine.Oversized, Err: fmt.Errorf("more than %s of rows came at once", op.Size(r.most))}
 	}
-	return nil
+	if r.claim == nil {
+		return nil
+	}
+	return r.claim(r.bytes)
 }
 
 // take returns the records so far, and forgets them.

@@ -91,7 +91,7 @@ func (d *DB) savedFlows(objects []*object) (flows []*flow) {
 		first, from := views[0], views[0].saved()
 		var group []*view
 		views = slices.DeleteFunc(views, func(v *view) bool {
-			together := v.Born == first.Born && v.saved().Snapshot == from.Snapshot && v.resembles(first)
+			together := v.saved().Snapshot == from.Snapshot && v.twins(first)
 			if together || v == first {
 				group = append(group, v)
 			}

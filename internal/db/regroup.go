@@ -25,13 +25,20 @@ func (d *DB) company(v *view) *flow {
 		if !f.suits(v) {
 			continue
 		}
-		if h := f.stop(); h.first == 0 {
+		if h := f.stop(); h.first > 0 {
+			f.fed.Store(mostRepeated + 1)
+		} else if v.Replaced == nil || !h.crosses(v.Replaced.Position) {
 			return f
 		}
-		f.fed.Store(mostRepeated + 1)
 		f.resume(f.views)
 	}
 	return nil
+}
+
+// crosses reports whether a step may have taken records from both sides of a position.
+func (h *history) crosses(position int64) bool {
+	at := slices.IndexFunc(h.steps, func(s step) bool { return s.upTo >= position })
+	return position > 0 && at >= 0 && h.steps[at].upTo > position
 }
 
 // suits reports whether a view would have the same rows and limits in the flow as in one of its own.
@@ -58,6 +65,9 @@ func (v *view) resembles(other *view) bool {
 	return v.out.cube == nil && other.out.cube == nil && slices.Equal(v.inputs, other.inputs) && maps.Equal(v.Settings, other.Settings) && !v.Files && !other.Files &&
 		slices.EqualFunc(v.flowOptions(), other.flowOptions(), sameOption)
 }
+
+// twins reports whether two views were born at once, and can be in one flow.
+func (v *view) twins(other *view) bool { return v.Born == other.Born && v.resembles(other) }
 
 // flowOptions leaves out priority, which is for sharing out a flow's time among its views, and enhance.
 func (v *view) flowOptions() []*sql.Option {

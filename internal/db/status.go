@@ -58,9 +58,10 @@ func (d *DB) Status() (all Status) {
 				all.Streams = append(all.Streams, b.status())
 			}
 		case *table:
-			t := TableStatus{Name: o.name()}
-			for _, rows := range b.latest.Load().Batches {
-				t.Rows, t.Bytes = t.Rows+int64(rows.Len), t.Bytes+int64(rows.Bytes())
+			latest := b.latest.Load()
+			t := TableStatus{Name: o.name(), Bytes: latest.bytes()}
+			for _, rows := range latest.Batches {
+				t.Rows += int64(rows.Len)
 			}
 			all.Tables = append(all.Tables, t)
 		case *view:

@@ -139,7 +139,7 @@ func (s *stream) add(ctx context.Context, fill engine.Fill, receipt func() recor
 	if err := s.admit(ctx); err != nil {
 		return err
 	}
-	r := &recorder{most: s.db.mostAtOnce()}
+	r := &recorder{most: s.db.mostAtOnce(), claim: engine.Claim(ctx)}
 	if err := fill(r); err != nil {
 		return err
 	}

@@ -2,13 +2,16 @@ package db
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/store"
 )
 
@@ -27,6 +30,18 @@ type table struct {
 type edition struct {
 	*connect.Stored
 	position int64
+	bytes    func() int64
+}
+
+func newEdition(rows *connect.Stored, position int64) *edition {
+	return &edition{rows, position, sync.OnceValue(func() int64 { return bytesOf(rows.Batches) })}
+}
+
+func bytesOf(batches []*batch.Batch) (bytes int64) {
+	for _, b := range batches {
+		bytes += int64(b.Bytes())
+	}
+	return bytes
 }
 
 func newTable(o *object) (*table, error) {
@@ -35,7 +50,7 @@ func newTable(o *object) (*table, error) {
 }
 
 func (t *table) startWith(batches []*batch.Batch, position int64) (err error) {
-	first := &edition{&connect.Stored{Name: t.name(), Fields: t.Fields, Batches: batches}, position}
+	first := newEdition(&connect.Stored{Name: t.name(), Fields: t.Fields, Batches: batches}, position)
 	t.base.Store(first)
 	t.latest.Store(first)
 	t.staged, err = engine.NewTable(t.create, first.Stored)
@@ -61,9 +76,9 @@ func (t *table) load(from saved) (err error) {
 	if err := t.startWith(batches, from.Position); err != nil {
 		return err
 	}
-	t.latest.Store(&edition{position: math.MaxInt64})
+	t.latest.Store(newEdition(t.staged.Rows, math.MaxInt64))
 	if t.staged, err = t.at(t.log.Last()); err == nil {
-		t.latest.Store(&edition{t.staged.Rows, t.log.Last()})
+		t.latest.Store(newEdition(t.staged.Rows, t.log.Last()))
 		t.durable.Store(t.log.Last())
 	}
 	return err
@@ -143,6 +158,9 @@ func (t *table) stage(edit func(*engine.Table) (engine.Change, error)) (*edition
 	t.writing.Lock()
 	defer t.writing.Unlock()
 	c, err := edit(t.staged)
+	if err == nil {
+		err = t.db.room(c)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +170,20 @@ func (t *table) stage(edit func(*engine.Table) (engine.Change, error)) (*edition
 		}
 		t.staged.Apply(c)
 	}
-	return &edition{t.staged.Rows, t.log.Last()}, nil
+	return newEdition(t.staged.Rows, t.log.Last()), nil
+}
+
+// room reports why a change that leaves a table with more rows cannot be made.
+func (d *DB) room(c engine.Change) error {
+	growth := -len(c.Deleted)
+	for _, b := range c.Inserted {
+		growth += b.Len
+	}
+	if d.Memory == 0 || growth <= 0 || d.kept()+bytesOf(c.Inserted) <= d.Memory {
+		return nil
+	}
+	return &engine.DataError{Cause: engine.Oversized,
+		Err: fmt.Errorf("with these rows the views and tables would pass the memory limit of %s; use a stream, or raise --memory", op.Size(d.Memory))}
 }
 
 func (t *table) rows() connect.Source { return t.latest.Load().Stored }
@@ -175,7 +206,7 @@ func (t *table) save(closing bool) error {
 		m.save(t.ID, saved{Snapshot: made, Position: position})
 	})
 	if err == nil {
-		t.base.Store(&edition{rows.Rows, position})
+		t.base.Store(newEdition(rows.Rows, position))
 	}
 	return err
 }

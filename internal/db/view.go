@@ -61,7 +61,7 @@ func newView(o *object) (v *view, err error) {
 }
 
 func (v *view) standing() engine.Standing {
-	return engine.Standing{Name: v.name(), Query: engine.DefiningQuery(v.create), Names: v.create.Columns, Options: v.create.Options, Settings: v.Settings, Created: v.Born}
+	return engine.Standing{Name: v.name(), Query: engine.DefiningQuery(v.create), Names: v.create.Columns, Options: v.create.Options, Settings: v.Settings, Created: cmp.Or(v.Made, v.Born)}
 }
 
 // link finds the view's inputs among some objects.

@@ -55,7 +55,7 @@ type phase struct {
 
 func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job {
 	env := &op.Env{Context: agg.WithMemory(ctx, s.config.Memory), Workers: workers(s.config.Threads), ReviseMemory: int(s.settings.reviseMemory), Reject: reject}
-	env.Memory.Limit, env.Notice = s.config.Memory, s.config.Notice
+	env.Memory.Limit, env.Memory.Claim, env.Notice = s.config.Memory, Claim(ctx), s.config.Notice
 	return &job{session: s, env: env, inputs: map[*plan.Step][]op.Operator{}, domains: map[*plan.Domain]*op.Domain{},
 		spent: map[*plan.Shed]*gauge{}, made: map[*plan.Step]made{}, clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}
 }

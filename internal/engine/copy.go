@@ -25,11 +25,12 @@ func (r *script) copy(st *sql.Copy) error {
 		}
 	}
 	var err error
+	strict := options["header"] != true // as in PostgreSQL, HEADER may have any names
 	switch {
 	case st.Rows == nil && st.Path == nil:
-		err = r.load(st.Name, st.Columns, r.Text("stdin", cmp.Or(r.in, r.config.Stdin), options))
+		err = r.load(st.Name, st.Columns, r.Text("stdin", cmp.Or(r.in, r.config.Stdin), options, strict))
 	case st.Rows == nil:
-		err = r.load(st.Name, st.Columns, r.Text(st.Path.Text, nil, options))
+		err = r.load(st.Name, st.Columns, r.Text(st.Path.Text, nil, options, strict))
 	case st.Path == nil:
 		return r.exec(st.Rows)
 	default:
@@ -49,7 +50,8 @@ func (r *script) copy(st *sql.Copy) error {
 
 // Text returns what Load takes to read a file, or else in, with the options of
 // read(). Its columns go by the names in a header, and otherwise in order.
-func (s *Session) Text(path string, in io.Reader, options connect.Options) func([]batch.Field) (connect.Source, error) {
+// strict is that of format.Reading.
+func (s *Session) Text(path string, in io.Reader, options connect.Options, strict bool) func([]batch.Field) (connect.Source, error) {
 	return func(fields []batch.Field) (connect.Source, error) {
 		columns := make([]string, len(fields))
 		for i, f := range fields {
@@ -58,7 +60,7 @@ func (s *Session) Text(path string, in io.Reader, options connect.Options) func(
 		all := connect.Options{"columns": strings.Join(columns, ", "), "on_error": "skip"}
 		maps.Copy(all, options)
 		env := s.connecting()
-		if in != nil {
+		if env.Strict = strict; in != nil {
 			return connect.OpenBody(path, in, all, env)
 		}
 		return connect.Open(path, all, env)

@@ -158,6 +158,9 @@ func (r *script) watch(q *sql.Query) error {
 	if r.readsGlobal(q) {
 		return r.followGlobal(q)
 	}
+	if err := r.checkStanding(q, r.catalog.objects); err != nil {
+		return err
+	}
 	return r.follow(func(ctx context.Context, out Output) error {
 		return r.config.Host.Watch(ctx, Standing{Query: q, Settings: r.changedSettings()}, out)
 	})

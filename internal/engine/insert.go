@@ -42,6 +42,7 @@ type target struct {
 	*plan.Object
 	fields []batch.Field
 	into   []int // the field that each of the given columns goes to
+	loaded bool  // the rows come in the order of some input, so their numbers mean something
 }
 
 // newTarget returns the target for rows of the named columns, or of all if none are.
@@ -150,6 +151,7 @@ type converter struct {
 	exprs    []*expr.Expr
 	layout   []int
 	required []int // the fields that cannot be NULL
+	rows     int   // committed so far
 }
 
 func (t target) converting(env expr.Env, given []batch.Field, next op.Operator) (op.Operator, error) {
@@ -180,6 +182,8 @@ type convertLane struct {
 	c       *converter
 	program *expr.Program
 	out     batch.Batch
+	// null is a row of out in which a required field is NULL, or -1.
+	null, field int
 }
 
 func (l *convertLane) Prepare(b *batch.Batch) (err error) {
@@ -187,13 +191,25 @@ func (l *convertLane) Prepare(b *batch.Batch) (err error) {
 	if l.out.Cols, err = l.program.Eval(b); err != nil {
 		return &DataError{Malformed, fmt.Errorf("%s: %w", name, err)}
 	}
-	for _, i := range l.c.required {
-		if slices.Contains(l.out.Cols[i].Nulls, true) {
-			return &DataError{Missing, fmt.Errorf("%s: column %s cannot be NULL", name, l.c.fields[i].Name)}
+	l.out.Len, l.null = b.Len, -1
+	for _, l.field = range l.c.required {
+		if l.null = slices.Index(l.out.Cols[l.field].Nulls, true); l.null >= 0 {
+			return nil
 		}
 	}
-	l.out.Len = b.Len
 	return l.Lane.Prepare(&l.out)
+}
+
+func (l *convertLane) Commit() error {
+	if l.null < 0 {
+		l.c.rows += l.out.Len
+		return l.Lane.Commit()
+	}
+	place := l.c.Name.Name
+	if l.c.loaded {
+		place += fmt.Sprintf(": row %d", l.c.rows+l.null+1)
+	}
+	return &DataError{Missing, fmt.Errorf("%s: column %s cannot be NULL", place, l.c.fields[l.field].Name)}
 }
 
 // collector keeps a copy of the rows that it is sent, up to a limit of bytes unless that is 0.
@@ -201,6 +217,7 @@ type collector struct {
 	op.Discard
 	batches      []*batch.Batch
 	bytes, limit int64
+	claim        func(int64) error
 }
 
 func (c *collector) Lane() op.Lane {
@@ -209,12 +226,12 @@ func (c *collector) Lane() op.Lane {
 		if c.batches, c.bytes = append(c.batches, b), c.bytes+int64(b.Bytes()); c.limit > 0 && c.bytes > c.limit {
 			return &DataError{Oversized, fmt.Errorf("the rows take more than the memory limit of %s; use a stream, or raise --memory", op.Size(c.limit))}
 		}
-		return nil
+		return c.claim(c.bytes)
 	})
 }
 
 func (r *script) collect(fill Fill) ([]*batch.Batch, error) {
-	c := &collector{limit: r.config.Memory}
+	c := &collector{limit: r.config.Memory, claim: Claim(r.ctx)}
 	err := fill(c)
 	return c.batches, err
 }
@@ -272,7 +289,7 @@ func (r *script) load(name sql.Ident, columns []sql.Ident, open func([]batch.Fie
 		return err
 	}
 	given := source.Info().Fields
-	if source.Info().Endless || len(given) != len(wanted) {
+	if t.loaded = true; source.Info().Endless || len(given) != len(wanted) {
 		return sql.Errorf(name, "%s takes a source that ends, with %d columns", t.Name.Name, len(wanted))
 	}
 	return r.store(t, "", func(to op.Operator) error {

@@ -51,6 +51,7 @@ func (r *script) create(c *sql.Create) (err error) {
 		if d.Fields != nil {
 			o.Source = &connect.Stored{Name: c.Name.Name, Fields: d.Fields}
 		}
+		d.Users = nil
 		for _, user := range r.users(find(objects, c.Name.Name), objects) {
 			d.Users = append(d.Users, user.Name.Name)
 		}
@@ -147,7 +148,21 @@ func (r *script) checkUse(o *plan.Object, objects []*plan.Object) error {
 	if err := r.newQuery(sql.SelectFrom(o.Name), objects).check(); err != nil || o.Kind != sql.MaterializedViewObject {
 		return err
 	}
-	return r.newQuery(o.Query, objects).check()
+	return r.checkStanding(o.Query, objects)
+}
+
+// checkStanding reports why a query cannot be kept running.
+func (r *script) checkStanding(syntax *sql.Query, objects []*plan.Object) error {
+	q := r.newQuery(syntax, objects)
+	if err := q.check(); err != nil {
+		return err
+	}
+	for _, o := range q.planned.Objects {
+		if o.System && o.Kind == sql.TableObject && r.config.Host != nil {
+			return sql.Errorf(syntax, "%s is worked out when it is read, so it cannot be followed", o.Name.Name).Hintf("use a plain SELECT")
+		}
+	}
+	return nil
 }
 
 // checkDeclaration finds the mistakes that planning a use of the object would pass over.

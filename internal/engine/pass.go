@@ -120,7 +120,7 @@ func (p *pass) start() (err error) {
 			q.hold.notify()
 		}
 	}
-	if stored := p.catalog.storedBytes(); stored > 0 {
+	if stored := p.catalog.storedBytes(); stored > 0 && p.config.Host == nil { // a host counts its own
 		p.job.env.Memory.Open("Stored rows", "drop a table, or make it a stream", func() int { return stored })
 	}
 	if err := p.job.build(roots, sinks); err != nil {

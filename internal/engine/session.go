@@ -38,6 +38,8 @@ type Config struct {
 	Functions plan.Functions
 	// Budget, unless nil, is shared with the other sessions of the process.
 	Budget *Budget
+	// Pool, unless nil, limits the memory that the sessions which share it hold together.
+	Pool *Pool
 	// Host, unless nil, keeps the objects.
 	Host Host
 	// Exchange, unless nil, reaches the other sites.
@@ -147,6 +149,8 @@ func (s *Session) Exec(ctx context.Context, statement sql.Statement, in io.Reade
 func (s *Session) script(ctx context.Context, out Output, statements func(*script) error) (changed int64, err error) {
 	defer rescue(&err)
 	defer s.catalog.forgetFiles()
+	ctx, release := s.config.Pool.open(ctx)
+	defer release()
 	r := &script{Session: s, ctx: ctx, out: out}
 	defer r.closeSinks()
 	r.catalog.ctx = ctx

@@ -98,6 +98,9 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 		if next := s.sampleCSV(text, delimiter, last); sample == nil || next.beats(sample) && !next.splitsValues() {
 			sample = next
 		}
+		if s.reading.Strict && sample.explains() {
+			break
+		}
 	}
 	if f := sample.faults; len(f) > 0 && (len(sample.records) == 0 || f[0].at.Off() < sample.records[0].start) {
 		return nil, fmt.Errorf("line %d: %s", sample.placeFaults()[0].Line+1, f[0].Cause)
@@ -124,6 +127,9 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	line := text[first.start:first.end]
 	l.padded = len(first.fields) > 1 && bytes.Count(line, []byte{sample.delimiter, ' '}) == bytes.Count(line, []byte{sample.delimiter})
 	l.delimiter, l.names, l.Empty = sample.delimiter, distinctNames(first.fields), header && len(records) == 1
+	if s.reading.Strict && header {
+		return l, s.matchHeader(l)
+	}
 	if s.Declared() {
 		return l, s.matchDeclared(l, header, sample.width)
 	}
@@ -153,7 +159,7 @@ func isUnused(records []sampleRecord, field int) bool {
 
 // titles returns the number of records that stand above the header.
 func (c *csvSample) titles() int {
-	if header := c.schema.reading.Header; c.width < 2 || header != nil && !*header {
+	if header := c.schema.reading.Header; c.width < 2 || c.schema.reading.Strict || header != nil && !*header {
 		return 0
 	}
 	comments := slices.IndexFunc(c.records, func(r sampleRecord) bool { return c.data[r.start] != '#' })
@@ -190,6 +196,9 @@ func (c *csvSample) isHeader(records []sampleRecord) bool {
 		if indexFold(first, column.Name) >= 0 {
 			return true
 		}
+	}
+	if s.reading.Strict {
+		return false
 	}
 	if s.Declared() {
 		typed := false

@@ -76,6 +76,9 @@ func (s *jsonScanner) split(bool) {
 	if s.novelSlot > len(s.columns) {
 		s.reportNovelKeys()
 	}
+	if s.schema.reading.Strict {
+		s.reportStrangers()
+	}
 }
 
 // splitLines adds the rows of the whole lines in [from, to), whatever they are like.

@@ -27,6 +27,9 @@ type Reading struct {
 	DateOrder string   // "dmy" or "mdy"
 	Nulls     []string // spellings of NULL, besides an empty CSV field
 	Parsing   Parsing
+	// Strict is for rows that are to be stored in the Columns, all of which are read.
+	// No line is passed over on a guess, and whatever has names goes by them.
+	Strict bool
 }
 
 // Schema is the columns of a source, declared or as inferred so far. It is

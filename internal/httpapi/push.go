@@ -79,7 +79,7 @@ func (s *Server) pushStatus(name string, err error) int {
 
 // unavailable reports whether an error is due to the state of the server.
 func (s *Server) unavailable(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, db.ErrClosed) || s.DB.Err() != nil
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, db.ErrClosed) || errors.Is(err, engine.ErrNoRoom) || s.DB.Err() != nil
 }
 
 // pushOptions returns the options of read() that the query string and the type give.

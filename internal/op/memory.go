@@ -14,7 +14,9 @@ type Memory struct {
 	Limit int64 // in bytes; 0 for none
 	// Shares, unless nil, lists the accounts of each of several queries, and the
 	// limit is then for each.
-	Shares   [][]int
+	Shares [][]int
+	// Claim, unless nil, is told the bytes held at each Check, and may refuse them.
+	Claim    func(bytes int64) error
 	accounts []Account
 	used     int64
 }
@@ -67,8 +69,15 @@ func (m *Memory) pressure() func() bool {
 	return func() bool { return m.accounts[at].pressed }
 }
 
-// Check returns a *MemoryError if the state has passed the limit.
+// Check returns a *MemoryError if the state has passed the limit, or else any error of Claim.
 func (m *Memory) Check() error {
+	if err := m.measure(); err != nil || m.Claim == nil || len(m.accounts) == 0 {
+		return err
+	}
+	return m.Claim(m.used)
+}
+
+func (m *Memory) measure() error {
 	m.used = 0
 	for i := range m.accounts {
 		a := &m.accounts[i]

@@ -36,6 +36,7 @@ const (
 	syntaxError          = "42601"
 	duplicateCursor      = "42P03"
 	duplicateStatement   = "42P05"
+	outOfMemory          = "53200"
 	tooManyConnections   = "53300"
 	limitExceeded        = "54000"
 	queryCanceled        = "57014"
@@ -79,6 +80,9 @@ func classify(err error) *failure {
 	}
 	if _, ok := errors.AsType[*engine.Fault](err); ok {
 		return failf(internalError, "%v", err)
+	}
+	if errors.Is(err, engine.ErrNoRoom) {
+		return failf(outOfMemory, "%v", err)
 	}
 	if e, ok := errors.AsType[*engine.DataError](err); ok {
 		codes := map[engine.Cause]string{engine.Malformed: invalidText, engine.Missing: "23502", engine.Duplicate: "23505", engine.Oversized: limitExceeded}
