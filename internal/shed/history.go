@@ -54,7 +54,7 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 	if h.answers == 0 || r.End > h.end {
 		h.observe(e, r, how)
 	}
-	reach := z95 * math.Sqrt(max(h.variance, h.lasting)*r.Unit)
+	reach := z95 * math.Sqrt(max(h.variance, 1.4*h.lasting)*r.Unit) // long tails are understated even then
 	e.Lower, e.Upper = min(e.Lower, e.Value-reach), max(e.Upper, e.Value+reach)
 	known := h.learnt > 0 && r.Start >= h.learntEnd
 	switch {
@@ -73,7 +73,7 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 
 // noise returns the sampling variance against which a prediction is judged.
 func (h *History) noise(e Estimate, r Refresh) float64 {
-	return min(max(h.variance, h.lasting)*r.Unit, 4*e.Variance) + 1e-300
+	return min(h.variance*r.Unit, 2*e.Variance) + 1e-300
 }
 
 func (h *History) observe(e Estimate, r Refresh, how Enhance) {
