@@ -161,7 +161,9 @@ func (c *conductor) poll(ctx context.Context, m *member) {
 	}
 	for {
 		c.mu.Lock()
-		ask.Horizon = new(c.horizon)
+		if c.horizon.Floor != window.Dawn {
+			ask.Horizon = new(c.horizon)
+		}
 		c.mu.Unlock()
 		r := report{member: m, err: c.site.checkRelease(m.name)}
 		if r.err == nil {

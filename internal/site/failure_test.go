@@ -78,9 +78,13 @@ func TestARefreshHasTheRowsThatAnIdleSiteHasAcknowledged(t *testing.T) {
 	sites[1].run(sales + "; CREATE MATERIALIZED VIEW v AS SELECT count(*) FROM GLOBAL sales [EVERY 1 HOUR]")
 	seen := sites[0].subscribe("SUBSCRIBE v")
 	sites[0].sell(0, 1)
-	sites[1].run("INSERT INTO sales SELECT '2026-03-01', range FROM range(1000000)")
+	rows := 1_000_000
+	if testing.Short() {
+		rows /= 50
+	}
+	sites[1].run("INSERT INTO sales SELECT '2026-03-01', range FROM range(%d)", rows)
 	sites[0].sell(1, 1)
-	eventually(t, "[1000001,0]", func() string { return fmt.Sprint(seen.rows()) })
+	eventually(t, fmt.Sprintf("[%d,0]", rows+1), func() string { return fmt.Sprint(seen.rows()) })
 }
 
 func TestAnotherSiteTakesOverFromTheCoordinator(t *testing.T) {
@@ -269,6 +273,9 @@ func TestAMinerThatFallsSilentLosesItsTasks(t *testing.T) {
 }
 
 func TestLargeAnswersAndResultsAreCutIntoMessages(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it sends megabytes")
+	}
 	t.Parallel()
 	sites := startAll(t, "a", "b")
 	sites[1].run("CREATE STREAM s (k TEXT) WITH (shared => true); INSERT INTO s SELECT md5(range::TEXT) FROM range(80000)")

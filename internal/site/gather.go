@@ -111,7 +111,7 @@ func (g *gathering) mine(ctx context.Context, groups *batch.Batch, holders [][]i
 		}
 		bodies, err := g.round(ctx, askRound, bodies)
 		for i, body := range bodies {
-			if answers[i], err = decodeAnswers(body, len(sheets[i].questions)); err != nil {
+			if answers[i], err = sheets[i].decodeAnswers(body); err != nil {
 				return nil, &lostError{g.asked[i], err}
 			}
 		}

@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"iter"
 
@@ -47,10 +48,18 @@ func encodeAnswers(answers []*mine.Answer) []byte {
 	return e.Buf
 }
 
-func decodeAnswers(body []byte, n int) ([]*mine.Answer, error) {
-	d, answers := &batch.Decoder{Buf: body}, make([]*mine.Answer, n)
-	for i := range answers {
+// decodeAnswers reads what answerSheet gave for the sheet.
+func (s sheet) decodeAnswers(body []byte) ([]*mine.Answer, error) {
+	d, answers := &batch.Decoder{Buf: body}, make([]*mine.Answer, len(s.questions))
+	for i, q := range s.questions {
 		answers[i] = agg.DecodeAnswer(d)
+		for k := 0; q.Among && k < len(answers[i].Names); k++ {
+			at, _ := binary.Uvarint([]byte(answers[i].Names[k]))
+			if at >= uint64(len(q.Names)) {
+				return nil, batch.ErrCorrupt
+			}
+			answers[i].Names[k] = q.Names[at]
+		}
 	}
 	return answers, d.Err
 }
@@ -119,6 +128,17 @@ func (c *cut) answerSheet(body []byte, answer func(sheet) ([]*mine.Answer, error
 	answers, err := answer(s)
 	if err != nil {
 		return nil, err
+	}
+	for i, q := range s.questions {
+		if q.Among { // the asker has the names, so their places will do
+			places := make(map[string]string, len(q.Names))
+			for at, name := range q.Names {
+				places[name] = string(binary.AppendUvarint(nil, uint64(at)))
+			}
+			for k, name := range answers[i].Names {
+				answers[i].Names[k] = places[name]
+			}
+		}
 	}
 	return encodeAnswers(answers), nil
 }

@@ -291,7 +291,7 @@ func (p *share) relay(ctx context.Context, end int64, parts [][]*block, s sheet)
 			}
 			tasks = append(tasks, &task{request: request{Ask: askRound, End: end, Blocks: parts[i]}, body: one.encode(),
 				take: func(body []byte) (err error) {
-					answers[i], err = decodeAnswers(body, len(one.questions))
+					answers[i], err = one.decodeAnswers(body)
 					return err
 				},
 				alone: func() (err error) {

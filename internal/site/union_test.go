@@ -113,7 +113,7 @@ func TestQueriesEqualThoseOfTheUnion(t *testing.T) {
 	}
 	queries := 60
 	if testing.Short() {
-		queries = 12
+		queries = 6
 	}
 	for i := range queries {
 		if i == queries/2 {

@@ -49,7 +49,7 @@ func FuzzDecoders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, _ = p.unpack(data, new(request))
 		_, _ = decodeBlocks(data)
-		_, _ = decodeAnswers(data, 1)
+		_, _ = sheet{questions: []*mine.Question{{Among: true, Names: q.Names}}}.decodeAnswers(data)
 		d := &batch.Decoder{Buf: data}
 		if q := agg.DecodeQuestion(d); d.Err == nil && slices.ContainsFunc(q.Count.Items, func(x mine.Label) bool { return x >= mine.Label(len(q.Names)) }) {
 			t.Errorf("a set has an item with no name: %+v", q)
