@@ -28,9 +28,7 @@ func newResult(v *view) result {
 	case plan.Snapshots:
 		return &snapshot{fields: v.Fields, clock: math.MinInt64}
 	case plan.Changes:
-		m := &multiset{keys: batch.NewKeys(batch.Types(v.Fields[1:])), change: batch.New(batch.Types(v.Fields))}
-		m.sortBy, m.orders = ordering(v.create.Query, v.Fields[1:])
-		return m
+		return newMultiset(v.create.Query, v.Fields)
 	}
 	return appended{}
 }
@@ -102,6 +100,13 @@ type multiset struct {
 	ids, gone []int32
 }
 
+// newMultiset returns an empty sum of a query's changes, whose first field is their sign.
+func newMultiset(q *sql.Query, fields []batch.Field) *multiset {
+	m := &multiset{keys: batch.NewKeys(batch.Types(fields[1:])), change: batch.New(batch.Types(fields))}
+	m.sortBy, m.orders = ordering(q, fields[1:])
+	return m
+}
+
 func (m *multiset) Persist(c *batch.Codec) {
 	m.keys.Persist(c)
 	batch.Flat(c, &m.counts)
@@ -112,8 +117,12 @@ func (m *multiset) apply(r record) {
 		return
 	}
 	_ = r.decode(m.change) // it has just been encoded
-	signs, cols := m.change.Cols[0].Ints, m.change.Cols[1:]
-	m.hashes = batch.Hash(m.hashes, cols, m.change.Len)
+	m.add(m.change)
+}
+
+func (m *multiset) add(change *batch.Batch) {
+	signs, cols := change.Cols[0].Ints, change.Cols[1:]
+	m.hashes = batch.Hash(m.hashes, cols, change.Len)
 	m.ids = m.keys.Insert(m.ids, cols, m.hashes)
 	m.counts, m.gone = batch.Extend(m.counts, m.keys.Cap()), m.gone[:0]
 	for i, id := range m.ids {

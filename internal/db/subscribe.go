@@ -33,7 +33,7 @@ func (h host) Subscribe(ctx context.Context, o *plan.Object, out engine.Output) 
 	if err != nil {
 		return err
 	}
-	sink, err := out(description)
+	sink, err := h.shown(ctx, v.create.Query, out)(description)
 	if err != nil {
 		return err
 	}
@@ -129,7 +129,7 @@ func (h host) Watch(ctx context.Context, query engine.Standing, out engine.Outpu
 	config := h.flowConfig(cmp.Or(h.config.Memory, h.Memory))
 	config.Notice, config.Reject = h.config.Notice, h.config.Reject
 	query.Out = func(r engine.Result) op.Operator {
-		if to.Sink, to.err = out(r); to.err != nil {
+		if to.Sink, to.err = h.shown(ctx, query.Query, out)(r); to.err != nil {
 			return op.Discard{}
 		}
 		return to
