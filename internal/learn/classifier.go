@@ -45,7 +45,7 @@ func Defaults(m Method) Settings {
 type Classifier struct {
 	design     design
 	labels     dictionary
-	categories []dictionary
+	categories []category
 	members    []*member
 }
 
@@ -60,7 +60,7 @@ type Columns struct {
 func NewClassifier(s Settings, label batch.Type, numbers int, categories []batch.Type) *Classifier {
 	c := &Classifier{design: design{Settings: s, numbers: numbers, categories: len(categories)}, labels: newDictionary(label)}
 	for _, t := range categories {
-		c.categories = append(c.categories, newDictionary(t))
+		c.categories = append(c.categories, category{dictionary: newDictionary(t)})
 	}
 	c.design.shareRoom()
 	seeds := random(s.Seed)
@@ -181,7 +181,7 @@ func (c *Classifier) Run(s *Sheet, in *Columns, rows []int32, want Want, workers
 	if want == Rule {
 		rows = rows[:1]
 	}
-	c.read(s, in, rows)
+	rows = c.read(s, in, rows, c.makeRoom())
 	if c.design.Method != AdaptiveForest || len(rows) < 32 { // too few to be worth a thread
 		workers = Alone{}
 	}
@@ -197,9 +197,9 @@ func (c *Classifier) Run(s *Sheet, in *Columns, rows []int32, want Want, workers
 	return len(rows)
 }
 
-// read numbers the labels and categories of the rows. A row with no label leaves no trace.
-func (c *Classifier) read(s *Sheet, in *Columns, rows []int32) {
-	s.points.Fill(in.Numbers, rows)
+// read numbers the labels and categories of the rows, as far as the most'th that has a label,
+// and returns those rows. A row with no label leaves no trace.
+func (c *Classifier) read(s *Sheet, in *Columns, rows []int32, most int) []int32 {
 	width := len(c.categories)
 	s.labels, s.codes, s.LeftOut = batch.Sized(s.labels, len(rows)), batch.Sized(s.codes, len(rows)*width), 0
 	for i, hash := range s.hash(in.Label, rows) {
@@ -208,12 +208,18 @@ func (c *Classifier) read(s *Sheet, in *Columns, rows []int32) {
 		if s.labels[i] = c.labels.code(in.Label, row, hash, usable); s.labels[i] == 0 && !in.Label.IsNull(row) {
 			s.LeftOut++
 		}
+		if most -= int(min(s.labels[i], 1)); most == 0 {
+			rows = rows[:i+1]
+			break
+		}
 	}
+	s.points.Fill(in.Numbers, rows)
 	for j, v := range in.Categories {
 		for i, hash := range s.hash(v, rows) {
 			s.codes[i*width+j] = c.categories[j].code(v, int(rows[i]), hash, s.labels[i] != 0)
 		}
 	}
+	return rows
 }
 
 func (s *Sheet) clear(rows, workers, labels int, voting bool) {

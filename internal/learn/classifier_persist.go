@@ -14,7 +14,7 @@ func (c *Classifier) Persist(codec *batch.Codec) {
 		return
 	}
 	c.design.shareRoom()
-	c.labels.persist(codec)
+	c.labels.persist(codec, false)
 	for i := range c.categories {
 		c.categories[i].persist(codec)
 	}

@@ -2,7 +2,7 @@ package learn
 
 import "github.com/riffledb/riffle/internal/batch"
 
-// MaxValues is how many classes a classifier knows, and how many values of each category.
+// MaxValues is how many classes a classifier knows, and how many values of each category at a time.
 const MaxValues = 1023
 
 // dictionary numbers the first MaxValues distinct values from 1. NULL and all the
@@ -51,14 +51,31 @@ func (d *dictionary) enter(hash uint64) {
 	}
 }
 
-func (d *dictionary) persist(c *batch.Codec) {
+// keep drops all values but those of some numbers, which start with 0, and numbers them anew.
+func (d *dictionary) keep(codes []int32) {
+	kept := newDictionary(d.values.Type)
+	kept.values.Append(d.values, codes[1:])
+	for _, code := range codes[1:] {
+		kept.enter(d.hashes[code])
+	}
+	*d = kept
+}
+
+// persist saves or loads the values, and a flag in the bit above their count.
+func (d *dictionary) persist(c *batch.Codec, flag bool) bool {
+	const flagged = MaxValues + 1
 	var e batch.Encoder
 	for code := 1; code < len(d.hashes); code++ {
 		e.Value(d.values, code)
 	}
-	n := c.Count(len(d.hashes) - 1)
+	n := len(d.hashes) - 1
+	if flag {
+		n |= flagged
+	}
+	n = c.Count(n)
+	flag, n = n&flagged != 0, n&^flagged
 	if c.Bytes(&e.Buf); !c.Loading() || !c.Check(n <= MaxValues) {
-		return
+		return flag
 	}
 	from := batch.Decoder{Buf: e.Buf}
 	for range n {
@@ -68,6 +85,7 @@ func (d *dictionary) persist(c *batch.Codec) {
 	for _, hash := range batch.Hash(nil, []*batch.Vector{d.values}, n+1)[1:] {
 		d.enter(hash)
 	}
+	return flag
 }
 
 func (d *dictionary) bytes() int { return 320 + d.values.Bytes() + 8*cap(d.hashes) + 2*len(d.table) }
