@@ -100,7 +100,9 @@ func (e *estimator) End(step Step) (err error) {
 	}
 	if w := &e.weights; e.harmed > 0 && w.Spread > 0 {
 		gate, harm := e.Samples[0].Gate, e.harm/float64(e.harmed)*w.Rows()/w.Spread
-		if gate.Harm > 0 {
+		if e.harm > float64(e.harmed)/4 { // a sample so poor shows only that the harm is at least this
+			harm = max(harm, gate.Harm)
+		} else if gate.Harm > 0 {
 			harm = (harm + gate.Harm) / 2
 		}
 		gate.Harm = harm
@@ -224,7 +226,7 @@ func (e *estimator) refine(b *batch.Batch) (err error) {
 			if i++; x.Lower == x.Upper && e.Parts[part].Total && x.Value > 0 || math.IsNaN(x.Value) {
 				return // counted, and not estimated
 			}
-			e.harm, e.harmed = e.harm+x.Variance/(x.Value*x.Value+x.Variance+1e-300), e.harmed+1
+			e.harm, e.harmed = e.harm+min((x.Variance+1e-300)/(x.Value*x.Value+1e-300), 1), e.harmed+1
 			history, others := new(shed.History), shed.Prior{}
 			if remembers && !e.Parts[part].Repeated {
 				history = &histories[i]
