@@ -125,6 +125,11 @@ func (a *amendment) apply() {
 	for _, o := range a.removed {
 		o.close(fmt.Errorf("%s has been dropped or replaced", o.name()))
 	}
+	if len(bodies[*view](a.added)) > 0 {
+		for _, v := range bodies[*view](a.objects) {
+			v.established.Store(max(v.established.Load(), v.state.Load()))
+		}
+	}
 	var placed []*view
 	for _, f := range a.stopped {
 		if f.views = f.without(bodies[*view](a.removed)...); a.joined[f] != nil {

@@ -2,11 +2,15 @@ package db_test
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -137,4 +141,26 @@ func TestViewsComeAndGoWhileRowsFlow(t *testing.T) {
 			b = b.reopen()
 		}
 	}
+}
+
+func TestASinkThatIsBehindLosesNothingToAReplacement(t *testing.T) {
+	var down atomic.Bool
+	var rows atomic.Int64
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); down.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		} else {
+			rows.Add(int64(strings.Count(string(body), "_id")))
+		}
+	}))
+	defer hook.Close()
+	const replace = `CREATE OR REPLACE MATERIALIZED VIEW v AS FROM s; FROM v;`
+	b := open(t, db.Options{})
+	down.Store(true)
+	b.run(fmt.Sprintf(`CREATE STREAM s (n BIGINT); INSERT INTO s VALUES (1), (2); %s CREATE SINK first FROM v INTO '%s'; %[1]s CREATE SINK second FROM v INTO '%[3]s'; %[1]s`,
+		replace, filepath.Join(t.TempDir(), "out.csv"), hook.URL))
+	b = b.reopen()
+	down.Store(false)
+	b.run(`INSERT INTO s VALUES (3)`)
+	eventually(t, "3", func() string { return fmt.Sprint(rows.Load()) })
 }

@@ -259,7 +259,7 @@ func (f *flow) lag() int64 {
 }
 
 // weigh fails if a view's result passes its memory, or if all views and tables together pass the
-// database's and this flow holds the most.
+// database's and one of this flow is to blame.
 func (f *flow) weigh() error {
 	used := f.reader.Used()
 	var largest *view
@@ -277,9 +277,22 @@ func (f *flow) weigh() error {
 	if limit := largest.memory; limit > 0 && largest.state.Load() > limit {
 		return &viewError{largest, overMemory("the view passed its memory limit of", limit, largest)}
 	}
-	larger := func(other *flow) bool { return other.used.Load() > used }
-	if limit := f.db.Memory; limit > 0 && !slices.ContainsFunc(f.db.running(), larger) && f.db.kept() > limit {
-		return &viewError{largest, overMemory("the views and tables together passed the memory limit of", limit, largest)}
+	if limit := f.db.Memory; limit > 0 && f.db.kept() > limit {
+		if v := f.db.mostGrown(); slices.Contains(f.views, v) {
+			return &viewError{v, overMemory("the views and tables together passed the memory limit of", limit, v)}
+		}
 	}
 	return nil
+}
+
+// mostGrown returns the running view that has grown most since a view was last made, or
+// nil. So a newcomer that does not fit fails, and not a larger view that did.
+func (d *DB) mostGrown() (most *view) {
+	growth := func(v *view) int64 { return v.state.Load() - v.established.Load() }
+	for _, v := range bodies[*view](d.all()) {
+		if v.flow.Load() != nil && (most == nil || growth(v) > growth(most)) {
+			most = v
+		}
+	}
+	return most
 }

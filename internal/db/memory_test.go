@@ -2,6 +2,7 @@ package db_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"testing"
 
@@ -32,4 +33,26 @@ func TestTablesStayWithinTheMemory(t *testing.T) {
 	b.run(`CREATE TABLE t (x BIGINT);` + insert + `;` + insert)
 	b.refuse(insert, "memory limit of 4 MiB")
 	b.expect(`DELETE FROM t WHERE x >= 100000;`+insert+`; SELECT count(*) AS n FROM t`, "n | 400000")
+}
+
+func TestANewViewThatDoesNotFitSparesALargerOne(t *testing.T) {
+	b := open(t, db.Options{})
+	b.run(`CREATE STREAM a (x BIGINT); CREATE STREAM b (x BIGINT); INSERT INTO a FROM range(20000); INSERT INTO b FROM range(5000);
+		CREATE MATERIALIZED VIEW large AS SELECT x, count(*) AS n FROM a GROUP BY x; SELECT count(*) FROM large; INSERT INTO a VALUES (0); SELECT count(*) FROM large`)
+	options := b.Options
+	options.Memory = b.Status().Views[0].StateBytes * 3 / 2
+	if err := b.Close(); err != nil {
+		t.Fatal(err)
+	}
+	b = open(t, options)
+	b.run(`INSERT INTO a VALUES (0); SELECT 1 FROM large LIMIT 1`)
+	for i := range 8 {
+		b.run(fmt.Sprintf(`CREATE MATERIALIZED VIEW small%d AS SELECT x + %[1]d AS y, count(*) AS n FROM b GROUP BY y`, i))
+		if _, err := b.try(fmt.Sprintf(`SELECT 1 FROM small%d LIMIT 1`, i)); err != nil {
+			b.refuse(fmt.Sprint(`FROM small`, i), "together passed the memory limit")
+			b.expect(`INSERT INTO a VALUES (0); SELECT n FROM large WHERE x = 0`, "n | 4")
+			return
+		}
+	}
+	t.Fatal("no view failed")
 }

@@ -44,6 +44,7 @@ type view struct {
 	adapted               atomic.Pointer[engine.Adapted]
 	needs                 atomic.Int64 // its flow could be started again from this position
 	state, held, rejected atomic.Int64 // held is the part of its state that its result takes
+	established           atomic.Int64 // the most state that it has had when another view was made
 }
 
 func newView(o *object) (v *view, err error) {
