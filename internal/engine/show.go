@@ -6,6 +6,7 @@ import (
 
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
@@ -56,6 +57,9 @@ func functions() (rows [][]any) {
 	}
 	for _, f := range agg.Learners() {
 		rows = append(rows, []any{f.Name, "learner", f.Usage, f.Doc})
+	}
+	for _, f := range plan.Builtins() {
+		rows = append(rows, []any{f.Name, f.Kind, f.Usage, f.Doc})
 	}
 	slices.SortStableFunc(rows, func(a, b []any) int { return strings.Compare(a[0].(string), b[0].(string)) })
 	return rows

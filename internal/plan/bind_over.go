@@ -13,7 +13,7 @@ import (
 
 // analyticFunction is a function that needs an OVER clause.
 type analyticFunction struct {
-	usage       string
+	usage, doc  string
 	least, most int // arguments
 	kind        AnalyticKind
 	// bind, unless nil, binds the arguments. It may replace the call's frame.
@@ -22,19 +22,35 @@ type analyticFunction struct {
 
 func analyticFunctions() map[string]analyticFunction {
 	return map[string]analyticFunction{
-		"row_number":   {"row_number()", 0, 0, Number, nil},
-		"rank":         {"rank()", 0, 0, Rank, nil},
-		"dense_rank":   {"dense_rank()", 0, 0, DenseRank, nil},
-		"rank_dense":   {"dense_rank()", 0, 0, DenseRank, nil},
-		"percent_rank": {"percent_rank()", 0, 0, PercentRank, nil},
-		"cume_dist":    {"cume_dist()", 0, 0, CumeDist, nil},
-		"ntile":        {"ntile(buckets)", 1, 1, Ntile, context.ntile},
-		"lag":          {"lag(x, offset, default)", 1, 3, NthLast, context.shifted},
-		"lead":         {"lead(x, offset, default)", 1, 3, Nth, context.shifted},
-		"first_value":  {"first_value(x)", 1, 1, Nth, context.nthValue},
-		"last_value":   {"last_value(x)", 1, 1, NthLast, context.nthValue},
-		"nth_value":    {"nth_value(x, n)", 2, 2, Nth, context.nthValue},
+		"row_number":   {"row_number()", "The row's place, from 1.", 0, 0, Number, nil},
+		"rank":         {"rank()", "The row's place, which rows that tie share.", 0, 0, Rank, nil},
+		"dense_rank":   {"dense_rank()", "Like rank, but with no gaps.", 0, 0, DenseRank, nil},
+		"rank_dense":   {"dense_rank()", "Another name for dense_rank.", 0, 0, DenseRank, nil},
+		"percent_rank": {"percent_rank()", "(rank - 1) / (rows - 1).", 0, 0, PercentRank, nil},
+		"cume_dist":    {"cume_dist()", "The share of the rows that are before this one or tie with it.", 0, 0, CumeDist, nil},
+		"ntile":        {"ntile(buckets)", "Which of so many nearly equal buckets the row is in.", 1, 1, Ntile, context.ntile},
+		"lag":          {"lag(x, offset, default)", "x in an earlier row, or else the default.", 1, 3, NthLast, context.shifted},
+		"lead":         {"lead(x, offset, default)", "x in a later row, or else the default.", 1, 3, Nth, context.shifted},
+		"first_value":  {"first_value(x)", "x in the first row of the frame.", 1, 1, Nth, context.nthValue},
+		"last_value":   {"last_value(x)", "x in the last row of the frame.", 1, 1, NthLast, context.nthValue},
+		"nth_value":    {"nth_value(x, n)", "x in the n'th row of the frame.", 2, 2, Nth, context.nthValue},
 	}
+}
+
+// Builtin describes a function that the binder knows by itself, and that is in no table of expr or agg.
+type Builtin struct{ Name, Kind, Usage, Doc string }
+
+// Builtins returns all of those, in no order.
+func Builtins() []Builtin {
+	all := []Builtin{
+		{"grouping", "scalar", "grouping(key, ...)", "A bit for each key, the last lowest, that is 1 where the row's grouping set leaves it out."},
+		{"read", "table", "read('uri', option => value, ...)", "The rows of a file, a pipe, a broker or a generator."},
+		{"unnest", "table", "unnest(array)", "A row for each element."},
+	}
+	for name, f := range analyticFunctions() {
+		all = append(all, Builtin{name, "analytic", f.usage + " OVER (...)", f.doc})
+	}
+	return all
 }
 
 // analyticNames returns the functions that need an OVER clause.
