@@ -330,7 +330,7 @@ func TestRefusals(t *testing.T) {
 	_, err := runIn(t.Context(), engine.NewSession(engine.Config{}), "SELECT count(*) FROM GLOBAL sales")
 	wantError(t, err, "this process is not a site")
 	b.close()
-	b.Options.Name = "c"
+	b.Name = "c"
 	_, err = tryStart(t, b.files, b.Options)
 	wantError(t, err, "this data folder is that of site b")
 }
