@@ -74,7 +74,7 @@ func (b *bench) enhanceTable(all []series, windows int) error {
 				if s.stationary {
 					steady = b.verdict("0.5x", mean <= 0.5)
 				}
-				if s.name == "normal" || s.name == []string{"slow drift", "large shifts"}[len(panels)/2%2] {
+				if s.name == "normal" || s.name == "slow drift" {
 					panels = append(panels, errorPanel(q.name+", "+s.name, errs))
 				}
 				return []string{cell(errs[1], errs[0]), cell(errs[2], errs[0]), cell(slid[1], slid[0]), steady,
