@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -15,6 +16,10 @@ import (
 
 func (r *script) explain(st *sql.Explain) error {
 	q := r.newQuery(st.Query, r.catalog.objects)
+	if !st.Analyze && (st.Standing || st.Query.Emit != "") && !r.readsGlobal(st.Query) && r.hosted(st.Query) {
+		q = r.newQuery(st.Query, asFollowed(r.catalog.objects))
+		q.settings.Standing = true
+	}
 	err := q.check()
 	if err != nil {
 		return err
@@ -37,6 +42,27 @@ func (r *script) explain(st *sql.Explain) error {
 	}
 	r.answer(names, t.rows)
 	return err
+}
+
+// asFollowed returns a host's objects as a standing query sees them, in which streams never end.
+func asFollowed(objects []*plan.Object) []*plan.Object {
+	objects = slices.Clone(objects)
+	for i, o := range objects {
+		if o.Kind == sql.StreamObject && o.Source != nil {
+			followed := *o
+			followed.Source, objects[i] = unending{o.Source}, &followed
+		}
+	}
+	return objects
+}
+
+// unending is a source that is planned as live, and never scanned.
+type unending struct{ connect.Source }
+
+func (u unending) Info() connect.Info {
+	info := u.Source.Info()
+	info.Live, info.Endless = true, true
+	return info
 }
 
 // explained returns the names of the columns of EXPLAIN.

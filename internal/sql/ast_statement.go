@@ -27,11 +27,12 @@ type Set struct {
 	Value *Literal
 }
 
-// Explain is EXPLAIN [ANALYZE] query.
+// Explain is EXPLAIN [ANALYZE] query or, if Standing, EXPLAIN SUBSCRIBE, whose name
+// is lowered to SELECT * FROM name.
 type Explain struct {
 	Span
-	Analyze bool
-	Query   *Query
+	Analyze, Standing bool
+	Query             *Query
 }
 
 // Describe is DESCRIBE query. DESCRIBE source is lowered to SELECT * FROM source.

@@ -9,7 +9,9 @@ func (f *formatter) statement(s Statement) {
 	case *Explain:
 		f.print("EXPLAIN ")
 		f.printIf(s.Analyze, "ANALYZE ")
+		f.printIf(s.Standing, "SUBSCRIBE (")
 		f.print(s.Query)
+		f.printIf(s.Standing, ")")
 	case *Describe:
 		f.print("DESCRIBE ", s.Query)
 	case *Show:

@@ -16,9 +16,7 @@ func (p *parser) statementBody() Statement {
 		name, value := p.setting()
 		return &Set{p.since(first.Pos), name, value}
 	case "explain":
-		analyze := p.accept("analyze")
-		q := p.outerQuery()
-		return &Explain{p.since(first.Pos), analyze, q}
+		return p.explain(first.Pos)
 	case "describe":
 		q := p.described()
 		return &Describe{p.since(first.Pos), q}
@@ -189,7 +187,21 @@ func (p *parser) acceptPrimaryKey(c *Create) bool {
 	return true
 }
 
-func (p *parser) subscribe(pos int) Statement {
+func (p *parser) explain(pos int) *Explain {
+	e := &Explain{Standing: p.accept("subscribe")}
+	if !e.Standing {
+		e.Analyze = p.accept("analyze")
+		e.Query = p.outerQuery()
+	} else if s := p.subscribe(pos); s.Query != nil {
+		e.Query = s.Query
+	} else {
+		e.Query = SelectFrom(s.Name)
+	}
+	e.Span = p.since(pos)
+	return e
+}
+
+func (p *parser) subscribe(pos int) *Subscribe {
 	s := &Subscribe{}
 	switch p.accept("to"); {
 	case p.accept("("):
