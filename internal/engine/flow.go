@@ -118,6 +118,9 @@ func (f *Flow) plan(v *flowView) (err error) {
 	if v.Operator == nil {
 		q.live = true
 		v.Operator = v.Out(q.result())
+		for _, notice := range q.planned.Notices {
+			s.config.Notice(notice)
+		}
 	}
 	return nil
 }

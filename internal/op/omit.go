@@ -1,6 +1,7 @@
 package op
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/riffledb/riffle/internal/agg"
@@ -17,15 +18,17 @@ type omissions struct {
 	count, told int64
 }
 
-func (o *omissions) report(env *Env, step Step) {
-	if o.count == o.told || !step.Last && (!o.live || o.count < 10*o.told) {
+// report follows a step that ended with err. A LIMIT that is met ends the query as the last step does.
+func (o *omissions) report(env *Env, step Step, err error) {
+	last := step.Last || errors.Is(err, ErrEnough)
+	if o.count == o.told || !last && (!o.live || o.count < 10*o.told) {
 		return
 	}
 	rows, when := "rows", " so far"
 	if o.count == 1 {
 		rows = "row"
 	}
-	if step.Last {
+	if last {
 		when = ""
 	}
 	o.told = o.count
@@ -56,8 +59,9 @@ func countOmitted(env *Env, in *plan.Node, p *plan.Aggregate, next Operator) Ope
 func (o *omitting) Lane() Lane { return &omittingLane{o: o, next: o.Operator.Lane()} }
 
 func (o *omitting) End(step Step) error {
-	o.report(o.env, step)
-	return o.Operator.End(step)
+	err := o.Operator.End(step)
+	o.report(o.env, step, err)
+	return err
 }
 
 type omittingLane struct {

@@ -218,11 +218,11 @@ func (o *over) End(step Step) error {
 			p.tick()
 		}
 	}
-	err := o.send()
+	err := o.out.End(step, o.send())
 	for _, omitted := range o.omissions {
-		omitted.report(o.out.env, step)
+		omitted.report(o.out.env, step, err)
 	}
-	return o.out.End(step, err)
+	return err
 }
 
 // ties is the keys of an ordering.
