@@ -35,8 +35,7 @@ func arrived(rows []reference.Row, first, at int64) []engine.Arrived {
 // A checkpoint that a release has written must load in the next, or else be stale by
 // design: if this fails, undo the change to the plans or the state, or raise stateVersion.
 func TestAStoredCheckpointLoads(t *testing.T) {
-	const path = "testdata/checkpoint.json.gz"
-	texts := []string{
+	loadsStored(t, "testdata/checkpoint.json.gz", []string{
 		"SELECT k, count(*), sum(x), avg(f), max(s), stddev(f), median(f), count(DISTINCT g) FROM events [LAST 9 SECONDS EVERY 2 SECONDS] GROUP BY k EMIT CHANGES",
 		"SELECT k, approx_count_distinct(x), approx_quantile(f, 0.5), array_agg(s) FROM events GROUP BY k",
 		"SELECT frequent_itemsets(items, support => 0.3) FROM events [LAST 20 ROWS EVERY 5 ROWS]",
@@ -49,7 +48,12 @@ func TestAStoredCheckpointLoads(t *testing.T) {
 		"SELECT id, rx FROM events JOIN known ON k = rk",
 		"SELECT id, lag(x) OVER w, rank() OVER w, sum(x) OVER w FROM events WINDOW w AS (PARTITION BY k ORDER BY t)",
 		"SELECT id FROM events QUALIFY row_number() OVER (PARTITION BY k ORDER BY x, id) <= 2",
-	}
+	})
+}
+
+// loadsStored checks that some views go on from the checkpoint in a file as if they had never stopped.
+func loadsStored(t *testing.T, path string, texts []string) {
+	t.Helper()
 	r := reference.NewRandom(5)
 	known := r.Others(8)
 	objects, calls := standingObjects(t, known), traffic(r, known)

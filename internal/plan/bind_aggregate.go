@@ -194,6 +194,9 @@ func (c context) splitArgs(call *sql.Call, f *agg.Function, bound *agg.Call) (co
 		}
 		args, orderBy = slices.Concat([]sql.Expr{orderBy[0].Expr}, args), nil
 	}
+	if err := looseFeatures(call, f); err != nil {
+		return nil, nil, err
+	}
 	if len(args) < f.Args-f.Optional || len(args) > f.Args+len(f.Params) {
 		return nil, nil, sql.Errorf(call, "%s does not take %d arguments", call.Name, len(args)).Hintf("it is called as %s", f.Usage)
 	}

@@ -57,6 +57,14 @@ func (c context) learner(call *sql.Call, f *agg.LearnerFunction, keys []*expr.Ex
 	if l.Inputs, err = c.exprs(columns); err != nil {
 		return err
 	}
+	if at := f.Args - 1; takesRow(&f.Function) {
+		l.Inputs[at] = asRow(columns[at], l.Inputs[at])
+	}
+	if f.Args > 1 {
+		if err := c.hiddenLabel(call, l.Inputs[0], l.Inputs[1], keys); err != nil {
+			return err
+		}
+	}
 	bound.Args, l.Text = Types(l.Inputs), sql.Format(&bare)+l.Text
 	if l.Learner, err = f.Resolve(bound, l.Models); err != nil {
 		return callError(call, err)
