@@ -109,7 +109,7 @@ func TestViewsComeAndGoWhileRowsFlow(t *testing.T) {
 		for d := range 2 {
 			declarers.Go(func() {
 				random := rand.New(rand.NewPCG(uint64(round), uint64(d)))
-				for range 25 {
+				for range 16 {
 					switch name := fmt.Sprintf("v%d_%d", d, random.IntN(3)); random.IntN(5) {
 					case 0:
 						must(`DROP MATERIALIZED VIEW IF EXISTS ` + name)

@@ -41,7 +41,9 @@ type sink struct {
 type sinkState struct {
 	ID string `json:"id"`
 	// View is the view that the sink started on. Of one that replaces it, the sink skips what it has had.
+	// Began is where that view's log then ended: the sink is owed all up to there.
 	View     int64           `json:"view"`
+	Began    int64           `json:"began,omitempty"`
 	Rows     int64           `json:"rows"`
 	Progress json.RawMessage `json:"progress"` // of the connect.Sink
 }
@@ -72,7 +74,7 @@ func (s *sink) begin(ctx context.Context, a *amendment) (saved, error) {
 	if err != nil {
 		return saved{}, err
 	}
-	s.state = sinkState{ID: engine.NewSinkID(), View: v.ID}
+	s.state = sinkState{ID: engine.NewSinkID(), View: v.ID, Began: v.log.Last()}
 	old, _ := cmp.Or(find(s.db.all(), s.name()), &object{}).body.(*sink)
 	if old != nil {
 		old.close(ErrClosed)
@@ -256,7 +258,7 @@ func (s *sink) run(ctx context.Context) error {
 		for g.read < covered && (g.bytes < sinkBytes || len(g.parts) == 0) {
 			next, err := records.Next()
 			if err == nil {
-				err = g.add(next.Seq, next.Data, v.Fields, record(next.Data).replayed() && v.ID != s.state.View)
+				err = g.add(next.Seq, next.Data, v.Fields, record(next.Data).replayed() && v.ID != s.state.View && next.Seq > s.state.Began)
 			}
 			if err != nil {
 				return fmt.Errorf("reading the output of %s: %w", v.name(), err)
