@@ -79,6 +79,7 @@ func (f *flow) open(objects []*object) error {
 		}
 	}
 	config := f.db.flowConfig(f.views[0].memory)
+	config.Notice = f.warn
 	config.Reject = func(r connect.Reject) { f.rejects = append(f.rejects, cloneReject(r)) }
 	planned, err := engine.NewFlow(f.ctx, config, standingObjects(objects, f.born), standing)
 	if err == nil && f.base.Snapshot.File != 0 {
