@@ -110,19 +110,30 @@ func (s *merging) Add(slots []int32, args []*batch.Vector) error {
 	return s.addStates(slots, args[0], 0, len(slots))
 }
 
+var errUnreadable = fmt.Errorf("a stored summary cannot be read: %w", batch.ErrCorrupt)
+
 func (s *merging) addStates(slots []int32, states *batch.Vector, from, to int) error {
 	defer s.flush()
+	direct := encodedMergerOf(s.State)
 	d, waiting := &s.decoder, 0
 	for i := from; i < to; i++ {
 		if states.IsNull(i) {
 			continue
 		}
 		*d = batch.Decoder{Buf: states.Text(i)}
+		if direct != nil {
+			if err := direct.mergeEncoded(d, slots[i]); err != nil {
+				return err
+			} else if d.Err != nil || len(d.Buf) > 0 {
+				return errUnreadable
+			}
+			continue
+		}
 		waiting += len(d.Buf)
 		spare := int32(s.size + len(s.from))
 		if s.State.Decode(d, spare); d.Err != nil || len(d.Buf) > 0 {
 			s.State.Clear([]int32{spare})
-			return fmt.Errorf("a stored summary cannot be read: %w", batch.ErrCorrupt)
+			return errUnreadable
 		}
 		if s.to, s.from = append(s.to, slots[i]), append(s.from, spare); len(s.from) == spareSlots || waiting >= spareBytes {
 			s.flush()

@@ -165,14 +165,21 @@ func (s *Heavy) openGrid() {
 // Merge adds the rows of another sketch.
 func (s *Heavy) Merge(from *Heavy) error {
 	err := s.Pool(from)
+	if err == nil {
+		s.trim()
+	}
+	return err
+}
+
+// trim drops the counters that a merge has made too many.
+func (s *Heavy) trim() {
 	switch t := s.table; {
-	case err != nil || t == nil:
+	case t == nil:
 	case s.rule.isLossy() && s.rows/s.rule.width > t.floor:
 		s.endBucket()
 	case !s.rule.isLossy() && len(t.counters) > t.limit:
 		s.evict()
 	}
-	return err
 }
 
 // Pool is a Merge that drops no counter, so that Subtract can undo it.
@@ -348,4 +355,43 @@ func (s *Heavy) Decode(d *batch.Decoder) {
 			d.Fail()
 		}
 	}
+}
+
+// MergeEncoded is Merge of the sketch that Decode would read.
+func (s *Heavy) MergeEncoded(d *batch.Decoder) error {
+	t := s.table
+	if t == nil || s.rule.grid != nil { // how the items are added then depends on what follows them
+		from := Heavy{rule: s.rule}
+		if from.Decode(d); d.Err != nil {
+			return nil
+		}
+		return s.Merge(&from)
+	}
+	rows := d.Int()
+	for count := d.Int(); count != 0; count = d.Int() {
+		slack, key, item := d.Int(), d.Uint64(), d.Bytes()
+		if count < 0 || count > rows {
+			d.Fail()
+			return nil
+		}
+		t.put(key, count, slack, item)
+	}
+	floor := d.Int()
+	if floor >= 0 { // the rest is of use only to a sketch that goes on by itself
+		_, _, _ = d.Int(), d.Int(), d.Int()
+		for range d.Count() {
+			d.Int()
+		}
+		d.Bytes()
+	}
+	if rows < 0 || floor>>MaxLevel > rows/s.rule.width || d.Err != nil {
+		d.Fail()
+		return nil
+	}
+	if s.rows += rows; s.rows < 0 {
+		return ErrOverflow
+	}
+	t.floor, t.filter = t.floor+max(floor, 0), nil
+	s.trim()
+	return nil
 }

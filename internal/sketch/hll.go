@@ -75,14 +75,23 @@ func (s *HLL) absorb(from *HLL) {
 		s.mark(m)
 	}
 	for part := range slices.Chunk(from.registers, 1<<s.lgK) {
-		for i := 0; i < len(part); i += 8 {
-			// Eight registers at once: a byte's top bit survives the subtraction where a >= b.
-			const tops = 0x8080808080808080
-			a, b := binary.LittleEndian.Uint64(s.registers[i:]), binary.LittleEndian.Uint64(part[i:])
-			keep := ((a | tops) - b) & tops >> 7 * 0xff
-			binary.LittleEndian.PutUint64(s.registers[i:], a&keep|b&^keep)
-		}
+		raiseAll(s.registers, part)
 	}
+}
+
+// raiseAll raises each register to its fellow in from, and reports whether all of those are ranks.
+func raiseAll(to, from []uint8) bool {
+	const ones = 0x0101010101010101
+	var all uint64
+	for i := 0; i+8 <= min(len(to), len(from)); i += 8 {
+		// Eight registers at once: a byte's top bit survives the subtraction where a >= b.
+		const tops = 0x80 * ones
+		a, b := binary.LittleEndian.Uint64(to[i:i+8:i+8]), binary.LittleEndian.Uint64(from[i:i+8:i+8])
+		keep := ((a | tops) - b) & tops >> 7 * 0xff
+		binary.LittleEndian.PutUint64(to[i:i+8:i+8], a&keep|b&^keep)
+		all |= b
+	}
+	return all&^(maxRank*ones) == 0
 }
 
 // Merge gives the union, at the lesser precision of the two.
@@ -145,20 +154,31 @@ func (s *HLL) Encode(e *batch.Encoder) {
 }
 
 // Decode reads what Encode wrote into an empty sketch.
-func (s *HLL) Decode(d *batch.Decoder) {
-	for range d.Count() {
+func (s *HLL) Decode(d *batch.Decoder) { _ = s.MergeEncoded(d) }
+
+// MergeEncoded is Merge of the sketch that Decode would read. It returns nil.
+func (s *HLL) MergeEncoded(d *batch.Decoder) error {
+	marks := d.Count()
+	if s.registers == nil {
+		s.marks.reserve(min(marks, s.markLimit()))
+	}
+	for range marks {
 		m := d.Uint64()
 		if m>>(64-6) == 0 {
 			d.Fail()
-			return
+			return nil
 		}
 		s.mark(m)
 	}
-	switch registers := d.Bytes(); {
-	case len(registers) == 0:
-	case len(registers) != 1<<s.lgK || slices.Max(registers) > maxRank:
-		d.Fail()
-	default:
-		*s = HLL{lgK: s.lgK, registers: slices.Clone(registers)}
+	registers := d.Bytes()
+	if len(registers) == 0 {
+		return nil
 	}
+	if s.registers == nil {
+		s.fold(s.lgK)
+	}
+	if len(registers) != len(s.registers) || !raiseAll(s.registers, registers) {
+		d.Fail()
+	}
+	return nil
 }

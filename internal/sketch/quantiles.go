@@ -140,6 +140,45 @@ func (s *Quantiles) Decode(d *batch.Decoder) {
 	}
 }
 
+// MergeEncoded is Merge of the sketch that Decode would read.
+func (s *Quantiles) MergeEncoded(d *batch.Decoder) error {
+	maxShift, shift, bins := d.Int(), d.Int(), d.Count()
+	if shift < 0 || shift > maxShift || maxShift > mantissaBits {
+		d.Fail()
+	}
+	if bins == 0 || d.Err != nil {
+		return nil
+	}
+	if s.maxShift = max(s.maxShift, uint8(maxShift)); uint8(shift) > s.shift {
+		s.widen(uint8(shift))
+	}
+	s.bins.reserve(bins)
+	var first, key uint64
+	total := s.total
+	for i := range bins {
+		next, count := key+uint64(d.Int()), d.Int()
+		if count <= 0 || i > 0 && next <= key {
+			d.Fail()
+			return nil
+		}
+		if total += count; total < 0 {
+			return ErrOverflow
+		}
+		if key = next; i == 0 {
+			first = key
+		}
+		s.bins.add(key>>(s.shift-uint8(shift)), count)
+	}
+	least, most := d.Uint64(), d.Uint64()
+	if least > most || first != least>>shift || key != most>>shift {
+		d.Fail()
+	}
+	s.cover(least, most)
+	s.total = total
+	s.fit()
+	return nil
+}
+
 // Distribution is the bins of a Quantiles in order, ready to be read.
 type Distribution []Bin
 

@@ -1,7 +1,6 @@
 package sketch
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 
@@ -186,8 +185,14 @@ func (t *counts) all(yield func(cell) bool) {
 }
 
 func (t *counts) sorted() []cell {
-	cells := slices.AppendSeq(make([]cell, 0, t.n), t.all)
-	slices.SortFunc(cells, func(a, b cell) int { return cmp.Compare(a.key, b.key) })
+	keys, cells := make([]uint64, 0, t.n), make([]cell, t.n)
+	for c := range t.all {
+		keys = append(keys, c.key)
+	}
+	slices.Sort(keys) // bare keys sort several times faster than cells do
+	for i, key := range keys {
+		cells[i] = cell{key, t.get(key)}
+	}
 	return cells
 }
 
