@@ -45,14 +45,16 @@ func Empty(tilt *Tilt) *Frames {
 	return &Frames{Tally: NoRows(), Tilt: tilt, Cuts: tilt.At(window.Dawn)}
 }
 
-// Merge returns one part, with every cuboid, for the rows of several in order.
-type Merge func([]*Part) (*Part, error)
+// Merge returns, for each list of parts, one part with every cuboid of their rows in order.
+type Merge func(lists [][]*Part) ([]*Part, error)
 
 // Add returns the cube with more rows, and aged by the tally's clock. Each of added has
 // the From of a frame of some moment since f's, and one part with the finest cuboid only.
 func (f *Frames) Add(tally Tally, added []Frame, merge Merge) (*Frames, error) {
 	next := &Frames{Tally: tally, Tilt: f.Tilt, Cuts: f.Tilt.At(tally.Clock)}
 	old, added := f.List, slices.SortedFunc(slices.Values(added), func(a, b Frame) int { return cmp.Compare(a.From, b.From) })
+	var lists [][]*Part
+	var waiting []int // the frame of each list
 	for len(old)+len(added) > 0 {
 		var frame Frame
 		frame.From, frame.To = next.Cuts.Frame(min(firstFrom(old), firstFrom(added)))
@@ -74,13 +76,17 @@ func (f *Frames) Add(tally Tally, added []Frame, merge Merge) (*Frames, error) {
 		}
 		frame.Parts = kept
 		if len(fresh) > 0 || len(kept)-stay > 1 {
-			merged, err := merge(slices.Concat(kept[stay:], fresh))
-			if err != nil {
-				return nil, err
-			}
-			frame.Parts = append(kept[:stay:stay], merged)
+			lists, waiting = append(lists, slices.Concat(kept[stay:], fresh)), append(waiting, len(next.List))
+			frame.Parts = kept[:stay:stay]
 		}
 		next.List = append(next.List, frame)
+	}
+	merged, err := merge(lists)
+	if err != nil {
+		return nil, err
+	}
+	for i, at := range waiting {
+		next.List[at].Parts = append(next.List[at].Parts, merged[i])
 	}
 	return next, nil
 }

@@ -75,7 +75,6 @@ func (a *archive) read(part, column int, buffer *Buffer) ([]byte, error) {
 		return nil, fmt.Errorf("a frame of a cube is not in snapshot %d: %w", a.snapshot.File, batch.ErrCorrupt)
 	}
 	packed := bytes.NewBuffer(buffer.packed[:0])
-	packed.Grow(64 << 10) // a block of the store, which it then need not copy
 	_, err := packed.ReadFrom(r)
 	if buffer.packed = packed.Bytes(); err == nil {
 		buffer.plain, err = a.shelf.decoder().DecodeAll(buffer.packed, buffer.plain[:0])

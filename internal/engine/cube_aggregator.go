@@ -10,20 +10,16 @@ import (
 	"github.com/riffledb/riffle/internal/window"
 )
 
-// aggregator is the aggregations behind a cube: one that makes rows into cells, and
-// one for each cuboid that merges the cells of the one before.
+// aggregator makes rows into the cells of a cube's minimal layer.
 type aggregator struct {
 	env *op.Env
 
 	own    *gatherLane
 	gather input
 	cells  map[int64]*frameCells // by the start of a frame that has rows in gather
+	picked *batch.Batch          // cells on their way to one frame
 
-	rollups []input         // by cuboid
-	rolled  []*cube.Builder // by cuboid
-	finest  *batch.Batch    // cells of the minimal layer, on their way from one place to another
-	picked  *batch.Batch
-	buffers []cube.Buffer
+	*mergers
 }
 
 type frameCells struct {
@@ -52,21 +48,17 @@ type taking func(*batch.Batch) error
 func (t taking) Lane() op.Lane   { return op.Serial(t) }
 func (taking) End(op.Step) error { return nil }
 
+// openAggregation returns the operator of an aggregation, and a lane into it.
+func openAggregation(env *op.Env, n *plan.Node, next taking) input {
+	o := op.New(env, n, nil, next)[0]
+	return input{o, o.Lane()}
+}
+
 func newAggregator(config Config, planned *plan.Cube) *aggregator {
-	types := batch.Types(planned.Fields()[1:])
 	a := &aggregator{env: NewSession(config).newJob(context.Background(), nil).env,
-		cells:  map[int64]*frameCells{},
-		finest: batch.New(types), picked: batch.New(types), buffers: make([]cube.Buffer, len(types))}
-	open := func(n *plan.Node, next taking) input {
-		o := op.New(a.env, n, nil, next)[0]
-		return input{o, o.Lane()}
-	}
-	a.gather = open(planned.Gather(), a.sortOut)
-	a.own = a.newLane()
-	for i := range planned.Depths {
-		a.rolled = append(a.rolled, &cube.Builder{})
-		a.rollups = append(a.rollups, open(planned.Rollup(max(i-1, 0), i), func(b *batch.Batch) error { return a.keep(i, b) }))
-	}
+		cells: map[int64]*frameCells{}, picked: batch.New(batch.Types(planned.Fields()[1:]))}
+	a.gather = openAggregation(a.env, planned.Gather(), a.sortOut)
+	a.own, a.mergers = a.newLane(), &mergers{config: config, plan: planned, each: make([]*merger, a.env.Workers.Count())}
 	return a
 }
 
@@ -133,39 +125,4 @@ func (a *aggregator) sortOut(b *batch.Batch) error {
 		cells.rows = cells.rows[:0]
 	}
 	return nil
-}
-
-// keep takes cells of a cuboid, for the part being made and for the next cuboid.
-func (a *aggregator) keep(cuboid int, cells *batch.Batch) error {
-	if a.rolled[cuboid].Add(cells); cuboid+1 == len(a.rollups) {
-		return nil
-	}
-	return a.rollups[cuboid+1].send(cells)
-}
-
-// merge is a cube.Merge.
-func (a *aggregator) merge(parts []*cube.Part) (*cube.Part, error) {
-	take := a.rollups[0].send
-	if len(parts) == 1 { // it has each cell once
-		take = func(cells *batch.Batch) error { return a.keep(0, cells) }
-	}
-	for _, p := range parts {
-		for _, piece := range p.Pieces(0) {
-			for i, v := range a.finest.Cols {
-				if err := piece.Read(i, v, &a.buffers[i]); err != nil {
-					return nil, err
-				}
-			}
-			a.finest.Len = piece.Rows()
-			if err := take(a.finest); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for _, rollup := range a.rollups {
-		if err := rollup.refresh(); err != nil {
-			return nil, err
-		}
-	}
-	return cube.NewPart(a.rolled...), nil
 }
