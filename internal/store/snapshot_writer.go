@@ -7,6 +7,7 @@ import (
 
 const (
 	largeWrite = 16 << 10
+	smallBlock = 4 << 10
 	smallPack  = 256 << 10
 )
 
@@ -46,8 +47,8 @@ func (f *Folder) NewSnapshot(previous Snapshot) *SnapshotWriter {
 	return w
 }
 
-// reusable returns the blocks of x, but for those in files that are small or mostly
-// dead. Writing these again lets their files go.
+// reusable returns the blocks of x, but for small ones and those in files that are small
+// or mostly dead. Writing these again lets their files go.
 func (f *Folder) reusable(x index) map[[16]byte]block {
 	known, live := map[[16]byte]block{}, map[int64]int64{}
 	for _, blocks := range x {
@@ -59,7 +60,7 @@ func (f *Folder) reusable(x index) map[[16]byte]block {
 		}
 	}
 	for hash, b := range known {
-		if live[b.pack] < max(smallPack, f.packs[b.pack].size/2) {
+		if b.length < smallBlock || live[b.pack] < max(smallPack, f.packs[b.pack].size/2) {
 			delete(known, hash)
 		}
 	}
