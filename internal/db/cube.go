@@ -60,29 +60,38 @@ func (o *object) cube() (*frames, *view) {
 	return f, nil
 }
 
-// storedCube returns a cube as the planner sees it, or nil for another object. With fresh,
-// its frames have all the rows that are durable when they are first asked for.
-func (o *object) storedCube(fresh bool) *plan.StoredCube {
+// storedCube returns a cube as the planner sees it, or nil for another object.
+func (o *object) storedCube() *plan.StoredCube {
 	f, v := o.cube()
 	if f == nil {
 		return nil
 	}
-	c := &plan.StoredCube{Inputs: o.CubeInputs, Tilt: f.tilt, Frames: f.now, Growing: v != nil}
-	if fresh && v != nil {
-		c.Frames = sync.OnceValues(func() (*cube.Frames, error) {
-			err := v.caughtUp(o.db.ctx)
-			if err == nil {
-				v.mu.Unlock()
-				return f.now()
-			}
-			if o.db.ctx.Err() != nil {
-				return nil, ErrClosed
-			}
-			c.Notice = "this answer lacks the latest rows, since " + err.Error()
-			last, _ := f.now() // what it has is worth having
-			return last, nil
-		})
+	return &plan.StoredCube{Inputs: o.CubeInputs, Tilt: f.tilt, Frames: f.now, Growing: v != nil}
+}
+
+// freshCube is storedCube with frames that have all the rows that are durable when they
+// are first asked for. ctx ends the wait for those.
+func (o *object) freshCube(ctx context.Context) *plan.StoredCube {
+	c := o.storedCube()
+	f, v := o.cube()
+	if v == nil {
+		return c
 	}
+	c.Frames = sync.OnceValues(func() (*cube.Frames, error) {
+		err := v.caughtUp(ctx)
+		switch {
+		case err == nil:
+			v.mu.Unlock()
+			return f.now()
+		case o.db.ctx.Err() != nil:
+			return nil, ErrClosed
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		}
+		c.Notice = "this answer lacks the latest rows, since " + err.Error()
+		last, _ := f.now() // what it has is worth having
+		return last, nil
+	})
 	return c
 }
 

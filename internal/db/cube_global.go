@@ -1,6 +1,7 @@
 package db
 
 import (
+	"context"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/cube"
@@ -10,12 +11,12 @@ import (
 // pinCube fixes the frames of the cube among the objects of a site's part of a global query, if
 // there is one. A part that goes on from a position has had them already. It returns the
 // position that they reach, or 0.
-func pinCube(planned []*plan.Object, objects []*object, position int64) (int64, error) {
+func pinCube(ctx context.Context, planned []*plan.Object, objects []*object, position int64) (int64, error) {
 	at := slices.IndexFunc(planned, func(o *plan.Object) bool { return o.Cube != nil && plan.IsShared(o.Create) })
 	if at < 0 {
 		return 0, nil
 	}
-	stored := find(objects, planned[at].Name.Name).storedCube(true)
+	stored := find(objects, planned[at].Name.Name).freshCube(ctx)
 	frames := cube.Empty(stored.Tilt)
 	if position == 0 {
 		var err error

@@ -1,14 +1,22 @@
 package db_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/db"
+	"github.com/riffledb/riffle/internal/engine"
+	"github.com/riffledb/riffle/internal/expr"
+	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/store"
 	"github.com/riffledb/riffle/internal/store/storetest"
 )
@@ -91,6 +99,23 @@ func TestViewsFollowACubeFromItsHistory(t *testing.T) {
 	b.expect(`FROM totals`, "city,n,many | c0,2501,true | c1,2500,true")
 	eventually(t, "window_end,n | 2021-02-07T00:00:00Z,3000", func() string { return b.run(`FROM days`) })
 	b.refuse(`DROP CUBE visits`, "depends on visits")
+}
+
+func TestAWaitForACubeCanBeCancelled(t *testing.T) {
+	release := make(chan struct{})
+	defer close(release)
+	stall := &expr.Custom{Name: "stall", Args: []batch.Type{batch.Int.Type()}, Result: batch.Int.Type(),
+		Run: func(*batch.Vector, []*batch.Vector, int) error {
+			<-release
+			return nil
+		}}
+	b := open(t, db.Options{Functions: plan.Functions{Scalars: map[string]*expr.Custom{"stall": stall}}})
+	b.run(hits + `CREATE CUBE c AS SELECT sum(stall(n)) AS total FROM hits;` + someHits(0))
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	if err := b.Session(engine.Config{}).Run(ctx, `FROM c`, engine.Encode(io.Discard, "csv")); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v", err)
+	}
 }
 
 // Whenever the power fails, the cube has each row that was acknowledged, once.

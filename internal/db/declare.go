@@ -23,13 +23,15 @@ type host struct {
 }
 
 // Objects implements engine.Host.
-func (h host) Objects() []*plan.Object { return h.planned(true) }
+func (h host) Objects(ctx context.Context) []*plan.Object {
+	return h.planned(func(o *object) *plan.StoredCube { return o.freshCube(ctx) })
+}
 
-// planned returns the objects. Only with fresh does reading a cube wait for its latest rows.
-func (h host) planned(fresh bool) []*plan.Object {
+// planned returns the objects, with the cubes as cubeOf gives them.
+func (h host) planned(cubeOf func(*object) *plan.StoredCube) []*plan.Object {
 	objects := h.systemTables()
 	for _, o := range h.all() {
-		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), Cube: o.storedCube(fresh), Global: o.Global != "", System: o.body == h.rejects})
+		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), Cube: cubeOf(o), Global: o.Global != "", System: o.body == h.rejects})
 	}
 	return objects
 }
@@ -73,7 +75,7 @@ func (h host) amend(a *amendment, check engine.Check, change func() error) (err 
 		return ErrClosed
 	}
 	a.objects, a.joined = slices.Clone(h.all()), map[*flow]*view{}
-	if err = check(h.planned(false)); err == nil {
+	if err = check(h.planned((*object).storedCube)); err == nil {
 		err = change()
 	}
 	if err == nil {

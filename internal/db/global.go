@@ -41,7 +41,7 @@ func (d *DB) Join(sites Sites) { d.sites = sites }
 func (d *DB) Shared() (all []engine.Outline) {
 	for _, o := range d.all() {
 		if plan.IsShared(o.create) {
-			all = append(all, engine.OutlineOf(&plan.Object{Create: o.create, Source: o.rows(), Cube: o.storedCube(false)}))
+			all = append(all, engine.OutlineOf(&plan.Object{Create: o.create, Source: o.rows(), Cube: o.storedCube()}))
 		}
 	}
 	return all
@@ -53,7 +53,7 @@ func (d *DB) Extent(name string) (*plan.Extent, error) {
 	if o == nil || o.create.Kind != sql.CubeObject || !plan.IsShared(o.create) {
 		return nil, fmt.Errorf("it shares no cube %s", name)
 	}
-	frames, err := o.storedCube(true).Frames()
+	frames, err := o.freshCube(d.ctx).Frames()
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (h host) Declare(ctx context.Context, d *engine.Declaration) error {
 	case h.sites == nil:
 		return h.declare(ctx, d)
 	case d.Global != nil:
-		if err := d.Check(h.Objects()); err != nil {
+		if err := d.Check(h.Objects(ctx)); err != nil {
 			return err
 		}
 		return h.sites.Declare(ctx, d.Name.Name, sql.Format(d.Create), d.Global, d.OrReplace)
@@ -89,7 +89,7 @@ func (h host) Drop(ctx context.Context, name string, check engine.Check) error {
 		return h.drop(name, check)
 	}
 	if o := find(h.all(), name); o != nil && o.Global != "" {
-		if err := check(h.Objects()); err != nil {
+		if err := check(h.Objects(ctx)); err != nil {
 			return err
 		}
 		return h.sites.Withdraw(ctx, name)
@@ -263,7 +263,7 @@ type Follower interface {
 // on those retained. It goes on with new rows if the query is endless.
 func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, position int64, to Follower) error {
 	if query.Extent != nil {
-		if err := query.ReadCube(ctx, d.flowConfig(d.Memory), d.sites.Site(), host{DB: d}.Objects(), to); err != nil {
+		if err := query.ReadCube(ctx, d.flowConfig(d.Memory), d.sites.Site(), host{DB: d}.Objects(ctx), to); err != nil {
 			return err
 		}
 		_, err := to.Reached(0, true)
@@ -274,7 +274,7 @@ func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, positi
 	if err != nil {
 		return err
 	}
-	pinned, err := pinCube(own, objects, position)
+	pinned, err := pinCube(ctx, own, objects, position)
 	if err != nil {
 		return err
 	}

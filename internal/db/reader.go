@@ -56,7 +56,7 @@ const (
 // standingObjects returns some objects as a flow that starts at a position sees them.
 func standingObjects(objects []*object, born int64) (planned []*plan.Object) {
 	for _, o := range objects {
-		p := &plan.Object{Create: o.create, Cube: o.storedCube(false), Global: o.Global != ""}
+		p := &plan.Object{Create: o.create, Cube: o.storedCube(), Global: o.Global != ""}
 		switch b := o.body.(type) {
 		case *stream:
 			info := o.info()

@@ -54,7 +54,7 @@ func (s snapshot) Objects() []*plan.Object {
 // refresh takes the objects from the host, if there is one.
 func (c *catalog) refresh() {
 	if host := c.session.config.Host; host != nil {
-		c.objects = host.Objects()
+		c.objects = host.Objects(c.ctx)
 	}
 }
 

@@ -177,7 +177,7 @@ func (f *Flow) startCubes() error {
 
 // CubeShape returns the tilt and the columns of a cube that was declared under the session's settings.
 func (s *Session) CubeShape(o *plan.Object) (*cube.Tilt, []plan.CubeColumn, error) {
-	return plan.CubeShape(o, plan.Settings{Env: s.env()})
+	return plan.CubeShape(o, plan.Settings{Env: s.env(), Functions: s.config.Functions})
 }
 
 // describedCube returns the cube that DESCRIBE names, or nil.

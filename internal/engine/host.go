@@ -17,8 +17,9 @@ import (
 // What a method has done is durable when it returns nil, and undone otherwise.
 type Host interface {
 	// Objects returns the objects of this moment, system tables included. Each that
-	// has rows has a Source which gives those of this moment, and ends.
-	Objects() []*plan.Object
+	// has rows has a Source which gives those of this moment, and ends. The context ends
+	// any wait for a cube's latest rows.
+	Objects(context.Context) []*plan.Object
 	// Declare adds an object, in place of any of its name.
 	Declare(context.Context, *Declaration) error
 	// Drop removes an object, unless check objects.

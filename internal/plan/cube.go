@@ -93,7 +93,7 @@ func (b *binder) cubeBody(s *sql.Select, from *relation) (*cubeBody, error) {
 	}
 	for _, it := range s.Items {
 		var err error
-		if call, ok := it.Expr.(*sql.Call); ok && call.Over == nil && agg.Lookup(call.Name) != nil {
+		if call, ok := it.Expr.(*sql.Call); ok && call.Over == nil && b.Functions.aggregateNamed(call.Name) != nil {
 			err = body.addMeasure(b, from, it, call)
 		} else {
 			err = body.nameDimension(c, it)
@@ -201,25 +201,29 @@ func (body *cubeBody) nameDimension(c context, it *sql.SelectItem) error {
 // stored binds a call over the rows that a cube is made of, in their order of time.
 func (b *binder) stored(call *sql.Call, f *agg.Function, rows *relation) (*boundSummary, error) {
 	c := context{binder: b, from: rows, clause: "the arguments of a cube's aggregate"}
-	return c.summary(call, f, func(*expr.Expr) Col { return rows.time })
+	s, err := c.summary(countOfRows(call), f, func(*expr.Expr) Col { return rows.time })
+	if err == nil {
+		s.Text, s.at = sql.Format(call), call
+	}
+	return s, err
 }
 
 func (body *cubeBody) addMeasure(b *binder, from *relation, it *sql.SelectItem, call *sql.Call) error {
-	s, err := b.stored(call, agg.Lookup(call.Name), from)
+	s, err := b.stored(call, b.Functions.aggregateNamed(call.Name), from)
 	if err != nil {
 		return err
 	}
 	if s.Unbounded {
 		return sql.Errorf(call, "the state of %s grows with its rows, so a cube cannot keep it", s.Text).
-			Hintf("%sa cube keeps %s", boundedAdvice(call), boundedFunctions())
+			Hintf("%sa cube keeps %s", boundedAdvice(s.function), boundedFunctions())
 	}
 	body.measures = append(body.measures, measure{s, it})
 	return nil
 }
 
 // boundedAdvice names the summary to use in place of an exact call, if there is one.
-func boundedAdvice(call *sql.Call) string {
-	switch name := agg.Lookup(call.Name).Name; {
+func boundedAdvice(f *agg.Function) string {
+	switch name := f.Name; {
 	case name == "count":
 		return "use approx_count_distinct; "
 	case name == "median" || strings.HasPrefix(name, "quantile_"):

@@ -82,18 +82,18 @@ func (b *binder) cubeTable(t *sql.Table, o *Object) (r *relation, err error) {
 	} else {
 		r, err = b.readCube(t, o, name)
 	}
-	if err != nil || b.cubes.selecting != nil && aggregatesRows(b.cubes.selecting) {
+	if err != nil || b.cubes.selecting != nil && b.aggregatesRows(b.cubes.selecting) {
 		return r, err
 	}
 	return b.cubeCells(t, r, name)
 }
 
-func aggregatesRows(s *sql.Select) bool {
+func (b *binder) aggregatesRows(s *sql.Select) bool {
 	found := s.GroupAll || len(s.GroupBy) > 0 || s.Having != nil
 	for _, it := range s.Items {
 		sql.Walk(it.Expr, func(e sql.Expr) bool {
 			call, ok := e.(*sql.Call)
-			found = found || ok && call.Over == nil && agg.Lookup(call.Name) != nil
+			found = found || ok && call.Over == nil && b.Functions.aggregateNamed(call.Name) != nil
 			return !found
 		})
 	}
@@ -279,10 +279,40 @@ func (c context) blockSummary(call *sql.Call, f *agg.Function) (*boundSummary, e
 	if s, err := c.summary(call, f, nil); err == nil && len(s.args) > 0 && !s.Ordered && (s.Idempotent || call.Distinct) {
 		return s, nil
 	}
+	if name := use.measureAmong(call.Args); name != "" {
+		return nil, sql.Errorf(call, "%s is an aggregate of the cube %s already", name, use.name).
+			Hintf("write %s by itself, which gives its value for each group; to aggregate those values, use a subquery", name)
+	}
 	if e, ok := errors.AsType[*sql.Error](obstacle); ok {
 		return nil, e.Hintf("%s", use.holdings())
 	}
 	return nil, sql.Errorf(call, "the cube %s does not hold %s", use.name, sql.Format(call)).Hintf("%s", use.holdings())
+}
+
+// countOfRows returns count(*) for count(1), and any other call as it is.
+func countOfRows(call *sql.Call) *sql.Call {
+	if call.Name != "count" || len(call.Args) != 1 || call.Distinct {
+		return call
+	}
+	if constant, ok := call.Args[0].(*sql.Literal); !ok || constant.Kind == sql.Null {
+		return call
+	}
+	star := *call
+	star.Args = nil
+	return &star
+}
+
+// measureAmong returns the alias of an aggregate that is one of args and hides no input, or "".
+func (use *cubeUse) measureAmong(args []sql.Expr) string {
+	for _, arg := range args {
+		if n, ok := arg.(*sql.Name); ok {
+			name := n.Parts[len(n.Parts)-1].Name
+			if slices.ContainsFunc(use.measures, func(m measure) bool { return strings.EqualFold(m.name(), name) }) && len(find(use.inputs.items, "", name)) == 0 {
+				return name
+			}
+		}
+	}
+	return ""
 }
 
 func (use *cubeUse) holdings() string {
@@ -341,8 +371,12 @@ func (c context) cubeName(n *sql.Name) (*expr.Expr, error) {
 				return c.expr(m.at)
 			}
 		}
-		if len(find(use.inputs.items, "", name)) > 0 {
-			return nil, sql.Errorf(n, "%s is not a dimension of the cube %s", name, use.name).Hintf("%s", use.holdings())
+		if at := slices.IndexFunc(use.inputs.items, func(it item) bool { return strings.EqualFold(it.name, name) }); at >= 0 {
+			hint := use.holdings()
+			if kind := use.inputs.items[at].expr.Type.Kind; kind == batch.Timestamp || kind == batch.Date {
+				hint = "choose a period with a window after its name, such as [FROM '2026-03-01' TO '2026-04-01'] or [EVERY 1 DAY]; " + hint
+			}
+			return nil, sql.Errorf(n, "%s is not a dimension of the cube %s", name, use.name).Hintf("%s", hint)
 		}
 	}
 	return nil, nil

@@ -23,7 +23,7 @@ func ExtentOf(f *cube.Frames) Extent {
 // globalCube binds GLOBAL name for a cube. Frames only grow coarser as the clock goes on, so
 // every site rounds the period as the one with the latest clock does, and all cover the same time.
 func (b *binder) globalCube(t *sql.Table, g *Global, name string) (*relation, error) {
-	if b.cubes.selecting == nil || !aggregatesRows(b.cubes.selecting) {
+	if b.cubes.selecting == nil || !b.aggregatesRows(b.cubes.selecting) {
 		return nil, g.shipsRows().Hintf("group the cube by some of its dimensions, and repeat its aggregates")
 	}
 	if b.Sites.Endless || b.Standing {
