@@ -45,6 +45,16 @@ var crashResults = map[string]string{
 	"marked": `SELECT count(*) AS n, sum(push) AS pushes FROM marks`,
 }
 
+// crashCube keeps few frames a level, so that they are merged and go to disk between the crashes.
+const crashCube = `CREATE CUBE history WITH (grain => '1 second', keep => 2, time => t) AS
+	SELECT k, id % 50 AS slot, count(*), sum(id), approx_quantile(id, 0.5) FROM events GROUP BY k, ROLLUP (slot);`
+
+// cubeAnswers has queries of each cuboid of crashCube, and the same of the stream.
+var cubeAnswers = map[string]string{
+	`SELECT k, count(*), sum(id) FROM history GROUP BY k`:                    `SELECT k, count(*), sum(id) FROM events GROUP BY k`,
+	`SELECT slot, sum(id), approx_quantile(id, 0.9) FROM history GROUP BY 1`: `SELECT id % 50, sum(id), approx_quantile(id, 0.9) FROM events GROUP BY 1`,
+}
+
 const timed = `SELECT window_end, count(*) AS n, sum(id) AS ids FROM events [EVERY 10 SECONDS] HAVING count(*) > 0`
 
 // load pushes numbered batches of rows, and remembers which were acknowledged.
@@ -71,7 +81,7 @@ func (l *load) declare(s service) {
 		script += fmt.Sprintf("CREATE MATERIALIZED VIEW %s AS %s;", name, query)
 	}
 	sunk("timed", timed)
-	l.lines(s, script)
+	l.lines(s, script+crashCube)
 }
 
 func (l *load) file(view string) string { return filepath.Join(l.dir, view+".csv") }
@@ -142,7 +152,7 @@ func (l *load) press(s service, strike func()) {
 	clients.Wait()
 }
 
-// check finds each acknowledged push whole and once, any other whole or not at all, and the views in step.
+// check finds each acknowledged push whole and once, any other whole or not at all, and the views and the cube in step.
 func (l *load) check(s service) {
 	l.t.Helper()
 	stored := l.lines(s, fmt.Sprintf(`SELECT id // %d AS push, count(*), count(DISTINCT id) FROM events GROUP BY push`, pushRows))
@@ -160,6 +170,11 @@ func (l *load) check(s service) {
 	for name, query := range crashResults {
 		if got, want := l.lines(s, "SELECT * FROM "+name), l.lines(s, query); !slices.Equal(got, want) {
 			l.t.Fatalf("%s has %v, want %v", name, got, want)
+		}
+	}
+	for ofCube, ofRows := range cubeAnswers {
+		if got, want := l.lines(s, ofCube), l.lines(s, ofRows); !slices.Equal(got, want) {
+			l.t.Fatalf("%s gives %v, want %v", ofCube, got, want)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/riffledb/riffle/internal/store"
 )
 
-var fixture = flag.String("fixture", "", "write a backup in today's format to this file; never replace one that was released")
+var fixture = flag.String("fixture", "", "write the backup of the one test that is run to this file; never replace one that was released")
 
 // The views' checkpoints are behind the logs, as after a crash, and their first rows are no longer retained.
 const (
@@ -31,11 +31,15 @@ const (
 	afterCheckpoint = `UPDATE names SET name = 'Ape' WHERE k = 'a'; INSERT INTO s VALUES ('2020-01-04', 'a', 4, ['x', 'y', 'z'])`
 )
 
-func backUp(t *testing.T) []byte {
+// backUp returns a backup of a folder that is opened once for each script.
+func backUp(t *testing.T, scripts ...string) []byte {
 	b := open(t, db.Options{})
-	b.run(beforeCheckpoint)
-	b = b.reopen()
-	b.run(afterCheckpoint)
+	for i, script := range scripts {
+		if i > 0 {
+			b = b.reopen()
+		}
+		b.run(script)
+	}
 	var tar bytes.Buffer
 	if err := b.Folder().Backup(&tar); err != nil {
 		t.Fatal(err)
@@ -43,18 +47,18 @@ func backUp(t *testing.T) []byte {
 	return tar.Bytes()
 }
 
-// TestStoredFoldersOpen restores a folder in each format that has been released, and one in today's.
-func TestStoredFoldersOpen(t *testing.T) {
-	backups := map[string][]byte{"today": backUp(t)}
+// eachStored restores and checks the folders of a kind: one in each format that has been released, and today's.
+func eachStored(t *testing.T, kind string, today []byte, check func(*base)) {
+	backups := map[string][]byte{"today": today}
 	packer, _ := zstd.NewWriter(nil)
 	unpacker, _ := zstd.NewReader(nil)
 	defer unpacker.Close()
 	if *fixture != "" {
-		if err := os.WriteFile(*fixture, packer.EncodeAll(backups["today"], nil), 0o644); err != nil {
+		if err := os.WriteFile(*fixture, packer.EncodeAll(today, nil), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	paths, _ := filepath.Glob("testdata/folder-*.tar.zst")
+	paths, _ := filepath.Glob("testdata/" + kind + "-*.tar.zst")
 	for _, path := range paths {
 		packed, err := os.ReadFile(path)
 		if err == nil {
@@ -73,13 +77,18 @@ func TestStoredFoldersOpen(t *testing.T) {
 			if err := store.Restore(bytes.NewReader(tar), fs); err != nil {
 				t.Fatal(err)
 			}
-			b := open(t, db.Options{FS: fs})
-			b.run(`INSERT INTO s VALUES ('2020-01-05', 'b', 5, ['x', 'y']), ('2020-01-06', 'a', 6, ['y', 'x'])`)
-			b.expect(`FROM totals; FROM sliding`, "k,n,kinds | a,14,4 | b,14,2 | window_end,most,middle | 6,6,4.5")
-			b.expect(`SELECT count FROM mined; FROM named`, "count | 6 | name,n | Ant,1 | Bee,9 | Ant,3 | Ape,4 | Bee,5 | Ape,6")
-			b.expect(`FROM names ORDER BY k`, "k,name | a,Ape | b,Bee")
+			check(open(t, db.Options{FS: fs}))
 		})
 	}
+}
+
+func TestStoredFoldersOpen(t *testing.T) {
+	eachStored(t, "folder", backUp(t, beforeCheckpoint, afterCheckpoint), func(b *base) {
+		b.run(`INSERT INTO s VALUES ('2020-01-05', 'b', 5, ['x', 'y']), ('2020-01-06', 'a', 6, ['y', 'x'])`)
+		b.expect(`FROM totals; FROM sliding`, "k,n,kinds | a,14,4 | b,14,2 | window_end,most,middle | 6,6,4.5")
+		b.expect(`SELECT count FROM mined; FROM named`, "count | 6 | name,n | Ant,1 | Bee,9 | Ant,3 | Ape,4 | Bee,5 | Ape,6")
+		b.expect(`FROM names ORDER BY k`, "k,name | a,Ape | b,Bee")
+	})
 }
 
 func filesIn(t *testing.T, dir string) map[string]string {
