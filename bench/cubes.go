@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/riffledb/riffle/internal/db"
@@ -112,7 +114,6 @@ func folderBytes(dir string) (bytes int64, err error) {
 func (b *bench) cubeQueries() error {
 	const sums, sketches = "city, " + cubeSums, "city, approx_count_distinct(client), approx_quantile(latency, 0.99), "
 	rows := b.scaled(100_000_000)
-	var errs error
 	for _, c := range []struct{ name, aggregates, ours, theirs string }{
 		{"sums", cubeSums, sums, sums},
 		{"sketches", cubeSketches, sketches + "frequent_items(server, top => 10)", sketches + "approx_top_k(server, 10)"},
@@ -124,47 +125,49 @@ func (b *bench) cubeQueries() error {
 		if err != nil {
 			return err
 		}
-		dir, err := os.MkdirTemp(b.dir, "cube")
-		if err != nil {
+		from := literal(path)
+		if _, err := b.riffle("SELECT time FROM " + from + " LIMIT 1").text(); err != nil { // a riffle that reads no Parquet makes the same rows
+			from = "(" + requests(rows, 365) + ")"
+		}
+		dir, err := b.cubeFolder(fmt.Sprintf("cube-%s-%d", c.name, rows), createCube("time => time", c.aggregates, from))
+		stored, storedErr := folderBytes(dir)
+		parquet, parquetErr := folderBytes(path)
+		if err := cmp.Or(err, storedErr, parquetErr); err != nil {
 			return err
 		}
-		if err = b.buildCube(c.name, c.aggregates, dir, path, rows); err == nil {
-			t := b.table("A period by city. The first times are of the query alone, in a process that has the data open; the last are of whole processes.",
-				"riffle, ms", "DuckDB, ms", "ratio", "target", "riffle run --data, ms", "duckdb, ms", "ratio")
-			for _, p := range [][3]string{{"a day", "2025-12-09", "2025-12-10"}, {"a month", "2025-03-01", "2025-04-01"}, {"the year", "2025-01-01", "2026-01-01"}} {
-				t.run("query "+c.name+" for "+p[0], func() ([]string, error) {
-					return b.cubeQuestion(cubeQuestion{p[1], p[2], c.ours, c.theirs}, dir, path)
-				})
-			}
+		t := b.table(fmt.Sprintf("A period by city, of %d rows over a year. The cube of %s takes %.2f MB, which is %s of the Parquet file's %s MB. "+
+			"The first times are of the query alone, in a process that has the data open; the last are of whole processes.",
+			rows, c.name, float64(stored)/megabyte, percent(float64(stored)/float64(parquet)), mb(parquet)),
+			"riffle, ms", "DuckDB, ms", "ratio", "target", "read, share of the Parquet", "target", "riffle run --data, ms", "duckdb, ms", "ratio")
+		for _, p := range [][3]string{{"a day", "2025-12-09", "2025-12-10"}, {"a month", "2025-03-01", "2025-04-01"}, {"the year", "2025-01-01", "2026-01-01"}} {
+			t.run("query "+c.name+" for "+p[0], func() ([]string, error) {
+				return b.cubeQuestion(cubeQuestion{p[1], p[2], c.ours, c.theirs}, dir, path, parquet)
+			})
 		}
-		errs = errors.Join(errs, err, os.RemoveAll(dir))
 	}
-	return errs
+	return nil
 }
 
-func (b *bench) buildCube(name, aggregates, dir, path string, rows int) error {
-	from := literal(path)
-	if _, err := b.riffle("SELECT time FROM " + from + " LIMIT 1").text(); err != nil { // a riffle that reads no Parquet makes the same rows
-		from = "(" + requests(rows, 365) + ")"
+// cubeFolder returns a data folder with a cube in it, which is kept between runs.
+func (b *bench) cubeFolder(name, create string) (string, error) {
+	dir := filepath.Join(b.dir, name)
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
 	}
-	built, err := b.riffle(createCube("time => time", aggregates, from), "--data", dir).measure()
-	stored, storedErr := folderBytes(dir)
-	parquet, parquetErr := folderBytes(path)
-	if err := errors.Join(err, storedErr, parquetErr); err != nil {
-		return err
+	if err := os.RemoveAll(dir + ".partial"); err != nil {
+		return "", err
 	}
-	b.table(fmt.Sprintf("%d rows over a year: the data folder of a cube, and the Parquet file that DuckDB wrote.", rows),
-		"cube, MB", "Parquet, MB", "share", "target", "time to build, s").
-		row(name, fmt.Sprintf("%.2f", float64(stored)/megabyte), mb(parquet), percent(float64(stored)/float64(parquet)),
-			b.verdict("under 1%", 100*stored < parquet), fmt.Sprintf("%.1f", built.time.Seconds()))
-	return nil
+	if _, err := b.riffle(create, "--data", dir+".partial").text(); err != nil {
+		return "", err
+	}
+	return dir, os.Rename(dir+".partial", dir)
 }
 
 // cubeQuestion is a period, and the select list of each engine.
 type cubeQuestion struct{ from, to, ours, theirs string }
 
 // cubeQuestion first checks the exact aggregates, which both cubes have.
-func (b *bench) cubeQuestion(q cubeQuestion, dir, parquet string) ([]string, error) {
+func (b *bench) cubeQuestion(q cubeQuestion, dir, parquet string, parquetBytes int64) ([]string, error) {
 	ours := func(items string) string {
 		return fmt.Sprintf("SELECT %s FROM c [FROM '%s' TO '%s'] GROUP BY city", items, q.from, q.to)
 	}
@@ -180,27 +183,55 @@ func (b *bench) cubeQuestion(q cubeQuestion, dir, parquet string) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	us, ourErr := b.timeInFolder(dir, ours(q.ours))
+	us, read, ourErr := b.timeInFolder(dir, ours(q.ours))
 	them, theirErr := b.timeInDuckDB(theirs(q.theirs), whole[1].time)
 	if err := errors.Join(ourErr, theirErr); err != nil {
 		return nil, err
 	}
 	lead := ratio(them, us)
-	return []string{ms(us), ms(them), times(lead), b.atLeast(lead, 100), ms(whole[0].time), ms(whole[1].time), times(ratio(whole[1].time, whole[0].time))}, nil
+	return []string{fmt.Sprintf("%.2f", us.Seconds()*1000), ms(them), times(lead), b.atLeast(lead, 100),
+		fmt.Sprintf("%.3f%%", 100*float64(read)/float64(parquetBytes)), b.verdict("under 1%", 100*read < parquetBytes),
+		ms(whole[0].time), ms(whole[1].time), times(ratio(whole[1].time, whole[0].time))}, nil
 }
 
-func (b *bench) timeInFolder(dir, query string) (time.Duration, error) {
-	d, err := db.Open(db.Options{FS: store.OS(dir), Threads: b.threads})
+// timeInFolder returns the best time of a query, and the bytes that opening the folder and its first run read.
+func (b *bench) timeInFolder(dir, query string) (best time.Duration, read int64, err error) {
+	folder := meteredFS{store.OS(dir), new(atomic.Int64)}
+	d, err := db.Open(db.Options{FS: folder, Threads: b.threads})
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	session, best := d.Session(engine.Config{}), time.Hour
 	for run := 0; run <= b.runs && err == nil; run++ {
 		start := time.Now()
 		err = session.Run(context.Background(), query, engine.Encode(io.Discard, "csv"))
-		best = min(best, time.Since(start))
+		best, read = min(best, time.Since(start)), cmp.Or(read, folder.read.Load())
 	}
-	return best, errors.Join(err, d.Close())
+	return best, read, errors.Join(err, d.Close())
+}
+
+// meteredFS counts the bytes that are read from its files.
+type meteredFS struct {
+	store.FS
+	read *atomic.Int64
+}
+
+func (m meteredFS) Open(name string) (store.File, error) {
+	file, err := m.FS.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	return meteredFile{file, m.read}, nil
+}
+
+type meteredFile struct {
+	store.File
+	read *atomic.Int64
+}
+
+func (m meteredFile) ReadAt(p []byte, offset int64) (int, error) {
+	m.read.Add(int64(len(p)))
+	return m.File.ReadAt(p, offset)
 }
 
 // timeInDuckDB returns the best time by DuckDB's own timer. A query that takes over two
