@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -12,17 +14,22 @@ import (
 	"github.com/riffledb/riffle/internal/engine"
 )
 
+// State that doubles is for a moment held twice. A run may take that risk, but a server
+// must outlive its worst query.
+const usualShare, serverShare = 80, 40
+
 // resources are the threads and the memory that the process may use.
 type resources struct {
 	allowances
 	threads int
 	memory  string
-	budget  int64 // what memory comes to, once applied
+	share   uint64 // the per cent of memory that is the default; 0 for usualShare
+	budget  int64  // what memory comes to, once applied
 }
 
 func (r *resources) declare(flags *pflag.FlagSet) {
 	r.declareThreads(flags)
-	flags.StringVar(&r.memory, "memory", "", "the most state that a query may hold, a `size` such as 2GB (default 80% of memory)")
+	flags.StringVar(&r.memory, "memory", "", fmt.Sprintf("the most state that may be held, a `size` such as 2GB (default %d%% of memory)", cmp.Or(r.share, usualShare)))
 	r.declareAllowances(flags)
 }
 
@@ -36,7 +43,7 @@ func (r *resources) apply() (err error) {
 		return mistakef("--threads must be from 1 to 1024, not %d", r.threads)
 	}
 	runtime.GOMAXPROCS(r.threads) // 0 changes nothing
-	if r.budget, err = memoryBudget(r.memory); err == nil {
+	if r.budget, err = memoryBudget(r.memory, cmp.Or(r.share, usualShare)); err == nil {
 		tuneCollector(r.budget)
 		err = r.applyAllowances(r.budget)
 	}
@@ -51,9 +58,9 @@ func sizeFlag(name, value string) (int64, error) {
 	return size, nil
 }
 
-// memoryBudget returns the bytes that --memory gives, by default 80% of what the
+// memoryBudget returns the bytes that --memory gives, by default a share of what the
 // process may have, or 0 if that is not known.
-func memoryBudget(flag string) (int64, error) {
+func memoryBudget(flag string, share uint64) (int64, error) {
 	if flag != "" {
 		return sizeFlag("--memory", flag)
 	}
@@ -61,7 +68,7 @@ func memoryBudget(flag string) (int64, error) {
 	if limit, err := memlimit.FromCgroup(); err == nil && (most == 0 || limit < most) {
 		most = limit
 	}
-	return int64(most / 5 * 4), nil
+	return int64(most / 100 * share), nil
 }
 
 const (
