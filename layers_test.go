@@ -20,6 +20,7 @@ func layer(folder string) int {
 		{"internal/batch", "internal/sql", "internal/store"},
 		{"internal/sketch", "internal/mine", "internal/shed", "internal/learn"},
 		{"internal/format", "internal/gen"},
+		{"internal/parquet"},
 		{"internal/connect"},
 		{"internal/expr", "internal/network"},
 		{"internal/agg"},

@@ -15,7 +15,9 @@ import (
 	"github.com/riffledb/riffle/internal/terminal"
 )
 
-func formats() []string { return []string{"table", "csv", "tsv", "jsonl", "baskets", "html"} }
+func formats() []string {
+	return []string{"table", "csv", "tsv", "spreadsheet", "jsonl", "parquet", "baskets", "html"}
+}
 
 // chartFormat is the format of --chart.
 const chartFormat = "chart"
@@ -44,8 +46,10 @@ func (j *job) chooseFormat() (string, error) {
 		return "table", nil
 	case name == "":
 		return "csv", nil
-	case name == "parquet":
-		return "", mistakef("the format parquet is not supported; use one of %s", strings.Join(formats(), ", "))
+	case name == "parquet" && j.path == "" && j.stdout.Terminal():
+		return "", mistakef("Parquet is not for a terminal; name a file with -o, or redirect the output")
+	case name == "parquet" && compression(j.path) != "":
+		return "", mistakef("Parquet is compressed already, and could not be read if it were again; end the name with .parquet")
 	case !slices.Contains(formats(), name):
 		return "", mistakef("there is no format %s; %s", name, suggest(name, formats()))
 	}
@@ -65,8 +69,9 @@ func (j *job) outputTo(w io.Writer, format, script string) (engine.Output, func(
 		report, err := console.NewReport(w, strings.TrimSuffix(title, filepath.Ext(title)), withoutSecrets(script))
 		return report.Output, report.Close, err
 	}
+	encode := engine.Encode(w, format)
 	return func(r engine.Result) (engine.Sink, error) {
-		sink, err := engine.Encode(w, format)(r)
+		sink, err := encode(r)
 		if err != nil {
 			return nil, mistakef("%v", err) // the format does not suit the columns
 		}
@@ -81,7 +86,11 @@ func (j *job) openOutput(format, script string) (engine.Output, func(error) erro
 		if j.stdout.Piped {
 			enlargePipe(os.Stdout)
 		}
-		out, complete, err := j.outputTo(j.screen, format, script)
+		var w io.Writer = j.screen
+		if j.stdout.Terminal() && format != "table" && format != chartFormat { // those see to it themselves
+			w = terminal.Harmless(w)
+		}
+		out, complete, err := j.outputTo(w, format, script)
 		return out, func(err error) error { return cmp.Or(err, complete()) }, err
 	}
 	f, err := createFile(j.path, 0o666)

@@ -21,7 +21,11 @@ func OpenBody(name string, r io.Reader, opts Options, env Env) (Source, error) {
 		return nil, err
 	}
 	p := &pipe{stop: func() {}, chunk: bodyChunk}
-	text, _, err := unpack(counter{r, &p.read}, o.encoding)
+	raw := buffered(counter{r, &p.read})
+	if o.startsParquet(raw) {
+		return openParquetStream(name, raw, o)
+	}
+	text, _, err := o.unpack(name, raw)
 	if err != nil {
 		return nil, readError(name, err)
 	}

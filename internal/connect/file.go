@@ -57,6 +57,9 @@ type pipe struct {
 }
 
 func openFiles(name string, paths []string, o *fileOptions) (Source, error) {
+	if o.isParquet(paths[0]) {
+		return openParquetFiles(name, paths, o)
+	}
 	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading)}
 	for _, path := range paths {
 		if err := s.addFile(path, max(fileSample/len(paths), minSample)); err != nil {
@@ -95,7 +98,7 @@ func (s *fileSource) addFile(path string, sampleSize int) error {
 		return readError(path, err)
 	}
 	in := &input{name: path, size: info.Size()}
-	text, plain, err := unpack(io.LimitReader(f, in.size), s.options.encoding)
+	text, plain, err := s.options.unpack(path, io.LimitReader(f, in.size))
 	if err != nil {
 		return readError(path, err)
 	}
@@ -106,8 +109,15 @@ func (s *fileSource) addFile(path string, sampleSize int) error {
 
 func openPipe(name string, r io.Reader, closer io.Closer, o *fileOptions) (Source, error) {
 	p := &pipe{closer: closer, chunk: chunkSize}
+	raw := buffered(counter{r, &p.read})
+	if o.startsParquet(raw) {
+		if closer != nil {
+			defer closer.Close() //nolint:errcheck // only read
+		}
+		return openParquetStream(name, raw, o)
+	}
 	ahead := startPump(func() (io.Reader, error) {
-		text, _, err := unpack(counter{r, &p.read}, o.encoding)
+		text, _, err := o.unpack(name, raw)
 		return text, err
 	})
 	p.more, p.stop = ahead.feed, ahead.stop
@@ -131,22 +141,30 @@ func (s *fileSource) samplePipe(more feed, size int) ([]byte, error) {
 }
 
 // addTyped adds the columns that the option types names and the sample lacks,
-// which only JSON can show later.
+// which only JSON and logfmt can show later.
 func (s *fileSource) addTyped() error {
 	for _, typed := range s.options.Types {
 		switch {
 		case s.has(typed.Name) || len(s.inputs) == 0:
-		case s.hasJSON():
+		case s.hasKeys():
 			s.schema = s.schema.With(typed.Name)
 		default:
-			var names []string
-			for _, f := range s.schema.Fields() {
-				names = append(names, f.Name)
-			}
-			return &OptionError{"types", fmt.Sprintf("types: there is no column %q; %s", typed.Name, suggest(typed.Name, names))}
+			return noSuchColumn(typed.Name, s.schema.Fields())
 		}
 	}
 	return nil
+}
+
+func noSuchColumn(typed string, fields []batch.Field) error {
+	return &OptionError{"types", fmt.Sprintf("types: there is no column %q; %s", typed, suggest(typed, namesOf(fields)))}
+}
+
+func namesOf(fields []batch.Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
 }
 
 // has reports whether there is a column of this name, in any letter case.
@@ -154,8 +172,8 @@ func (s *fileSource) has(name string) bool {
 	return slices.ContainsFunc(s.current().Fields(), func(f batch.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
-func (s *fileSource) hasJSON() bool {
-	return slices.ContainsFunc(s.inputs, func(in *input) bool { return in.layout.Format == format.JSONL })
+func (s *fileSource) hasKeys() bool {
+	return slices.ContainsFunc(s.inputs, func(in *input) bool { return in.layout.Keyed() })
 }
 
 func (p *pipe) close() error {
@@ -185,6 +203,9 @@ func (s *fileSource) sample(in *input, more feed, size int) ([]byte, error) {
 			return nil, fmt.Errorf("%s: %w", in.name, err)
 		}
 		if l := in.layout; l != nil {
+			if last && s.schema.EndsWithTotal(l, lines[l.Start:]) {
+				return nil, fmt.Errorf("%s: %w", in.name, format.ErrTotal)
+			}
 			if learned := s.schema.Learn(l, lines[l.Start:]); !l.Empty && len(learned.Fields()) > 0 || last || tooLong {
 				s.schema, s.inputs = learned, append(s.inputs, in)
 				return sample[l.Start:], nil
@@ -216,7 +237,7 @@ func (s *fileSource) current() *format.Schema {
 func (s *fileSource) Info() Info {
 	fields := s.current().Fields()
 	return Info{Name: s.name, Fields: fields, Blank: len(s.inputs)+len(fields) == 0, Live: s.pipe != nil,
-		Partial: s.pipe != nil && s.hasJSON() && !s.current().Declared()}
+		Partial: s.pipe != nil && s.hasKeys() && !s.current().Declared()}
 }
 
 func (s *fileSource) Scan(ctx context.Context, columns []int) (Scan, error) {
@@ -287,7 +308,7 @@ func (s *fileSource) merge(wider *format.Schema) {
 
 func (s *fileSource) Discover(name string) (bool, error) {
 	isName := func(key string) bool { return strings.EqualFold(key, name) }
-	if s.pipe != nil || s.current().Declared() || !s.hasJSON() {
+	if s.pipe != nil || s.current().Declared() || !s.hasKeys() {
 		return false, nil
 	}
 	for {
@@ -307,7 +328,7 @@ func (s *fileSource) Discover(name string) (bool, error) {
 // search decodes some columns until done is true after a chunk. It passes over bad records.
 func (s *fileSource) search(columns []int, done func(*reader) bool) error {
 	scan := s.newScan(context.Background(), columns)
-	scan.skip = true
+	scan.skip, scan.trial = true, true
 	return scan.until(done)
 }
 

@@ -203,7 +203,7 @@ func (g *Guard) Glob(pattern string) ([]string, error) {
 		}
 	}
 	if err == nil && len(paths) == 0 {
-		err = fmt.Errorf("no file matches %s", pattern)
+		err = fmt.Errorf("%w %s", errNoMatch, pattern)
 	}
 	return paths, err
 }

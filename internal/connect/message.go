@@ -50,6 +50,9 @@ func OpenMessages(origin Origin, opts Options, env Env) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.follow {
+		return nil, &OptionError{"follow", "follow is for files; this source goes on by itself"}
+	}
 	if o.Header == nil && !origin.Headed {
 		o.Header = new(false)
 	}
@@ -160,7 +163,7 @@ func (s *messageSource) next(ctx context.Context, times Times) (r received, err 
 }
 
 func (s *messageSource) Info() Info {
-	return Info{Name: s.Name, Fields: s.fields, Live: true, Endless: true, Partial: s.json && len(s.options.Columns) == 0}
+	return Info{Name: s.Name, Fields: s.fields, Live: true, Endless: true, Partial: s.layout != nil && s.layout.Keyed() && len(s.options.Columns) == 0}
 }
 
 func (*messageSource) Widen(error) bool              { return false }
@@ -177,8 +180,10 @@ func (s *messageSource) Resume(position []byte) error {
 	return nil
 }
 
-func (s *messageSource) Pinned() Options {
-	r := s.schema.Pinned(s.layout)
+func (s *messageSource) Pinned() Options { return pinnedOptions(s.schema.Pinned(s.layout)) }
+
+// pinnedOptions spells what Schema.Pinned returns.
+func pinnedOptions(r format.Reading) Options {
 	columns := make([]string, len(r.Columns))
 	for i, f := range r.Columns {
 		columns[i] = sql.QuoteName(f.Name) + " " + f.Type.String()

@@ -35,7 +35,7 @@ func (f *framing) look(schema *format.Schema, messages [][]byte) []byte {
 			votes--
 		}
 	}
-	f.json = f.options.Format == format.JSONL || f.options.Format == "" && f.options.Delimiter == 0 && votes >= 0
+	f.json = f.options.Format == format.JSONL || f.options.Format == format.JSON || f.options.Format == "" && f.options.Delimiter == 0 && votes >= 0
 	f.layout, f.header, f.probe, f.unknown = nil, nil, nil, nil
 	text, name := f.frameAll(messages), ""
 	if f.json {
@@ -71,7 +71,7 @@ func (f *framing) infer(messages [][]byte) error {
 		return nil
 	}
 	for _, typed := range f.options.Types {
-		if f.json {
+		if f.layout.Keyed() {
 			learned = learned.With(typed.Name)
 		}
 	}

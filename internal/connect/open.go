@@ -25,7 +25,7 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	if uri == "stdin" {
+	if uri == "stdin" { // which is followed anyway
 		if env.Stdin == nil {
 			return nil, errors.New("there is no standard input to read rows from here, as when it holds the script")
 		}
@@ -33,6 +33,9 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 	}
 	if uri, err = ExpandHome(uri); err != nil {
 		return nil, readError(uri, err)
+	}
+	if o.follow {
+		return openFollowed(uri, o, env)
 	}
 	wild, refusal := strings.ContainsAny(uri, "*?["), env.Guard.Path(uri)
 	if refusal != nil && !wild {
@@ -60,6 +63,8 @@ func Open(uri string, opts Options, env Env) (Source, error) {
 	return openPipe(uri, pipe, pipe, o)
 }
 
+var errNoMatch = errors.New("no file matches")
+
 // matchFiles returns the files that a glob matches, sorted. As in a shell, a
 // wildcard does not match a hidden file.
 func matchFiles(glob string) ([]string, error) {
@@ -73,7 +78,7 @@ func matchFiles(glob string) ([]string, error) {
 		return err == nil && !info.Mode().IsRegular() || hidden(path) && !hidden(glob)
 	})
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("no file matches %s", glob)
+		return nil, fmt.Errorf("%w %s", errNoMatch, glob)
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths), nil

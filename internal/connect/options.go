@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,9 +20,10 @@ type fileOptions struct {
 	format.Reading
 	encoding encoding.Encoding // nil for UTF-8
 	skip     bool              // set bad records aside
+	follow   bool
 }
 
-func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
+func parseFileOptions(opts Options, env Env) (_ *fileOptions, err error) {
 	o := &fileOptions{}
 	o.Parsing.Zone, o.Strict = env.Zone, env.Strict
 	setters := map[string]func(any) error{
@@ -31,7 +33,13 @@ func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 		"delimiter":   textOption(o.setDelimiter),
 		"encoding":    textOption(o.setEncoding),
 		"format":      textOption(func(s string) (err error) { o.Format, err = chooseWord(s, format.Inputs()); return err }),
-		"header":      o.setHeader,
+		"header":      flagOption(func(on bool) { o.Header = &on }),
+		"header_rows": o.setHeaderRows,
+		"follow":      flagOption(func(on bool) { o.follow = on }),
+		"units":       flagOption(func(on bool) { o.Units = &on }),
+		"totals":      textOption(func(s string) (err error) { o.Totals, err = chooseWord(s, []string{"skip", "keep"}); return err }),
+		"log_format":  textOption(func(s string) (err error) { o.LogFormat, err = format.ParseLogFormat(s); return err }),
+		"pattern":     textOption(func(s string) (err error) { o.Pattern, err = format.ParsePattern(s); return err }),
 		"null":        o.addNulls,
 		"on_error":    textOption(o.setOnError),
 		"quote":       textOption(o.setQuote),
@@ -51,7 +59,21 @@ func parseFileOptions(opts Options, env Env) (*fileOptions, error) {
 	if o.Columns != nil && o.Types != nil {
 		return nil, &OptionError{"types", "types is for inferred columns, and these are declared; give one of the two"}
 	}
-	return o, nil
+	if o.LogFormat != nil {
+		err = o.imply("log_format", format.AccessLog)
+	}
+	if o.Pattern != nil {
+		err = cmp.Or(err, o.imply("pattern", format.Regex))
+	}
+	return o, err
+}
+
+// imply sets the format that an option is for.
+func (o *fileOptions) imply(option, name string) error {
+	if o.Format = cmp.Or(o.Format, name); o.Format != name {
+		return &OptionError{option, fmt.Sprintf("%s is for the format %s, not %s", option, name, o.Format)}
+	}
+	return nil
 }
 
 func textOption(set func(string) error) func(any) error {
@@ -117,12 +139,23 @@ func (o *fileOptions) setEncoding(name string) error {
 	return nil
 }
 
-func (o *fileOptions) setHeader(value any) error {
-	header, ok := value.(bool)
-	if !ok {
-		return fmt.Errorf("expected true or false, not %#v", value)
+func flagOption(set func(bool)) func(any) error {
+	return func(value any) error {
+		on, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("expected true or false, not %#v", value)
+		}
+		set(on)
+		return nil
 	}
-	o.Header = &header
+}
+
+func (o *fileOptions) setHeaderRows(value any) error {
+	n, _ := value.(int64)
+	if n < 1 || n > 16 {
+		return fmt.Errorf("expected a whole number from 1 to 16, not %#v", value)
+	}
+	o.HeaderRows = int(n)
 	return nil
 }
 

@@ -157,6 +157,9 @@ func (r *reader) Settle() (settled Settled, err error) {
 			return settled, err
 		}
 	}
+	if r.last && !r.scan.trial && r.scan.source.pipe == nil && r.decoder.EndsWithTotal() {
+		return settled, fmt.Errorf("%s: %w", p.name, format.ErrTotal)
+	}
 	p.line += r.decoded.Lines
 	p.carry = append(append(p.carry, r.text[r.decoded.Used:]...), r.rest...)
 	if r.last {

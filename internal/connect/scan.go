@@ -19,6 +19,7 @@ type fileScan struct {
 	columns []int
 	whole   bool // as in ScanWhole
 	skip    bool // set bad records aside
+	trial   bool // it is only for learning the columns
 	done    *atomic.Int64
 
 	// These belong to Claim.
@@ -96,7 +97,7 @@ func (s *fileScan) openFile(p *part) (err error) {
 		s.done.Add(min(p.offset, p.size))
 		return nil
 	}
-	text, _, err := unpack(counter{io.LimitReader(p.file, p.size), s.done}, s.source.options.encoding)
+	text, _, err := s.source.options.unpack(p.name, counter{io.LimitReader(p.file, p.size), s.done})
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ type fileSink struct {
 
 // OpenFileSink returns a destination that appends to a CSV, TSV or JSONL file.
 func OpenFileSink(path string, opts Options, out Outflow, env Env) (Destination, error) {
-	formats := []string{format.CSV, format.TSV, format.JSONL}
+	formats := []string{format.CSV, format.TSV, format.JSONL, "spreadsheet"}
 	name := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
 	if name == "ndjson" {
 		name = format.JSONL
@@ -48,7 +48,9 @@ func OpenFileSink(path string, opts Options, out Outflow, env Env) (Destination,
 			return nil, &OptionError{option, "format: " + err.Error()}
 		}
 	}
-	if !slices.Contains(formats, name) {
+	if name == format.Parquet {
+		return nil, errors.New("a Parquet file cannot be added to, as a sink must; write one with COPY (query) TO 'path'")
+	} else if !slices.Contains(formats, name) {
 		return nil, fmt.Errorf("cannot tell the format of %s; end its name with .csv, .tsv or .jsonl, or add WITH (format => 'csv')", path)
 	}
 	path, err := ExpandHome(path)

@@ -57,6 +57,9 @@ type Inferred interface {
 	// WhyText names the first value that makes a TEXT column of one that is mostly
 	// something else, and says what to do. For any other TEXT column it returns "".
 	WhyText(column int) string
+	// Confirm reads ahead, on some threads, and returns the error that Widen takes if a
+	// scan of these columns would meet one. whole is as for ScanWhole.
+	Confirm(ctx context.Context, columns []int, whole bool, threads int) error
 }
 
 // Resumable is an endless Source that can go on where an earlier process stopped.
@@ -155,6 +158,11 @@ func RecordsOf(dst *batch.Vector, r Reader, n int) {
 		v.Records(dst)
 		return
 	}
+	setNulls(dst, n)
+}
+
+// setNulls makes dst n rows of NULL.
+func setNulls(dst *batch.Vector, n int) {
 	dst.Reset(0)
 	dst.Grow(n)
 	for i := range n {

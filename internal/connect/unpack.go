@@ -14,32 +14,47 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/riffledb/riffle/internal/format"
 )
 
-// unpack returns the UTF-8 text in r, which may be compressed or in another
-// encoding, and whether that text is the very bytes of r.
-func unpack(r io.Reader, enc encoding.Encoding) (text io.Reader, plain bool, err error) {
-	raw := bufio.NewReaderSize(r, 32<<10)
-	in := raw
+// decompress returns what raw holds, or raw itself if it is not compressed.
+func decompress(raw *bufio.Reader) (*bufio.Reader, error) {
 	switch {
 	case startsWith(raw, "\x1f\x8b"):
 		z, err := gzip.NewReader(raw)
 		if err != nil {
-			return nil, false, damaged("gzip", err)
+			return nil, damaged("gzip", err)
 		}
-		in = bufio.NewReader(inflater{z, "gzip"})
+		return bufio.NewReader(inflater{z, "gzip"}), nil
 	case startsWith(raw, "\x28\xb5\x2f\xfd"), startsWith(raw, "\x50\x2a\x4d\x18"): // a frame, or one to skip
 		z, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1)) // starts no goroutine, so needs no Close
 		if err != nil {
-			return nil, false, damaged("zstd", err)
+			return nil, damaged("zstd", err)
 		}
-		in = bufio.NewReader(inflater{z, "zstd"})
+		return bufio.NewReader(inflater{z, "zstd"}), nil
 	}
-	if enc != nil || startsWith(in, "\xff\xfe") || startsWith(in, "\xfe\xff") {
+	return raw, nil
+}
+
+func buffered(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, 32<<10) }
+
+// unpack returns the records in r as lines of UTF-8, though they may be compressed, in
+// another encoding or one JSON document, and whether those lines are the very bytes of r.
+func (o *fileOptions) unpack(name string, r io.Reader) (text io.Reader, plain bool, err error) {
+	raw := buffered(r)
+	in, err := decompress(raw)
+	if err != nil {
+		return nil, false, err
+	}
+	if enc := o.encoding; enc != nil || startsWith(in, "\xff\xfe") || startsWith(in, "\xfe\xff") {
 		in = bufio.NewReader(transform.NewReader(in, unicode.BOMOverride(cmp.Or(enc, encoding.Nop).NewDecoder())))
 	}
 	if _, err := in.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return nil, false, err
+	}
+	if o.IsDocument(innerName(name), in) {
+		return format.ObjectLines(in), false, nil
 	}
 	if endsLinesWithCR(in) {
 		return carriageReturns{in}, false, nil

@@ -101,7 +101,9 @@ func (j *job) operators(step *plan.Step) []op.Operator {
 	var inputs []op.Operator
 	switch p := n.Op.(type) {
 	case *plan.Scan:
-		j.phase(step).feed(p).attach(p, next, j.clockAfter(step))
+		f := j.phase(step).feed(p)
+		f.steps = append(f.steps, step)
+		f.attach(p, next, j.clockAfter(step))
 	case *plan.Values:
 		scan := valuesScan(p)
 		j.phase(step).feed(scan).attach(scan, next, j.clockAfter(step))

@@ -127,6 +127,9 @@ func (c *catalog) guessed(s *plan.Scan) bool {
 	if o == nil || o.options["columns"] != nil || strings.HasPrefix(o.uri, "gen://") {
 		return false
 	}
+	if _, inferred := s.Source.(connect.Inferred); !inferred {
+		return false
+	}
 	if format, given := o.options["format"]; given {
 		return format != "baskets"
 	}

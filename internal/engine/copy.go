@@ -78,7 +78,7 @@ func (r *script) copyTo(st *sql.Copy, options connect.Options) (err error) {
 		}
 	}
 	anyFormatWrites := []batch.Field{{Name: "items", Type: batch.ArrayOf(batch.Text.Type())}}
-	if _, err := format.NewEncoder(name, anyFormatWrites, r.settings.zone); err != nil {
+	if _, err := format.NewEncoder(name, anyFormatWrites, r.settings.zone); err != nil && name != format.Parquet {
 		return sql.Errorf(st.Path, "%v", err).Hintf("give one, as in (FORMAT csv)")
 	}
 	q, ok := st.Rows.(*sql.Query)

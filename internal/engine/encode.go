@@ -9,8 +9,11 @@ import (
 )
 
 // Encode returns an Output that writes each result to w, in one of the formats
-// of format.NewEncoder. Rows are encoded in parallel.
+// of format.NewEncoder or as Parquet. Rows are encoded in parallel.
 func Encode(w io.Writer, name string) Output {
+	if name == format.Parquet {
+		return encodeParquet(w)
+	}
 	return func(r Result) (Sink, error) {
 		if len(r.Fields) == 0 { // SELECT * of an empty file
 			return nothing{}, nil

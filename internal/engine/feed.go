@@ -16,9 +16,10 @@ type feed struct {
 	source   connect.Source
 	rate     float64
 	live     bool
-	changing bool  // as in plan.Scan: the pass ends with a refresh, and changes follow
-	whole    bool  // as in plan.Scan, for any of the scans
-	fields   []int // as in plan.Scan: all that the scans want
+	changing bool         // as in plan.Scan: the pass ends with a refresh, and changes follow
+	whole    bool         // as in plan.Scan, for any of the scans
+	fields   []int        // as in plan.Scan: all that the scans want
+	steps    []*plan.Step // of the scans
 	tee      op.Tee
 	clock    *op.Stamp // by which it keeps pace with the other feeds; may be nil
 
@@ -64,6 +65,11 @@ func (f *feed) isLive() bool { return f.live }
 func (f *feed) start(ctx context.Context) (connect.Scan, error) {
 	if source, ok := f.source.(connect.Inferred); ok && f.whole {
 		return source.ScanWhole(ctx, f.decoded())
+	}
+	if source, ok := f.source.(connect.Prunable); ok && len(f.steps) > 0 && f.rate == 0 && !slices.Contains(f.fields, plan.RowNumber) {
+		return source.ScanWhere(ctx, f.decoded(), func(bounds connect.Bounds) bool {
+			return slices.ContainsFunc(f.steps, func(step *plan.Step) bool { return step.Wants(bounds) })
+		})
 	}
 	return f.source.Scan(ctx, f.decoded())
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -145,6 +146,11 @@ func (p *pass) checkPipes(q *query) error {
 }
 
 func (p *pass) attempt(disordered bool) error {
+	if p.live {
+		if err := p.confirmTypes(); err != nil {
+			return err
+		}
+	}
 	for _, q := range p.queries {
 		if disordered || p.live {
 			if err := p.confirmOrder(q); err != nil {
@@ -221,6 +227,9 @@ func (p *pass) review(q *query) error {
 	case len(p.queries) > 1 && !p.past:
 		return errCrowded
 	}
+	if err := p.confirmTypes(); err != nil {
+		return err
+	}
 	if err := p.confirmOrder(q); err != nil {
 		return err
 	}
@@ -261,6 +270,22 @@ func (p *pass) releaseRejects() {
 		p.config.Reject(r)
 	}
 	p.rejects, p.rejectBytes = p.rejects[:0], 0
+}
+
+// confirmTypes replaces the guess of the types in the files that are still to be read by the
+// truth. A live pass has read those that it does not replay before anything goes out.
+func (p *pass) confirmTypes() error {
+	ctx, cancel := context.WithCancel(p.ctx)
+	defer cancel()
+	defer context.AfterFunc(p.interrupted, cancel)()
+	for _, f := range p.job.feeds() {
+		if source, ok := f.source.(connect.Inferred); ok && !p.past && !f.done && f.live == p.live {
+			if err := source.Confirm(ctx, f.decoded(), f.whole, p.job.env.Workers.Count()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // confirmOrder replaces the guess of each of a query's file clocks by the truth.

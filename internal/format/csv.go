@@ -12,10 +12,11 @@ import (
 // the middle of a field, spaces round a quoted one, and empty fields past the last.
 type csvScanner struct {
 	*Decoder
-	delimiter byte
-	width     int
-	padded    bool  // spaces round any field are the writer's, not the value's
-	places    []int // of each wanted column among the fields, or -1
+	delimiter  byte
+	width      int
+	padded     bool // spaces round any field are the writer's, not the value's
+	skipTotals bool
+	places     []int // of each wanted column among the fields, or -1
 
 	// Field j of row r lies strictly between bounds[r*stride+j] and the bound after it.
 	bounds []int32
@@ -24,7 +25,7 @@ type csvScanner struct {
 }
 
 func newCSVScanner(d *Decoder, l *Layout) *csvScanner {
-	s := &csvScanner{Decoder: d, delimiter: l.delimiter, width: len(l.names), padded: l.padded}
+	s := &csvScanner{Decoder: d, delimiter: l.delimiter, width: len(l.names), padded: l.padded, skipTotals: d.schema.reading.Totals == "skip"}
 	for _, c := range d.columns {
 		s.places = append(s.places, slices.Index(l.names, c.Name))
 	}
@@ -44,7 +45,7 @@ func (d *Decoder) markFields(delimiter byte) {
 
 func (s *csvScanner) split(last bool) {
 	s.markFields(s.delimiter)
-	if s.regular() {
+	if !s.skipTotals && s.regular() {
 		s.bounds, s.stride, s.rows, s.lines = s.marks, s.width, s.rare, s.rare
 		return
 	}
@@ -82,7 +83,7 @@ func (s *csvScanner) isEmpty(fields []byte) bool {
 func (s *csvScanner) accept(bounds []int32) int {
 	n, start, end := len(bounds)-1, int(bounds[0]+1), int(bounds[len(bounds)-1])
 	switch {
-	case s.mayBeEmpty(s.data[start]) && s.isEmpty(s.data[start:end]):
+	case s.mayBeEmpty(s.data[start]) && s.isEmpty(s.data[start:end]), s.skipTotals && s.totalLabel(bounds) != "":
 		return 0
 	case n == s.width || n > s.width && s.isEmpty(s.data[bounds[s.width]:end]):
 		return s.width + 1
@@ -228,9 +229,8 @@ func (s *csvScanner) record(row int) batch.Span {
 	return batch.SpanOf(start, line.End()-start)
 }
 
-// cells sets the spans of text to the fields at one place.
-func (s *csvScanner) cells(text *batch.Vector, place int, trim bool) {
-	spans := text.Spans
+func (s *csvScanner) cells(text *batch.Vector, col int, trim bool) {
+	spans, place := text.Spans, s.places[col]
 	for row := 0; row < len(spans); row++ {
 		var span batch.Span
 		if place >= 0 {
@@ -238,7 +238,7 @@ func (s *csvScanner) cells(text *batch.Vector, place int, trim bool) {
 				return
 			}
 			bounds := s.bounds[row*s.stride+place:]
-			span = s.field(int(bounds[0]+1), int(bounds[1]), trim)
+			span = s.field(int(bounds[0]+1), int(bounds[1]), trim || s.padded)
 		}
 		if spans[row] = span; span.Len() == 0 {
 			text.SetNull(row)
@@ -267,34 +267,10 @@ func bareFields(spans []batch.Span, data []byte, bounds []int32, stride int) int
 	return len(spans)
 }
 
-func (s *csvScanner) fill(dst *batch.Vector, col int) {
-	c, text := &s.columns[col], s.staging(dst, s.rows)
-	s.cells(text, s.places[col], dst != text || s.padded)
-	want, bad := c.want(), []int32(nil)
-	if (want != nil || c.typed) && dst != text {
-		s.nullMissing(text)
-	}
-	if c.respelt() {
-		s.nullNamed(text)
-		bad = s.respellColumn(text, c.style)
-	}
-	for _, row := range append(bad, s.convert(dst, text, want)...) {
-		// A column that has held only words for missing values is text until it holds another.
-		if value := text.Text(int(row)); dst != text || !isMissing(value) {
-			s.unfit(int(row), c, s.places[col]+1, value)
-		}
-	}
-}
+func (s *csvScanner) fill(dst *batch.Vector, col int) { s.fillCells(s, dst, col, s.places[col]+1) }
 
-func (s *csvScanner) evidence(col int) (all evidence) {
-	text := s.staging(s.text, s.rows)
-	s.cells(text, s.places[col], true)
-	s.convert(text, text, nil)
-	for row := 0; row < s.rows && !all.isText(); row++ {
-		if !text.IsNull(row) {
-			all = all.join(s.judge.evidenceOf(text.Text(row)))
-		}
-	}
+func (s *csvScanner) evidence(col int) evidence {
+	all := s.cellEvidence(s, col)
 	all.quoted = s.delimiter == ','
 	return all
 }

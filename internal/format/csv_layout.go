@@ -112,6 +112,16 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	if titles := sample.titles(); titles > 0 {
 		records, header = records[titles:], true
 	}
+	var err error
+	if !header {
+		header, err = sample.numberedHeader(records)
+	}
+	if header {
+		records, err = sample.foldHeader(records)
+	}
+	if err != nil {
+		return nil, err
+	}
 	first := records[0]
 	if header {
 		if !utf8.Valid(text[first.start:first.end]) {
@@ -126,7 +136,7 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	}
 	line := text[first.start:first.end]
 	l.padded = len(first.fields) > 1 && bytes.Count(line, []byte{sample.delimiter, ' '}) == bytes.Count(line, []byte{sample.delimiter})
-	l.delimiter, l.names, l.Empty = sample.delimiter, distinctNames(first.fields), header && len(records) == 1
+	l.delimiter, l.names, l.Empty = sample.delimiter, DistinctNames(first.fields), header && len(records) == 1
 	if s.reading.Strict && header {
 		return l, s.matchHeader(l)
 	}
@@ -167,12 +177,16 @@ func (c *csvSample) titles() int {
 		return comments
 	}
 	for n, r := range c.records {
+		if c.schema.reading.HeaderRows > 1 && len(r.fields) >= c.width && !c.isGap(n) {
+			return n // merged cells leave the top of such a header mostly empty
+		}
 		lone := r.filled() == 1 && r.fields[0] != ""
 		if len(r.fields) < c.width && (lone || 2*len(r.fields) <= c.width || c.isGap(n)) || lone && c.headerOverValues(c.records[n+1:]) ||
 			lone && c.width > 2 && n+1 < len(c.records) {
 			continue
 		}
-		if len(r.fields) >= c.width && 2*r.filled() > c.width && c.isHeader(c.records[n:]) {
+		numbered, _ := c.numberedHeader(c.records[n:])
+		if len(r.fields) >= c.width && 2*r.filled() > c.width && (numbered || c.isHeader(c.records[n:])) {
 			return n
 		}
 		break
@@ -190,6 +204,9 @@ func (c *csvSample) isHeader(records []sampleRecord) bool {
 	s, first := c.schema, records[0].fields
 	if s.reading.Header != nil {
 		return *s.reading.Header
+	}
+	if s.reading.HeaderRows > 0 || s.reading.Units != nil {
+		return true
 	}
 	// The columns are declared, or come from an earlier file.
 	for _, column := range s.columns {
@@ -221,17 +238,21 @@ func (c *csvSample) headerOverValues(records []sampleRecord) bool {
 		return false
 	}
 	for i, name := range records[0].fields {
-		var below shape
-		for _, r := range records[1:] {
-			if i < len(r.fields) && below.kind != batch.Text {
-				below = below.join(c.fieldShape(r.fields[i]))
-			}
-		}
-		if below.isValue() && name != "" && !c.isData(name) && !c.schema.isNullWord([]byte(name)) {
+		if c.shapeBelow(records, i).isValue() && name != "" && !c.isData(name) && !c.schema.isNullWord([]byte(name)) {
 			return true
 		}
 	}
 	return false
+}
+
+// shapeBelow returns the shape of a field in the records after the first, but for a total.
+func (c *csvSample) shapeBelow(records []sampleRecord, field int) (below shape) {
+	for _, r := range records[1:] {
+		if field < len(r.fields) && below.kind != batch.Text && !isTotalWord([]byte(r.fields[field])) {
+			below = below.join(c.fieldShape(r.fields[field]))
+		}
+	}
+	return below
 }
 
 // isData reports whether a field is a number, a time or a code such as 007, and so hardly a name.
@@ -249,8 +270,8 @@ func (c *csvSample) fieldShape(field string) shape {
 
 func (a shape) isValue() bool { return a.kind != batch.Null && a.kind != batch.Text }
 
-// distinctNames names empty fields by their place, and numbers repeated ones.
-func distinctNames(fields []string) []string {
+// DistinctNames names empty fields by their place, and numbers repeated ones.
+func DistinctNames(fields []string) []string {
 	names, written, taken := make([]string, len(fields)), map[string]bool{}, map[string]bool{}
 	for _, f := range fields {
 		written[f] = true
@@ -301,4 +322,12 @@ func indexFold(names []string, name string) int {
 		return i
 	}
 	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+// IndexField finds a field by its name in any letter case, an exact match first, or gives -1.
+func IndexField(fields []batch.Field, name string) int {
+	if i := slices.IndexFunc(fields, func(f batch.Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, func(f batch.Field) bool { return strings.EqualFold(f.Name, name) })
 }

@@ -83,6 +83,8 @@ func (s *Schema) NewDecoder(l *Layout, columns []int, whole bool) *Decoder {
 		d.scanner = newJSONScanner(d, whole)
 	case Baskets:
 		d.scanner = &basketScanner{Decoder: d, delimiter: l.delimiter, arrays: l.arrays}
+	case AccessLog, Logfmt, Lines, Regex:
+		d.scanner = newLineScanner(d, l, whole)
 	default:
 		d.scanner = newCSVScanner(d, l)
 	}
@@ -176,6 +178,11 @@ func (d *Decoder) unfit(row int, c *column, number int, value []byte) {
 	case c.inferred:
 		cause = fmt.Sprintf("%s does not fit %s, the type inferred from earlier records", shown, c.Type)
 	}
+	if k := c.Type.Kind; !c.inferred && (k == batch.Date || k == batch.Timestamp) && d.schema.reading.DateOrder == "" {
+		if e := d.judge.evidenceOf(bytes.Trim(value, `"`)); e.differs && e.either().isTime() {
+			cause += " unless date_order => 'dmy' or date_order => 'mdy' says how to read it"
+		}
+	}
 	f := Fault{at: d.scanner.record(row), Column: number, Name: c.Name, Cause: cause, Misfit: c.inferred}
 	if f.Misfit {
 		wider := c.shape.join(d.judge.shapeOf(value))
@@ -185,6 +192,12 @@ func (d *Decoder) unfit(row int, c *column, number int, value []byte) {
 		f.Value, f.Cure = shown, TypesOption(c.Name, wider.sqlType())
 	}
 	d.faults = append(d.faults, f)
+}
+
+// novelKey reports a record with a key that is no column.
+func (d *Decoder) novelKey(record batch.Span, key []byte) {
+	d.faults = append(d.faults, Fault{at: record, Misfit: true, Cure: TypesOption(string(key), batch.Text.Type()),
+		Cause: fmt.Sprintf("the key %s is not among the columns inferred from earlier records", excerpt(key))})
 }
 
 func excerpt(value []byte) string {
@@ -251,7 +264,9 @@ func (d *Decoder) convert(dst, text *batch.Vector, want *shape) (bad []int32) {
 		}
 	case ParseColumn(dst, text, parsing) >= 0:
 		parsing.Lenient = true
-		ParseColumn(dst, text, parsing)
+		if ParseColumn(dst, text, parsing); want == nil && d.respellFailed(dst, text) {
+			ParseColumn(dst, text, parsing)
+		}
 		for i := range n {
 			if dst.IsNull(i) && !text.IsNull(i) {
 				bad = append(bad, int32(i))

@@ -29,6 +29,7 @@ type Encoder struct {
 // dialect is what sets one output format apart.
 type dialect struct {
 	json, baskets bool
+	inert         bool // text must not be taken for a formula
 	delimiter     byte
 	zone          *time.Location
 }
@@ -37,12 +38,15 @@ type dialect struct {
 // in zone. The formats are:
 //
 //   - csv and tsv, quoted as in RFC 4180. NULL is nothing, and empty text is "".
+//   - spreadsheet, csv with a byte-order mark and text that cannot be a formula.
 //   - jsonl, an object a line.
 //   - baskets, the elements of the only array among the fields, between spaces.
 func NewEncoder(name string, fields []batch.Field, zone *time.Location) (*Encoder, error) {
 	d, lineEnd := dialect{delimiter: ',', zone: zone}, "\n"
 	switch name {
 	case "csv":
+	case "spreadsheet":
+		d.inert = true
 	case "tsv":
 		d.delimiter = '\t'
 	case "jsonl":
@@ -50,11 +54,14 @@ func NewEncoder(name string, fields []batch.Field, zone *time.Location) (*Encode
 	case "baskets":
 		d.baskets = true
 	default:
-		return nil, fmt.Errorf("cannot write the format %q; use csv, tsv, jsonl or baskets", name)
+		return nil, fmt.Errorf("cannot write the format %q; use csv, tsv, spreadsheet, jsonl, parquet or baskets", name)
 	}
 	e := &Encoder{dialect: d, stitcher: stitcher{special: d.delimiter, highBytes: 0x80}}
 	if e.stitcher.lineEnd, _ = shortTextOf(lineEnd); d.json {
 		e.stitcher.special, e.stitcher.highBytes = '\\', 0
+	}
+	if d.inert {
+		e.header = []byte("\ufeff")
 	}
 	for i, f := range fields {
 		if !d.baskets || f.Type.Kind == batch.Array {
@@ -80,7 +87,7 @@ func (e *Encoder) addColumn(index int, f batch.Field) {
 	if e.dialect.json {
 		lead = append(appendJSONString(lead, []byte(f.Name)), ':')
 	} else if !e.dialect.baskets {
-		e.header = appendDelimited(append(e.header, lead...), []byte(f.Name), e.dialect.delimiter)
+		e.header = e.dialect.appendField(append(e.header, lead...), []byte(f.Name))
 	}
 	c, l := newEncodedColumn(e.dialect, f.Type, string(lead))
 	c.index = index
@@ -138,11 +145,18 @@ func (e *Encoder) appendCell(buf []byte, v *batch.Vector, i int) []byte {
 	case d.baskets:
 		return appendBasket(buf, v, i, d.zone)
 	case v.Type.Kind == batch.Text:
-		return appendDelimited(buf, v.Text(i), d.delimiter)
+		return d.appendField(buf, v.Text(i))
 	default:
 		e.scratch = AppendText(e.scratch[:0], v, i, d.zone)
-		return appendDelimited(buf, e.scratch, d.delimiter)
+		return d.appendField(buf, e.scratch)
 	}
+}
+
+func (d *dialect) appendField(buf, text []byte) []byte {
+	if d.inert {
+		return appendInert(buf, text)
+	}
+	return appendDelimited(buf, text, d.delimiter)
 }
 
 // appendDelimited appends a field of CSV or TSV, in quotes if it needs them.

@@ -37,6 +37,8 @@ func newEncodedColumn(d dialect, t batch.Type, lead string) (encodedColumn, lane
 		null = "null"
 	}
 	switch list := t.Kind == batch.Array && (t.Elem.Kind == batch.Text || t.Elem.Kind == batch.Int); {
+	case d.inert && t.Kind.Layout() > batch.InFloats:
+		c.mode = laneManual
 	case t.Kind == batch.Text && d.json:
 		c.mode, open, tail = laneChecked, `"`, `"`
 	case t.Kind == batch.Text:

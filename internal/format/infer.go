@@ -66,6 +66,8 @@ func (a shape) joinScalars(b shape) shape {
 	return shape{kind: batch.Text}
 }
 
+func (a shape) isTime() bool { return isStringKind(a.kind) && a.kind != batch.Text }
+
 // isStringKind reports whether JSON writes values of an inferred kind in quotes.
 func isStringKind(k batch.Kind) bool {
 	return k == batch.Text || k == batch.Timestamp || k == batch.Date || k == batch.Time

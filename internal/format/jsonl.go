@@ -123,7 +123,7 @@ func (s *jsonScanner) diagnose(line []byte) string {
 	}
 	s.json.ResetBytes(bytes.TrimRight(line, "\r\n"))
 	if text := bytes.TrimSpace(line); string(text) == "{" || string(text) == "[" || bytes.HasPrefix(text, []byte("[{")) {
-		return "expected a JSON object on each line, but this starts a JSON document (jq -c turns one into lines)"
+		return "expected a JSON object on each line, but this starts a JSON document (format => 'json' reads one)"
 	}
 	if s.json.Next() != jx.Object {
 		return "expected a JSON object on each line, but found " + excerpt(bytes.TrimSpace(line))
@@ -151,8 +151,7 @@ func (s *jsonScanner) reportNovelKeys() {
 		for keys.Next() && s.schema.index(string(keys.Key())) >= 0 {
 			_ = s.json.Skip()
 		}
-		s.faults = append(s.faults, Fault{at: record, Misfit: true, Cure: TypesOption(string(keys.Key()), batch.Text.Type()),
-			Cause: fmt.Sprintf("the key %s is not among the columns inferred from earlier records", excerpt(keys.Key()))})
+		s.novelKey(record, keys.Key())
 	}
 }
 
@@ -178,7 +177,7 @@ func (s *jsonScanner) scratch(depth, n int) []token {
 func (s *jsonScanner) fill(dst *batch.Vector, col int) {
 	c := &s.columns[col]
 	tokens, index := s.column(col)
-	for _, row := range s.values(dst, tokens, c.want(), 0) {
+	for _, row := range s.values(dst, tokens, c, c.want(), 0) {
 		s.unfit(int(row), c, index+1, s.bytes(tokens[row].span()))
 	}
 }
@@ -192,18 +191,18 @@ func (s *jsonScanner) first(t token) byte {
 }
 
 // values sets dst to the values of tokens, and returns the rows that do not fit.
-func (s *jsonScanner) values(dst *batch.Vector, tokens []token, want *shape, depth int) (bad []int32) {
+func (s *jsonScanner) values(dst *batch.Vector, tokens []token, c *column, want *shape, depth int) (bad []int32) {
 	switch dst.Type.Kind {
 	case batch.Array:
-		return s.arrays(dst, tokens, want, depth)
+		return s.arrays(dst, tokens, c, want, depth)
 	case batch.JSON:
 		dst.Reset(len(tokens))
 		dst.ShareData(s.data)
 		for i, t := range tokens {
 			dst.Spans[i] = t.span()
-			if c := s.first(t); c == 'n' {
+			if first := s.first(t); first == 'n' {
 				dst.SetNull(i)
-			} else if want != nil && c != '{' && c != '[' {
+			} else if want != nil && first != '{' && first != '[' {
 				bad = append(bad, int32(i))
 			}
 		}
@@ -224,6 +223,10 @@ func (s *jsonScanner) values(dst *batch.Vector, tokens []token, want *shape, dep
 		} else if picky && quoted != (t&isString != 0) && !s.isNullWord(spans[i]) {
 			bad = append(bad, int32(i))
 		}
+	}
+	if quoted && depth == 0 && c.respelt() {
+		s.nullNamed(text)
+		bad = append(bad, s.respellColumn(text, c.style)...)
 	}
 	return append(bad, s.convert(dst, text, want)...)
 }
@@ -265,7 +268,7 @@ func (s *jsonScanner) textOf(t token) batch.Span {
 	return batch.SpanOf(start, len(s.data)-start)
 }
 
-func (s *jsonScanner) arrays(dst *batch.Vector, tokens []token, want *shape, depth int) (bad []int32) {
+func (s *jsonScanner) arrays(dst *batch.Vector, tokens []token, c *column, want *shape, depth int) (bad []int32) {
 	dst.Reset(len(tokens))
 	elements, k := s.scratch(depth+1, 0), 0
 	for i, t := range tokens {
@@ -284,7 +287,7 @@ func (s *jsonScanner) arrays(dst *batch.Vector, tokens []token, want *shape, dep
 	if want != nil {
 		want = &shape{kind: want.kind}
 	}
-	return append(bad, owners(s.values(dst.Elem, elements, want, depth+1), dst.Spans)...)
+	return append(bad, owners(s.values(dst.Elem, elements, c, want, depth+1), dst.Spans)...)
 }
 
 // elements appends the tokens within an array. k is a mark that is not past the
@@ -308,29 +311,40 @@ func (s *jsonScanner) elements(tokens []token, array token, k int) ([]token, int
 }
 
 func (s *jsonScanner) evidence(col int) evidence {
-	var all shape
+	var all evidence
 	tokens, _ := s.column(col)
 	var elements []token
 	k := 0
 	for _, t := range tokens {
-		if all == (shape{kind: batch.Text}) {
+		if all.isText() {
 			break
 		}
 		if s.first(t) != '[' {
-			all = all.join(s.scalarShape(t))
+			all = all.join(s.scalarEvidence(t))
 			continue
 		}
 		elements, k = s.elements(elements[:0], t, k)
-		all = all.join(shape{array: true})
+		all = all.join(plainly(shape{array: true}))
 		for _, e := range elements {
 			one := s.scalarShape(e)
 			if one.array = true; one.kind == batch.JSON || one.kind == batch.Text && s.first(e) != '"' {
 				one = shape{kind: batch.JSON}
 			}
-			all = all.join(one)
+			all = all.join(plainly(one))
 		}
 	}
-	return plainly(all)
+	return all
+}
+
+// scalarEvidence is scalarShape that also knows the spellings of times.
+func (s *jsonScanner) scalarEvidence(t token) evidence {
+	one := s.scalarShape(t)
+	if one.kind == batch.Text && t&isString != 0 {
+		if e := s.judge.evidenceOf(s.bytes(s.textOf(t))); e.either().isTime() {
+			return e
+		}
+	}
+	return plainly(one)
 }
 
 // scalarShape returns the shape of a token, taking an array to be plain JSON.

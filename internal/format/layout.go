@@ -8,18 +8,28 @@ import (
 	"strings"
 
 	"github.com/go-faster/jx"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // The formats that can be read.
 const (
-	CSV     = "csv"
-	TSV     = "tsv"
-	JSONL   = "jsonl"
-	Baskets = "baskets"
+	CSV       = "csv"
+	TSV       = "tsv"
+	JSONL     = "jsonl"
+	Baskets   = "baskets"
+	JSON      = "json"    // read as JSONL, through ObjectLines
+	Parquet   = "parquet" // read by package parquet
+	AccessLog = "access_log"
+	Logfmt    = "logfmt"
+	Lines     = "lines"
+	Regex     = "regex"
 )
 
 // Inputs returns the names of the formats that can be read.
-func Inputs() []string { return []string{CSV, TSV, JSONL, Baskets} }
+func Inputs() []string {
+	return []string{CSV, TSV, JSONL, JSON, Parquet, Baskets, AccessLog, Logfmt, Lines, Regex}
+}
 
 // Layout is how one file is written.
 type Layout struct {
@@ -31,10 +41,21 @@ type Layout struct {
 	Empty bool
 
 	delimiter byte
-	arrays    bool     // each basket is a JSON array
-	padded    bool     // a space follows each delimiter
-	names     []string // of the column in each CSV field
+	arrays    bool         // each basket is a JSON array
+	padded    bool         // a space follows each delimiter
+	names     []string     // of the column in each CSV field, or each cell of a line
+	kinds     []batch.Kind // of each name, where the format fixes them; NULL leaves one to inference
+	log       *LogFormat
 }
+
+// Keyed reports whether each record names its own columns, so that a later one may add to them.
+func (l *Layout) Keyed() bool { return l.Format == JSONL || l.Format == Logfmt }
+
+// Fixed reports whether the types of the columns are known without a record.
+func (l *Layout) Fixed() bool { return l.kinds != nil && !slices.Contains(l.kinds, batch.Null) }
+
+// Spans reports whether a record may reach past its line, or wait for the next.
+func (l *Layout) Spans() bool { return l.Format == CSV || l.Format == TSV || l.Format == Baskets }
 
 // Sniff finds a file's layout from its name, less any suffix for compression, and
 // its first lines; last says that they are all of it. The layout is nil if they
@@ -51,6 +72,16 @@ func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
 	}
 	if l.Format == "" {
 		l.Format = s.formatOf(extension, text)
+	}
+	switch l.Format {
+	case JSON:
+		l.Format = JSONL
+	case Parquet:
+		return nil, errors.New("only a file, a pipe or a push can be Parquet, and it must not be compressed as a whole")
+	case AccessLog, Logfmt, Lines, Regex:
+		if len(text) > 0 || last {
+			return s.sniffLines(l, text)
+		}
 	}
 	if len(text) == 0 || l.Format != Baskets && len(bytes.TrimSpace(text)) == 0 {
 		return nil, nil
@@ -90,16 +121,34 @@ func (s *Schema) formatOf(extension string, text []byte) string {
 		return JSONL
 	case ".dat":
 		return Baskets
+	case ".logfmt":
+		return Logfmt
 	}
 	text = bytes.TrimSpace(text)
 	switch {
 	case s.reading.Delimiter != 0:
 	case startsJSONL(text):
 		return JSONL
+	case mostLines(text, isAccessLog):
+		return AccessLog
+	case mostLines(text, isLogfmt):
+		return Logfmt
 	case !s.Declared() && areBaskets(text):
 		return Baskets
 	}
 	return CSV
+}
+
+// mostLines reports whether most of the first lines pass a test, or the second of two.
+func mostLines(text []byte, test func(line []byte) bool) bool {
+	votes, n := 0, 0
+	for line := range bytes.Lines(text) {
+		if n++; n > 9 {
+			break
+		}
+		votes += (2*oneIf(test(bytes.TrimSpace(line))) - 1) * min(n, 2)
+	}
+	return votes > 0
 }
 
 // startsJSONL reports whether the first line starts an object or else the second is
@@ -138,7 +187,7 @@ func unreadable(text []byte) error {
 	starts := func(magic string) bool { return bytes.HasPrefix(text, []byte(magic)) }
 	switch {
 	case starts("PAR1\x15"):
-		return errors.New("this is Parquet, which cannot be read; convert it to CSV or JSONL")
+		return errors.New("this is Parquet, which is read only among other Parquet files, and not compressed as a whole, followed or sent in messages")
 	case starts("PK\x03\x04"):
 		return errors.New("this is a zip archive or a spreadsheet, which cannot be read; unpack it, or save it as CSV")
 	case starts("\xfd7zXZ"), starts("BZh") && bytes.HasPrefix(text[min(4, len(text)):], []byte("1AY&SY")):

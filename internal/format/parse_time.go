@@ -322,3 +322,14 @@ func (c *zoneClock) instant(wall int64) int64 {
 	}
 	return wall - c.offsetAt(wall-batch.Day)
 }
+
+// InZone turns readings of a zone's clocks, counted as if in UTC, into instants.
+func InZone(times []int64, zone *time.Location) {
+	if zone == nil || zone == time.UTC {
+		return
+	}
+	c := zoneClock{zone: zone}
+	for i, wall := range times {
+		times[i] = c.instant(wall)
+	}
+}

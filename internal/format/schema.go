@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,12 @@ type Reading struct {
 	// Strict is for rows that are to be stored in the Columns, all of which are read.
 	// No line is passed over on a guess, and whatever has names goes by them.
 	Strict bool
+
+	HeaderRows int    // that make up the names, or 0
+	Units      *bool  // a row of units follows the header
+	Totals     string // "skip" or "keep"
+	LogFormat  *LogFormat
+	Pattern    *regexp.Regexp
 }
 
 // Schema is the columns of a source, declared or as inferred so far. It is
@@ -92,6 +99,13 @@ func (s *Schema) Unseen() []int {
 	return unseen
 }
 
+// MayWiden returns those of some columns that a later value might not fit.
+func (s *Schema) MayWiden(columns []int) []int {
+	return slices.DeleteFunc(slices.Clone(columns), func(i int) bool {
+		return !s.columns[i].inferred || s.columns[i].shape == shape{kind: batch.Text}
+	})
+}
+
 // Freeze returns the schema for input that cannot be read again, where no
 // column will ever widen: those with no value yet are TEXT, and those that can
 // hold any value take any.
@@ -117,8 +131,14 @@ func (s *Schema) Learn(l *Layout, data []byte) *Schema {
 		t.widen(t.add("items"), plainly(shape{kind: batch.Text, array: true}))
 		return t
 	}
-	for _, name := range l.names {
-		t.add(name)
+	for i, name := range l.names {
+		known := len(t.columns)
+		if at := t.add(name); at == known && i < len(l.kinds) && l.kinds[i] != batch.Null && !t.columns[at].typed {
+			t.columns[at] = column{Field: batch.Field{Name: name, Type: l.kinds[i].Type()}}
+		}
+	}
+	if l.Fixed() {
+		return t
 	}
 	// Pieces bound the table of rows by keys, should every line have keys of its own.
 	for size := 32 << 10; len(data) > 0; {

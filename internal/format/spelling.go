@@ -3,7 +3,9 @@ package format
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
@@ -245,6 +247,51 @@ func (d *Decoder) respellColumn(text *batch.Vector, s style) (bad []int32) {
 		}
 	}
 	return bad
+}
+
+// respellFailed rewrites the texts that did not convert to a declared kind of time, and that
+// have one meaning all the same: dates that read alike in both styles, and epoch numbers.
+// It reports whether there were any.
+func (d *Decoder) respellFailed(dst, text *batch.Vector) (some bool) {
+	if !(shape{kind: dst.Type.Kind}).isTime() || d.judge.parsing.TimeFormat != "" {
+		return false
+	}
+	for row, span := range text.Spans {
+		if !dst.IsNull(row) || text.IsNull(row) {
+			continue
+		}
+		spelt, ok := respellEpoch(d.judge.spelt[0][:0], d.bytes(span))
+		if !ok || dst.Type.Kind != batch.Timestamp {
+			e := d.judge.evidenceOf(d.bytes(span))
+			spelt, ok = d.judge.spelt[0], e.respelt[0] && !e.differs && e.either().isTime()
+		}
+		if start := len(d.data); ok {
+			d.data = append(batch.Reserve(d.data, len(spelt)+Slack), spelt...)
+			text.Spans[row], some = batch.SpanOf(start, len(spelt)), true
+		}
+	}
+	text.ShareData(d.data)
+	return some
+}
+
+// respellEpoch reads a count of seconds, milliseconds, microseconds or nanoseconds since 1970,
+// which their number of digits tells apart from 1973 to 2286.
+func respellEpoch(buf, text []byte) ([]byte, bool) {
+	whole, rest := cutDigits(text)
+	millionths, rest := cutFraction(rest)
+	n, err := strconv.ParseInt(string(whole), 10, 64)
+	if err != nil || len(rest) > 0 || len(whole) < 9 || len(whole)%3 == 2 {
+		return buf, false
+	}
+	switch len(whole) / 3 {
+	case 3:
+		n = n*1e6 + millionths
+	case 4:
+		n = n*1e3 + millionths/1e3
+	case 6:
+		n /= 1e3
+	}
+	return time.UnixMicro(n).UTC().AppendFormat(buf, time.RFC3339Nano), true
 }
 
 // nullMissing makes NULL the texts that are words for a missing value.

@@ -19,12 +19,14 @@ import (
 // contentTypes has the media type of each format.
 func contentTypes() map[string]string {
 	return map[string]string{
-		"jsonl":   linesType,
-		"csv":     "text/csv; charset=utf-8",
-		"tsv":     "text/tab-separated-values; charset=utf-8",
-		"baskets": "text/vnd.riffle.baskets; charset=utf-8",
-		"events":  "application/vnd.riffle.events+ndjson",
-		"batches": "application/vnd.riffle.batches",
+		"jsonl":       linesType,
+		"csv":         "text/csv; charset=utf-8",
+		"tsv":         "text/tab-separated-values; charset=utf-8",
+		"spreadsheet": "text/vnd.riffle.spreadsheet+csv; charset=utf-8",
+		"parquet":     "application/vnd.apache.parquet",
+		"baskets":     "text/vnd.riffle.baskets; charset=utf-8",
+		"events":      "application/vnd.riffle.events+ndjson",
+		"batches":     "application/vnd.riffle.batches",
 	}
 }
 
@@ -65,8 +67,9 @@ func (s *Server) encode(x *exchange, sc *script, config engine.Config, name stri
 	}
 	defer q.end()
 	held := bufio.NewWriterSize(x.w, heldBytes)
+	encode := engine.Encode(held, name)
 	err = q.run(sc, func(r engine.Result) (engine.Sink, error) {
-		sink, err := engine.Encode(held, name)(r)
+		sink, err := encode(r)
 		if err != nil || !r.Live {
 			return sink, err
 		}
