@@ -56,5 +56,9 @@ func (b *bench) duckdb(query string, files ...string) command {
 		script += fmt.Sprintf("CREATE VIEW %s AS FROM "+reader+";\n", table, literal(file), columns)
 	}
 	script += "COPY (\n" + query + "\n) TO '/dev/stdout' (FORMAT csv, HEADER, USE_TMP_FILE false);"
+	return duckdbScript(script)
+}
+
+func duckdbScript(script string) command {
 	return program("duckdb", "-init", os.DevNull, "-bail", "-c", script)
 }

@@ -34,6 +34,7 @@ func suites() []suite {
 		{"itemsets", itemsetsSuite},
 		{"patterns", patternsSuite},
 		{"files", filesSuite},
+		{"formats", formatsSuite},
 		{"scaling", scalingSuite},
 		{"nexmark", nexmarkSuite},
 		{"sketches", sketchesSuite},

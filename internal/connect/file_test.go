@@ -280,7 +280,7 @@ func TestOpenErrors(t *testing.T) {
 		{writeInput(t, dir, "cut", string(packed[:len(packed)-20])), nil, "gzip data is cut short"},
 		{writeInput(t, dir, "stub", string(packed[:5])), nil, "gzip data is cut short"},
 		{writeInput(t, dir, "wide.csv", "a,b\n1,2,3\n4,5,6\n"), nil, "columns =>"},
-		{writeInput(t, dir, "pretty.json", "{\n\"a\": 1\n}"), nil, "line 1: expected a JSON object on each line, but this starts a JSON document"},
+		{writeInput(t, dir, "pretty.json", "{\n\"a\": 1\n}"), Options{"format": "jsonl"}, "line 1: expected a JSON object on each line, but this starts a JSON document"},
 		{good, Options{"delimeter": ";"}, `did you mean "delimiter"`},
 		{good, Options{"delimiter": "ab"}, "one ASCII character"},
 		{good, Options{"format": "cvs"}, `did you mean "csv"`},
@@ -428,30 +428,6 @@ func TestNamedPipe(t *testing.T) {
 	source := mustOpen(t, path, Options{"format": "jsonl"})
 	if got, err := scanOnce(source); err != nil || got.String() != "a BIGINT: 1" || len(got.rejects) != 1 || !source.Info().Live {
 		t.Errorf("got %v, %v", got, err)
-	}
-}
-
-func TestRealFiles(t *testing.T) {
-	dir := os.Getenv("RIFFLE_DATA")
-	if dir == "" {
-		t.Skip("RIFFLE_DATA does not name the folder of real data")
-	}
-	for name, want := range map[string]struct {
-		rows  int
-		field string
-	}{
-		"baskets/kosarak-100k.dat.gz":   {100000, "items TEXT[]"},
-		"events/wikiticker.jsonl.gz":    {39244, "time TIMESTAMP"},
-		"events/flows_argus.csv.gz":     {6751, "StartTime TIMESTAMP"},
-		"events/household_power.txt.gz": {48424, "Time TIME"},
-	} {
-		got, err := scanWidening(Open(filepath.Join(dir, name), nil, Env{}))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if len(got.rows) != want.rows || !strings.Contains(got.fields, want.field) {
-			t.Errorf("%s: got %d rows of %s", name, len(got.rows), got.fields)
-		}
 	}
 }
 

@@ -83,7 +83,8 @@ func openToFollow(path string) (*followed, error) {
 	}
 	f := &followed{mark: mark{path: path}, file: file, grown: time.Now(), current: true}
 	if f.info, err = file.Stat(); err == nil {
-		f.size, err = f.info.Size(), f.unpack()
+		f.size = f.info.Size()
+		err = f.unpack()
 	}
 	if err != nil {
 		f.close()

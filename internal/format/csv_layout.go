@@ -221,7 +221,7 @@ func (c *csvSample) isHeader(records []sampleRecord) bool {
 		typed := false
 		for i, column := range s.columns[:min(len(first), len(s.columns))] {
 			if c.fieldShape(first[i]).kind != batch.Null && column.Type.Kind != batch.Text {
-				if typed = true; c.judge.converts([]byte(first[i]), column.Type) {
+				if typed = true; c.judge.converts([]byte(first[i]), column.Type) || (shape{kind: column.Type.Kind}).isTime() && c.isData(first[i]) {
 					return false
 				}
 			}

@@ -95,8 +95,10 @@ func pushOptions(r *http.Request) connect.Options {
 	}
 	for name, values := range r.URL.Query() {
 		options[name] = values[0]
-		if flag, err := strconv.ParseBool(values[0]); err == nil && name == "header" {
+		if flag, err := strconv.ParseBool(values[0]); err == nil && (name == "header" || name == "units") {
 			options[name] = flag
+		} else if n, err := strconv.ParseInt(values[0], 10, 64); err == nil && name == "header_rows" {
+			options[name] = n
 		}
 	}
 	return options

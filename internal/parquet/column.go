@@ -48,6 +48,10 @@ func (d *Decoder) starts(s slots, entry int) bool {
 // assemble sets dst to a node. Afterwards the levels are those of one of its leaves,
 // which all say the same of it.
 func (d *Decoder) assemble(dst *batch.Vector, n *node, s slots) error {
+	if wide := n.meaning == decimal || n.meaning == unsigned; wide && !n.typ.Equal(dst.Type) {
+		exact := *n // another type may be wanted because the values do not fit
+		exact.stored, exact.typ, n = batch.Text, batch.Text.Type(), &exact
+	}
 	own := dst
 	if t := n.decoded(); !t.Equal(dst.Type) {
 		own = batch.NewVector(t)

@@ -216,11 +216,12 @@ func (p *pages) decode(encoding meta.Encoding, at, n int) (err error) {
 		p.indexes = indexes[:0]
 	case encoding == meta.RLE && physical == meta.Boolean:
 		p.indexes = appendHybrid(p.indexes, page[4:], n, 1)
-	case encoding == meta.DeltaBinaryPacked && physical == meta.Int32:
-		p.indexes, err = new(delta.BinaryPackedEncoding).DecodeInt32(p.indexes, page)
-	case encoding == meta.DeltaBinaryPacked && physical == meta.Int64:
+	case encoding == meta.DeltaBinaryPacked && (physical == meta.Int32 || physical == meta.Int64):
 		var ints []int64
 		ints, err = new(delta.BinaryPackedEncoding).DecodeInt64(batch.Reserve(p.ints, n)[len(p.ints):], page)
+		for i := 0; i < len(ints) && physical == meta.Int32; i++ {
+			ints[i] = int64(int32(ints[i])) // the differences may wrap round
+		}
 		p.ints = append(p.ints, ints...)
 	case encoding == meta.DeltaLengthByteArray && physical == meta.ByteArray:
 		plain, offsets, err = new(delta.LengthByteArrayEncoding).DecodeByteArray(nil, page, nil)

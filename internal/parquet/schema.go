@@ -206,7 +206,7 @@ func (f *File) typeLeaf(n *node) {
 		mean(length == 12 && e.ConvertedType.V == deprecated.Interval, batch.Interval, interval)
 	}
 	switch n.typ = n.stored.Type(); {
-	case n.meaning == decimal && n.scale <= batch.MaxDigits && (precision <= batch.MaxDigits || f.fits(n, false)):
+	case n.meaning == decimal && n.scale <= batch.MaxDigits && (precision <= batch.MaxDigits || f.fits(n, n.scale <= 6)):
 		n.typ = batch.DecimalOf(n.scale)
 	case n.meaning == decimal && n.scale > 0:
 		n.stored, n.typ = batch.Text, batch.Float.Type()

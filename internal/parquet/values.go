@@ -122,7 +122,8 @@ func (v *values) finish(dst *batch.Vector, zone *time.Location) error {
 		for i, x := range v.ints {
 			v.ints[i] = int64(uint32(x))
 		}
-	} else if n.meaning != ordinary && (len(v.spans) > 0 || n.meaning == unsigned || n.stored == batch.Text) {
+	}
+	if n.meaning != ordinary && (len(v.spans) > 0 || n.meaning == unsigned || n.stored == batch.Text) {
 		return v.translate(dst)
 	}
 	switch n.unit {
@@ -150,6 +151,8 @@ func (v *values) finish(dst *batch.Vector, zone *time.Location) error {
 	return nil
 }
 
+const widerType = "the option types can make the column DOUBLE or TEXT"
+
 // translate is finish for values that no vector holds as they are.
 func (v *values) translate(dst *batch.Vector) error {
 	n, le := v.leaf, binary.LittleEndian
@@ -163,7 +166,7 @@ func (v *values) translate(dst *batch.Vector) error {
 			text = strconv.AppendUint(text[:0], uint64(x), 10)
 			dst.SetText(i, text)
 		case x < 0:
-			return fmt.Errorf("%d is too large for a BIGINT", uint64(x))
+			return fmt.Errorf("%d is too large for a BIGINT; %s", uint64(x), widerType)
 		default:
 			dst.Ints[i] = x
 		}
@@ -187,7 +190,7 @@ func (v *values) translate(dst *batch.Vector) error {
 		default:
 			var fits bool
 			if dst.Ints[i], fits = smallDecimal(b); !fits {
-				return fmt.Errorf("a decimal has more than %d digits", batch.MaxDigits)
+				return fmt.Errorf("a decimal has more than %d digits; %s", batch.MaxDigits, widerType)
 			}
 		}
 	}
