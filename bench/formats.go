@@ -37,7 +37,8 @@ func formatsSuite(b *bench) error {
 			if formatOf(c.file) == "csv" {
 				reader = "read_csv(%s, header = true, auto_detect = false, quote = '\"', escape = '\"', columns = {%s})"
 			}
-			return b.riffle(fmt.Sprintf(c.query, literal(path))), b.duckdb(fmt.Sprintf(c.query, fmt.Sprintf(reader, literal(path), c.columns))), err
+			typed := strings.Replace(c.query, "->>'channel'", ".channel", 1) // DuckDB is faster with a struct than with JSON
+			return b.riffle(fmt.Sprintf(c.query, literal(path))), b.duckdb(fmt.Sprintf(typed, fmt.Sprintf(reader, literal(path), c.columns))), err
 		})
 	}
 	for _, c := range [][2]string{
@@ -93,7 +94,7 @@ func textCases() []textCase {
 		{"csv, all rows out", "escaped.csv", noted, "FORMAT csv", columns, "SELECT auction, price, channel, dateTime FROM %s"},
 		{"jsonl, escapes", "escaped.jsonl", noted, "FORMAT json", columns, query},
 		{"jsonl, nested", "nested.jsonl", "auction, {id: bidder, via: {channel: channel, url: url}} AS who, [price, auction] AS amounts, dateTime", "FORMAT json",
-			"who: 'STRUCT(id BIGINT, via STRUCT(channel TEXT, url TEXT))', amounts: 'BIGINT[]'", "SELECT who.via.channel, count(*), sum(amounts[1]) FROM %s GROUP BY 1"},
+			"who: 'STRUCT(id BIGINT, via STRUCT(channel TEXT, url TEXT))', amounts: 'BIGINT[]'", "SELECT who.via->>'channel', count(*), sum(amounts[1]) FROM %s GROUP BY 1"},
 		{"jsonl, keys in any order", "shuffled.jsonl",
 			"'{' || array_to_string(list_select([" + members + "], list_grade_up(list_transform(range(5), lambda i: hash(i, price, url)))), ',') || '}'", raw, columns, query},
 	}

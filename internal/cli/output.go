@@ -86,18 +86,14 @@ func (j *job) openOutput(format, script string) (engine.Output, func(error) erro
 		if j.stdout.Piped {
 			enlargePipe(os.Stdout)
 		}
-		var w io.Writer = j.screen
-		if j.stdout.Terminal() && format != "table" && format != chartFormat { // those see to it themselves
-			w = terminal.Harmless(w)
-		}
-		out, complete, err := j.outputTo(w, format, script)
+		out, complete, err := j.outputTo(harmlessOn(j.stdout, j.screen, format), format, script)
 		return out, func(err error) error { return cmp.Or(err, complete()) }, err
 	}
 	f, err := createFile(j.path, 0o666)
 	if err != nil {
 		return nil, nil, err
 	}
-	encode, complete, err := j.outputTo(f, format, script)
+	encode, complete, err := j.outputTo(harmlessOn(terminal.Inspect(f.disk.File), f, format), format, script)
 	if err != nil {
 		return nil, nil, cmp.Or(err, f.close(false))
 	}
@@ -122,6 +118,14 @@ func (j *job) openOutput(format, script string) (engine.Output, func(error) erro
 		}
 		return cmp.Or(closed, err)
 	}, nil
+}
+
+// harmlessOn returns w, which leads to a stream, such that results cannot command a terminal there.
+func harmlessOn(to terminal.Stream, w io.Writer, format string) io.Writer {
+	if !to.Terminal() || format == "table" || format == chartFormat { // those see to it themselves
+		return w
+	}
+	return terminal.Harmless(w)
 }
 
 // fileSink publishes its file as soon as the source shows itself to be live, which

@@ -31,6 +31,7 @@ type followSource struct {
 	pattern  string
 	wild     bool
 	guard    *Guard
+	since    int64 // as in followSet
 	position []byte
 }
 
@@ -43,6 +44,13 @@ func openFollowed(uri string, o *fileOptions, env Env) (Source, error) {
 	}
 	if err := env.Guard.Path(s.pattern); err != nil && !s.wild {
 		return nil, err
+	}
+	if s.since = -1; o.rotatedAfter.IsZero() {
+		set := s.newSet()
+		_, _ = set.list() // an error will come again
+		s.since = set.since
+	} else {
+		s.since = max(o.rotatedAfter.UnixNano(), 0)
 	}
 	info, err := os.Stat(uri)
 	switch {
@@ -59,7 +67,7 @@ func openFollowed(uri string, o *fileOptions, env Env) (Source, error) {
 }
 
 func (s *followSource) newSet() *followSet {
-	return &followSet{pattern: s.pattern, wild: s.wild, guard: s.guard, since: -1}
+	return &followSet{pattern: s.pattern, wild: s.wild, guard: s.guard, since: s.since}
 }
 
 // learn waits for a first record, and infers the columns from the start of each file.
@@ -175,7 +183,9 @@ func (s *followSource) Pinned() Options {
 	if len(s.inputs) > 0 {
 		l = s.inputs[0].layout
 	}
-	return pinnedOptions(s.schema.Pinned(l))
+	pinned := pinnedOptions(s.schema.Pinned(l))
+	pinned["rotated_after"] = time.Unix(0, s.since).UTC().Format(time.RFC3339Nano) // for a crash before the first position is stored
+	return pinned
 }
 
 func (s *followSource) Scan(ctx context.Context, columns []int) (Scan, error) {

@@ -32,7 +32,7 @@ type followSet struct {
 	pattern string
 	wild    bool
 	guard   *Guard
-	since   int64 // the latest change, in nanoseconds, to a rotated file that was there at the start; -1 until known
+	since   int64 // the latest change, in nanoseconds, to a rotated file that is not wanted; -1 until known
 
 	files   []*followed // the oldest first
 	orphans []*orphan
@@ -99,12 +99,12 @@ func (s *followSet) list() (found []sighting, err error) {
 	} else if err = s.guard.Path(s.pattern); err != nil {
 		matches = nil
 	}
-	matched, roots, folders := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	matched, vacated, roots, folders := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, path := range matches {
 		matched[path] = true
 	}
 	for _, o := range s.orphans {
-		matches = append(matches, o.path)
+		matches, vacated[o.path] = append(matches, o.path), s.wild
 	}
 	for _, path := range matches {
 		roots[path], roots[rootOf(path)], folders[filepath.Dir(path)] = true, true, true
@@ -125,7 +125,7 @@ func (s *followSet) list() (found []sighting, err error) {
 		}
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			changed, root := info.ModTime().UnixNano(), rootOf(path)
-			found = append(found, sighting{path, info, matched[path] || s.since >= 0 && matched[root] && changed > s.since})
+			found = append(found, sighting{path, info, matched[path] || s.since >= 0 && (matched[root] || vacated[root]) && changed > s.since})
 			if s.since < 0 && !matched[path] {
 				since = max(since, changed)
 			}
@@ -148,7 +148,9 @@ func (s *followSet) nearOrphan(path string) bool {
 func (s *followSet) refresh() error {
 	orphans := len(s.orphans)
 	found, err := s.list()
-	err = cmp.Or(err, s.admit(found))
+	if err == nil { // or else nothing is known to have gone
+		err = s.admit(found)
+	}
 	// Copies are told before truncation is, so that no copy is ever seen without both.
 	for _, f := range s.files {
 		if f.copying = false; f.offset > 0 {
@@ -216,7 +218,9 @@ func (s *followSet) retire() {
 			f.mark, f.input, f.emptied = mark{path: f.path, size: f.info.Size()}, nil, true
 			emptied = append(emptied, f)
 		case copied, !f.named && (f.file == nil || f.copying || time.Since(f.grown) > linger && (f.offset == f.size || f.stalled == f.size)):
-			f.close()
+			if f.close(); !copied && !f.copying { // so that it is not taken for new
+				s.since = max(s.since, f.info.ModTime().UnixNano())
+			}
 		default:
 			kept = append(kept, f)
 		}
@@ -227,6 +231,7 @@ func (s *followSet) retire() {
 // adopt gives each orphan to a file that has its bytes, by choice the one at its path.
 func (s *followSet) adopt(found []sighting) {
 	slices.SortStableFunc(s.orphans, func(a, b *orphan) int { return cmp.Compare(b.offset, a.offset) })
+	slices.Reverse(found) // a copy is most likely among the newest
 	for _, atItsPath := range []bool{true, false} {
 		s.orphans = slices.DeleteFunc(s.orphans, func(o *orphan) bool {
 			return slices.ContainsFunc(found, func(seen sighting) bool { return (seen.path == o.path) == atItsPath && s.offer(o, seen) })

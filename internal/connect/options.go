@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -21,30 +22,33 @@ type fileOptions struct {
 	encoding encoding.Encoding // nil for UTF-8
 	skip     bool              // set bad records aside
 	follow   bool
+	// rotatedAfter, unless zero, is when following began, by the times of the files.
+	rotatedAfter time.Time
 }
 
 func parseFileOptions(opts Options, env Env) (_ *fileOptions, err error) {
 	o := &fileOptions{}
 	o.Parsing.Zone, o.Strict = env.Zone, env.Strict
 	setters := map[string]func(any) error{
-		"columns":     textOption(func(s string) (err error) { o.Columns, err = parseColumns(s); return err }),
-		"date_order":  textOption(func(s string) (err error) { o.DateOrder, err = chooseWord(s, []string{"dmy", "mdy"}); return err }),
-		"decimal":     textOption(o.setDecimal),
-		"delimiter":   textOption(o.setDelimiter),
-		"encoding":    textOption(o.setEncoding),
-		"format":      textOption(func(s string) (err error) { o.Format, err = chooseWord(s, format.Inputs()); return err }),
-		"header":      flagOption(func(on bool) { o.Header = &on }),
-		"header_rows": o.setHeaderRows,
-		"follow":      flagOption(func(on bool) { o.follow = on }),
-		"units":       flagOption(func(on bool) { o.Units = &on }),
-		"totals":      textOption(func(s string) (err error) { o.Totals, err = chooseWord(s, []string{"skip", "keep"}); return err }),
-		"log_format":  textOption(func(s string) (err error) { o.LogFormat, err = format.ParseLogFormat(s); return err }),
-		"pattern":     textOption(func(s string) (err error) { o.Pattern, err = format.ParsePattern(s); return err }),
-		"null":        o.addNulls,
-		"on_error":    textOption(o.setOnError),
-		"quote":       textOption(o.setQuote),
-		"time_format": textOption(func(s string) error { o.Parsing.TimeFormat = s; return nil }),
-		"types":       textOption(func(s string) (err error) { o.Types, err = parseColumns(s); return err }),
+		"columns":       textOption(func(s string) (err error) { o.Columns, err = parseColumns(s); return err }),
+		"date_order":    textOption(func(s string) (err error) { o.DateOrder, err = chooseWord(s, []string{"dmy", "mdy"}); return err }),
+		"decimal":       textOption(o.setDecimal),
+		"delimiter":     textOption(o.setDelimiter),
+		"encoding":      textOption(o.setEncoding),
+		"format":        textOption(func(s string) (err error) { o.Format, err = chooseWord(s, format.Inputs()); return err }),
+		"header":        flagOption(func(on bool) { o.Header = &on }),
+		"header_rows":   o.setHeaderRows,
+		"follow":        flagOption(func(on bool) { o.follow = on }),
+		"rotated_after": textOption(func(s string) (err error) { o.rotatedAfter, err = time.Parse(time.RFC3339, s); return err }),
+		"units":         flagOption(func(on bool) { o.Units = &on }),
+		"totals":        textOption(func(s string) (err error) { o.Totals, err = chooseWord(s, []string{"skip", "keep"}); return err }),
+		"log_format":    textOption(func(s string) (err error) { o.LogFormat, err = format.ParseLogFormat(s); return err }),
+		"pattern":       textOption(func(s string) (err error) { o.Pattern, err = format.ParsePattern(s); return err }),
+		"null":          o.addNulls,
+		"on_error":      textOption(o.setOnError),
+		"quote":         textOption(o.setQuote),
+		"time_format":   textOption(func(s string) error { o.Parsing.TimeFormat = s; return nil }),
+		"types":         textOption(func(s string) (err error) { o.Types, err = parseColumns(s); return err }),
 	}
 	for _, name := range slices.Sorted(maps.Keys(opts)) {
 		set := setters[name]

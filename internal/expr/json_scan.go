@@ -2,6 +2,9 @@ package expr
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
 	"strconv"
 
 	"github.com/go-faster/jx"
@@ -29,7 +32,16 @@ func jsonKind(s []byte) byte {
 
 // stringEnd returns the offset just past the string that opens at s[i].
 func stringEnd(s []byte, i int) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	for i++; i < len(s); i++ {
+		for ; i+8 < len(s); i += 8 { // on to the next quote or backslash
+			w := binary.LittleEndian.Uint64(s[i:])
+			quotes, slashes := w^'"'*ones, w^'\\'*ones
+			if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & tops; found != 0 {
+				i += bits.TrailingZeros64(found) / 8
+				break
+			}
+		}
 		switch s[i] {
 		case '\\':
 			i++
@@ -42,7 +54,10 @@ func stringEnd(s []byte, i int) int {
 
 // cutValue splits the first value from s.
 func cutValue(s []byte) (value, rest []byte) {
-	s = skipSpace(s)
+	if s = skipSpace(s); len(s) > 0 && s[0] == '"' {
+		end := stringEnd(s, 0)
+		return s[:end], s[end:]
+	}
 	for i, depth := 0, 0; i < len(s); {
 		switch c := s[i]; {
 		case c == '"':
@@ -97,7 +112,11 @@ func (m *members) advance() (value []byte) {
 // that key, one whose key differs only in letter case will do.
 func jsonKey(s, key []byte, anyCase bool) (near []byte) {
 	for m := membersOf(s, '{'); m.next(); {
-		switch name := unquote(m.key); {
+		name := m.key[1 : len(m.key)-1]
+		if slices.Contains(name, '\\') {
+			name = unquote(m.key)
+		}
+		switch {
 		case bytes.Equal(name, key):
 			return m.value
 		case anyCase && near == nil && bytes.EqualFold(name, key):

@@ -29,7 +29,7 @@ func stringFunctions() []function {
 	}
 	return []function{
 		def("length,len,char_length,character_length", "length(s)", "The number of characters.",
-			on("TEXT -> BIGINT", ints(func(c *call) int64 { return int64(utf8.RuneCount(c.text(0))) })), on("BYTEA -> BIGINT", size)),
+			on("TEXT -> BIGINT", ints(func(c *call) int64 { return int64(countCharacters(c.text(0))) })), on("BYTEA -> BIGINT", size)),
 		def("strlen,octet_length", "strlen(s)", "The number of bytes.", on("TEXT -> BIGINT", size), on("BYTEA -> BIGINT", size)),
 		def("bit_length", "bit_length(s)", "The number of bits.",
 			on("TEXT -> BIGINT", ints(func(c *call) int64 { return 8 * int64(c.span(0).Len()) }))),
@@ -306,4 +306,13 @@ func splits(split func(c *call, s []byte)) kernel {
 func (c *call) addPart(part []byte) {
 	elem := c.out.Elem
 	elem.Spans = append(batch.Reserve(elem.Spans, 1), spanIn(elem.Data, part))
+}
+
+// countCharacters is utf8.RuneCount, eight bytes at a time while they are ASCII.
+func countCharacters(s []byte) int {
+	n := 0
+	for n+8 <= len(s) && binary.LittleEndian.Uint64(s[n:])&0x8080808080808080 == 0 {
+		n += 8
+	}
+	return n + utf8.RuneCount(s[n:])
 }

@@ -2,7 +2,9 @@ package format
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -21,6 +23,7 @@ type csvScanner struct {
 	// Field j of row r lies strictly between bounds[r*stride+j] and the bound after it.
 	bounds []int32
 	stride int
+	simple bool    // see simplyQuoted
 	walked []int32 // holds bounds, unless the marks serve as they are
 }
 
@@ -45,12 +48,54 @@ func (d *Decoder) markFields(delimiter byte) {
 
 func (s *csvScanner) split(last bool) {
 	s.markFields(s.delimiter)
-	if !s.skipTotals && s.regular() {
+	if s.simple = false; !s.skipTotals && s.regular() {
 		s.bounds, s.stride, s.rows, s.lines = s.marks, s.width, s.rare, s.rare
 		return
 	}
-	s.walked = s.walk(s.walked[:0], last, s.accept)
+	s.simple = s.simplyQuoted()
+	if !s.simple {
+		s.rows, s.lines = 0, 0
+		s.walked = s.walk(s.walked[:0], last, s.accept)
+	}
 	s.bounds, s.stride = s.walked, s.width+1
+}
+
+// simplyQuoted is walk for a chunk in which every line is a full record, and quotes
+// only enclose whole fields with no marks in them. It reports whether this is one.
+func (s *csvScanner) simplyQuoted() bool {
+	marks, data, width := s.marks, s.data, s.width
+	if s.skipTotals || s.schema.reading.Unquoted {
+		return false
+	}
+	bounds, n, rows := batch.Sized(s.walked, 2*len(marks)+width), 0, 0
+	s.walked = bounds
+	for k := 1; k < len(marks); rows++ {
+		bound := marks[k-1]
+		start, record := bound+1, bounds[n:n+width+1]
+		record[0], n = bound, n+width+1
+		for field := 1; field <= width; field++ {
+			at := marks[k]
+			if data[at] == '"' { // the chunk's last mark is a newline, so two more follow
+				closing := marks[k+1]
+				if at != bound+1 || data[closing] != '"' {
+					return false
+				}
+				k += 2
+				if at = marks[k]; data[at] == '"' || at != closing+1 && (at != closing+2 || data[at] != '\n' || data[at-1] != '\r') {
+					return false
+				}
+			}
+			if (data[at] == '\n') != (field == width) {
+				return false
+			}
+			bound, record[field], k = at, at, k+1
+		}
+		if s.mayBeEmpty(data[start]) && s.isEmpty(data[start:bound]) {
+			return false
+		}
+	}
+	s.walked, s.rows, s.lines = bounds[:n], rows, rows
+	return true
 }
 
 // regular reports whether the chunk has no quotes and every line is a full record.
@@ -214,14 +259,27 @@ func (d *Decoder) field(from, to int, trim bool) batch.Span {
 // undouble copies data[from:to] to the end of data, with one quote for each two.
 func (d *Decoder) undouble(from, to int) (int, int) {
 	data, start := batch.Reserve(d.data, to-from+Slack), len(d.data)
-	for i := from; i < to; i++ {
-		data = append(data, data[i])
-		if data[i] == '"' {
-			i++
+	room, end := data[:cap(data)], start
+	for from < to {
+		n := min(copyUntil(room, end, from, to, '"')+1, to-from)
+		from, end = from+n+1, end+n
+	}
+	d.data = data[:end]
+	return start, end
+}
+
+// copyUntil copies data[from:to] to data[at:] as far as its first c, and returns how many bytes
+// come before that. It works in words, so c is copied too, and a little more.
+func copyUntil(data []byte, at, from, to int, c byte) int {
+	for n := 0; from+n < to; n += 8 {
+		w := wordAt(data, from+n)
+		binary.LittleEndian.PutUint64(data[at+n:at+n+8], w)
+		w ^= uint64(c) * eachByte
+		if found := (w - eachByte) &^ w & topBits; found != 0 {
+			return min(n+bits.TrailingZeros64(found)/8, to-from)
 		}
 	}
-	d.data = data
-	return start, len(data)
+	return to - from
 }
 
 func (s *csvScanner) record(row int) batch.Span {
@@ -234,7 +292,10 @@ func (s *csvScanner) cells(text *batch.Vector, col int, trim bool) {
 	for row := 0; row < len(spans); row++ {
 		var span batch.Span
 		if place >= 0 {
-			if row += bareFields(spans[row:], s.data, s.bounds[row*s.stride+place:], s.stride); row == len(spans) {
+			if s.simple {
+				row += quotedFields(spans[row:], s.data, s.bounds[min(row*s.stride+place, len(s.bounds)):], s.stride)
+			}
+			if row += bareFields(spans[row:], s.data, s.bounds[min(row*s.stride+place, len(s.bounds)):], s.stride); row == len(spans) {
 				return
 			}
 			bounds := s.bounds[row*s.stride+place:]
@@ -244,6 +305,23 @@ func (s *csvScanner) cells(text *batch.Vector, col int, trim bool) {
 			text.SetNull(row)
 		}
 	}
+}
+
+// quotedFields is bareFields for fields in quotes, within which there are no more.
+func quotedFields(spans []batch.Span, data []byte, bounds []int32, stride int) int {
+	at := 0
+	for row := range spans {
+		from, to := int(bounds[at]+2), int(bounds[at+1]-1)
+		if to > from && data[to] == '\r' {
+			to--
+		}
+		if from >= to || data[from-1] != '"' || data[from] <= ' ' || data[to-1] <= ' ' {
+			return row
+		}
+		spans[row] = batch.SpanOf(from, to-from)
+		at += stride
+	}
+	return len(spans)
 }
 
 // bareFields sets the leading spans whose fields are not empty and have no quotes

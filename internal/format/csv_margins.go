@@ -29,6 +29,9 @@ func (c *csvSample) foldHeader(records []sampleRecord) ([]sampleRecord, error) {
 				"header_rows => 2 to make it part of the names, or header_rows => 1 if it is data", c.lineOf(second))
 		}
 	}
+	if len(records) > 2 && reading.HeaderRows == 0 && reading.Units == nil && len(records[1].fields) > 2 && !c.schema.Declared() {
+		units = units || !slices.ContainsFunc(records[1].fields, func(f string) bool { return f != "" && f != "-" }) // for want of any
+	}
 	last := min(rows+oneIf(units), len(records)) - 1
 	head := records[0]
 	for _, r := range records[1:min(rows, len(records))] {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/go-faster/jx"
 
@@ -263,9 +264,25 @@ func (s *jsonScanner) textOf(t token) batch.Span {
 	}
 	start := len(s.data)
 	s.data = batch.Reserve(s.data, t.span().Len()+Slack)
-	s.json.ResetBytes(s.bytes(t.span()))
-	s.data, _ = s.json.StrAppend(s.data) // split has checked the string
-	return batch.SpanOf(start, len(s.data)-start)
+	room, end := s.data[:cap(s.data)], start
+	for from, to := t.span().Off()+1, t.span().End()-1; from < to; from, end = from+2, end+1 {
+		n := copyUntil(room, end, from, to, '\\')
+		if from, end = from+n, end+n; from == to {
+			break
+		}
+		switch c := room[from+1]; c { // split has checked the string
+		case 'u':
+			s.json.ResetBytes(s.bytes(t.span()))
+			s.data, _ = s.json.StrAppend(s.data)
+			return batch.SpanOf(start, len(s.data)-start)
+		case '"', '\\', '/':
+			room[end] = c
+		default:
+			room[end] = "\n\t\r\b\f"[strings.IndexByte("ntrbf", c)]
+		}
+	}
+	s.data = room[:end]
+	return batch.SpanOf(start, end-start)
 }
 
 func (s *jsonScanner) arrays(dst *batch.Vector, tokens []token, c *column, want *shape, depth int) (bad []int32) {
