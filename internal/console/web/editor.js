@@ -29,6 +29,16 @@ export function colored(text, catalog) {
 }
 
 /**
+ * Returns where the last statement of a script starts and ends, less comments and semicolons around it.
+ * @param {string} text
+ */
+export function lastStatement(text) {
+  const bare = text.replace(tokens, (token, comment) => (comment ? " " : "x").repeat(token.length)).replace(/[;\s]+$/, "");
+  const from = bare.lastIndexOf(";") + 1;
+  return { start: from + Math.max(bare.slice(from).search(/\S/), 0), end: bare.length };
+}
+
+/**
  * Returns what a word may become: the columns of the objects that the text names come first.
  * @param {string} word
  * @param {string} before the text before it

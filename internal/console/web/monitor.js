@@ -13,6 +13,8 @@ import { cell, duration, number, quoteName, size } from "./text.js";
 const pollEvery = 1000, catalogEvery = 5, keptRates = 60;
 /** A listing has no column for these. They are on the object's own page. */
 const details = ["tilt", "grain", "covers from", "covers to", "shared with", "emits", "error", "error factor", "adaptations"];
+/** Each object has its own share, so that a noisy one hides no other's. */
+const newestRejects = "SELECT time, object, reason, record FROM riffle_rejects QUALIFY row_number() OVER (PARTITION BY object ORDER BY time DESC) <= 20 ORDER BY time DESC";
 const order = ["streams", "views", "cubes", "tables", "sinks", "sites"].map((name) => `riffle_${name}`);
 
 /** @param {string} name */
@@ -38,7 +40,7 @@ export function watcher(catalog, refreshCatalog, reached) {
   async function read(thorough) {
     const present = order.filter((name) => catalog().objects.some((o) => o.name === name));
     const queries = present.map((name) => `SELECT * FROM ${name}`);
-    if (thorough && listener) queries.push("SELECT time, object, reason, record FROM riffle_rejects ORDER BY time DESC LIMIT 100");
+    if (thorough && listener) queries.push(newestRejects);
     const results = await records(queries.join(";")), before = counts, at = performance.now() / 1000;
     tables = new Map(present.map((name, i) => [name, results[i]]));
     rejects = results[present.length] ?? rejects;
@@ -164,7 +166,7 @@ export function objectPage(name, catalog, w, open) {
   const r = runner(), figures = h("dl", { class: "facts" }), rejects = h("div", { class: "page" }), quoted = quoteName(name);
   const action = (/** @type {string} */ title, /** @type {string} */ sql, /** @type {boolean} */ live) => h("button", { type: "button", click: () => open({ title, sql, live }) }, title);
   const cube = object.kind === "cube", readable = object.kind !== "sink" && !cube, planned = object.kind.endsWith("view") && object.query;
-  if (planned) void r.start(`EXPLAIN ${planned}`);
+  if (planned) void r.start(object.kind === "view" ? `EXPLAIN ${planned}` : `EXPLAIN SUBSCRIBE (${planned})`);
 
   function draw() {
     const mine = [...w.tables()].filter(([table]) => table !== "riffle_sites")

@@ -27,6 +27,13 @@ export function runner() {
     running = undefined;
   }
 
+  /** @param {Problem} why */
+  function refuse(why) {
+    stop();
+    tell("failed", "Failed");
+    put(problem, problemBox(why));
+  }
+
   /**
    * @param {string} sql
    * @returns {Promise<Problem | undefined>} why it failed
@@ -49,12 +56,11 @@ export function runner() {
       else tell("stopped", `Stopped at ${number(maxRows)} rows, the most that a page holds`);
     } catch (error) {
       if (mine.signal.aborted) return;
-      tell("failed", "Failed");
-      put(problem, problemBox(problemOf(error)));
+      refuse(problemOf(error));
       return problemOf(error);
     } finally {
       if (running === mine) running = undefined;
     }
   }
-  return { status, stopButton, problem, element, start, stop, redraw: () => redraw() };
+  return { status, stopButton, problem, element, start, stop, refuse, redraw: () => redraw() };
 }
