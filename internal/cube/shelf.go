@@ -118,11 +118,11 @@ func (s *Shelf) shelve(parts []*Part) error {
 		return nil
 	}
 	w, homes := s.folder.NewSnapshot(store.Snapshot{}), make([]*home, len(parts))
-	var packed []byte
+	packer := packer{zstd: s.encoder()}
 	for i, p := range parts {
 		homes[i] = &home{number: i}
 		for k, column := range p.home.Load().columns {
-			packed = s.encoder().EncodeAll(column, packed[:0])
+			packed := packer.pack(column)
 			homes[i].bytes += int64(len(packed))
 			_, _ = w.Section(sectionName(i, k)).Write(packed) // an error comes again from Finish
 		}
