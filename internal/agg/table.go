@@ -1,6 +1,9 @@
 package agg
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // Functions returns every aggregate function.
 func Functions() []*Function {
@@ -19,9 +22,12 @@ func Functions() []*Function {
 	}
 }
 
-// Lookup returns the function with this lower-case name or alias, or nil.
+// declared is built on first use, since binding one query looks up many names.
+var declared = sync.OnceValue(Functions)
+
+// Lookup returns the function with this lower-case name or alias, or nil. The caller must not change it.
 func Lookup(name string) *Function {
-	for _, f := range Functions() {
+	for _, f := range declared() {
 		if f.Name == name || slices.Contains(f.Aliases, name) {
 			return f
 		}
