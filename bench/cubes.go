@@ -125,11 +125,7 @@ func (b *bench) cubeQueries() error {
 		if err != nil {
 			return err
 		}
-		from := literal(path)
-		if _, err := b.riffle("SELECT time FROM " + from + " LIMIT 1").text(); err != nil { // a riffle that reads no Parquet makes the same rows
-			from = "(" + requests(rows, 365) + ")"
-		}
-		dir, err := b.cubeFolder(fmt.Sprintf("cube-%s-%d", c.name, rows), createCube("time => time", c.aggregates, from))
+		dir, err := b.cubeFolder(fmt.Sprintf("cube-%s-%d", c.name, rows), createCube("time => time", c.aggregates, literal(path)))
 		stored, storedErr := folderBytes(dir)
 		parquet, parquetErr := folderBytes(path)
 		if err := cmp.Or(err, storedErr, parquetErr); err != nil {
