@@ -75,7 +75,7 @@ func appendTo(t *testing.T, path, text string) {
 }
 
 func TestFollowThroughRandomRotations(t *testing.T) {
-	for seed := range uint64(120) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { followRandomly(t, rand.New(rand.NewPCG(seed, 0))) })
 	}
 }

@@ -308,11 +308,16 @@ func (c *call) addPart(part []byte) {
 	elem.Spans = append(batch.Reserve(elem.Spans, 1), spanIn(elem.Data, part))
 }
 
-// countCharacters is utf8.RuneCount, eight bytes at a time while they are ASCII.
+// countCharacters is utf8.RuneCount, but quick for ASCII.
 func countCharacters(s []byte) int {
-	n := 0
-	for n+8 <= len(s) && binary.LittleEndian.Uint64(s[n:])&0x8080808080808080 == 0 {
-		n += 8
+	if len(s) >= 8 {
+		all := binary.LittleEndian.Uint64(s[len(s)-8:])
+		for rest := s; len(rest) > 8; rest = rest[8:] {
+			all |= binary.LittleEndian.Uint64(rest)
+		}
+		if all&0x8080808080808080 == 0 {
+			return len(s)
+		}
 	}
-	return n + utf8.RuneCount(s[n:])
+	return utf8.RuneCount(s)
 }

@@ -46,7 +46,7 @@ func usualLog() *LogFormat {
 	f, _ := ParseLogFormat(combinedLog) // a constant
 	f.names = []string{"time", "client", "method", "path", "query", "status", "bytes", "referer", "user_agent"}
 	f.kinds = []batch.Kind{batch.Timestamp, batch.Text, batch.Text, batch.Text, batch.Text, batch.Int, batch.Int, batch.Text, batch.Text}
-	for i, cell := range []int{1, -1, -1, 0, 2, 5, 6, 7, 8} {
+	for i, cell := range []int{clientCell, -1, -1, timeCell, methodCell, statusCell, bytesCell, refererCell, agentCell} {
 		f.fields[i].cell = cell
 	}
 	f.short = 6
@@ -263,5 +263,5 @@ func isAccessLog(line []byte) bool {
 	}
 	f := usualLog()
 	cells := make([]batch.Span, len(f.names))
-	return f.parse(&Decoder{data: line}, cells, 0, len(line)) == "" && digitRun(line[cells[5].Off():cells[5].End()]) == 3
+	return f.parse(&Decoder{data: line}, cells, 0, len(line)) == "" && digitRun(line[cells[statusCell].Off():cells[statusCell].End()]) == 3
 }

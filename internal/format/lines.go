@@ -63,25 +63,34 @@ func newLineScanner(d *Decoder, l *Layout, whole bool) *lineScanner {
 
 func (s *lineScanner) split(bool) {
 	s.table, s.records, s.ascii = s.table[:0], s.records[:0], false
-	for at := 0; at < s.used; s.lines++ {
-		line := s.lineAt(at)
-		from, to := at, line.End()-1
-		if at = line.End(); to > from && s.data[to-1] == '\r' {
-			to--
-		}
-		if !s.blanks && isBlank(s.data, int32(from), int32(to)) {
-			continue
-		}
-		filled := len(s.table)
-		s.table = batch.Extend(s.table, filled+s.width)
-		if cause := s.parser.parse(s.Decoder, s.table[filled:], from, to); cause != "" {
-			s.table = s.table[:filled]
-			s.broken(line, cause)
-		} else {
-			s.records = append(s.records, line)
+	if f, isLog := s.parser.(*LogFormat); isLog && f.short > 0 {
+		s.splitUsualLog()
+	} else {
+		for at := 0; at < s.used; s.lines++ {
+			line := s.lineAt(at)
+			s.addLine(line)
+			at = line.End()
 		}
 	}
 	s.rows = len(s.records)
+}
+
+func (s *lineScanner) addLine(line batch.Span) {
+	from, to := line.Off(), line.End()-1
+	if to > from && s.data[to-1] == '\r' {
+		to--
+	}
+	if !s.blanks && isBlank(s.data, int32(from), int32(to)) {
+		return
+	}
+	filled := len(s.table)
+	s.table = batch.Extend(s.table, filled+s.width)
+	if cause := s.parser.parse(s.Decoder, s.table[filled:], from, to); cause != "" {
+		s.table = s.table[:filled]
+		s.broken(line, cause)
+	} else {
+		s.records = append(s.records, line)
+	}
 }
 
 func (s *lineScanner) record(row int) batch.Span { return s.records[row] }
