@@ -12,7 +12,7 @@ import (
 // Kind is a kind of chart.
 type Kind string
 
-// The kinds of chart.
+// The kinds of chart. The Labels of the last four come after the keys of the group, if there are any.
 const (
 	Lines     Kind = "lines"     // Values against X, a line for each of the Labels' values
 	Bars      Kind = "bars"      // a bar for each row, named by Labels
@@ -63,7 +63,7 @@ func Choose(fields []batch.Field) *Spec {
 	values, labels, times := classify(fields, names)
 	end := names.at("window_end")
 	if spec := mined(fields, names, values); spec != nil {
-		spec.X = end
+		spec.X, spec.Labels = end, append(groupKeys(fields, names, labels, spec), spec.Labels...)
 		return spec
 	}
 	x := end
@@ -98,7 +98,7 @@ func classify(fields []batch.Field, names columns) (values []Value, labels, time
 	for i, f := range fields {
 		last := len(values) - 1
 		switch kind := f.Type.Kind; {
-		case slices.Contains([]string{"diff", "revision", "missing_sites", "window_start", "window_end"}, names[i]):
+		case isBookkeeping(names[i]):
 		case kind == batch.Timestamp || kind == batch.Date:
 			times = append(times, i)
 		case !kind.Numeric() || names[i] == "item":
@@ -116,6 +116,27 @@ func classify(fields []batch.Field, names columns) (values []Value, labels, time
 
 func isBound(name, word string, short ...string) bool {
 	return name == word || strings.HasPrefix(name, word+"_") || strings.HasSuffix(name, "_"+word) || slices.Contains(short, name)
+}
+
+// groupKeys returns the columns that tell apart the groups of a miner's result: the
+// other labels, and whole numbers that come before its own columns.
+func groupKeys(fields []batch.Field, names columns, labels []int, spec *Spec) (keys []int) {
+	own := slices.Clone(spec.Labels)
+	for _, v := range spec.Values {
+		own = append(own, v.Column)
+	}
+	for i, f := range fields {
+		code := f.Type.Kind == batch.Int && i < slices.Min(own) && !isBookkeeping(names[i])
+		if code || slices.Contains(labels, i) && !slices.Contains(own, i) {
+			keys = append(keys, i)
+		}
+	}
+	return keys
+}
+
+// isBookkeeping reports whether a column is about a row's refresh, and not about its data.
+func isBookkeeping(name string) bool {
+	return slices.Contains([]string{"diff", "revision", "missing_sites", "window_start", "window_end"}, name)
 }
 
 // mined recognises the results of the summaries and miners.
@@ -145,12 +166,7 @@ func mined(fields []batch.Field, names columns, values []Value) *Spec {
 		if names.at(name) < 0 || len(values) == 0 {
 			continue
 		}
-		s := &Spec{Kind: Bars, Values: []Value{values[0]}}
-		for i, f := range fields {
-			if names[i] == name || f.Type.Kind == batch.Text {
-				s.Labels = append(s.Labels, i)
-			}
-		}
+		s := &Spec{Kind: Bars, Labels: names.all(name), Values: []Value{values[0]}}
 		if count := names.at("count"); count >= 0 && fields[count].Type.Kind.Numeric() {
 			s.Values[0] = Value{count, names.at("lower"), names.at("upper")}
 		}

@@ -39,6 +39,8 @@ func TestChoose(t *testing.T) {
 		"t@ n lower_bound(n) upper_bound(n) m":   "&{lines 0 [] [{1 2 3} {4 -1 -1}]}",
 		"window_end@ item# count# lower# upper#": "&{bars 0 [1] [{2 3 4}]}",
 		"itemset$ count# support":                "&{itemsets -1 [0] [{1 -1 -1}]}",
+		"k$ low high count#":                     "&{histogram -1 [0 1 2] [{3 -1 -1}]}",
+		"window_end# port# item$ count#":         "&{bars 0 [1 2] [{3 -1 -1}]}",
 		"low high count#":                        "&{histogram -1 [0 1] [{2 -1 -1}]}",
 		"cluster# center$ count# radius":         "&{clusters -1 [0 1] [{2 -1 -1} {3 -1 -1}]}",
 		"antecedent$ consequent$ support confidence lift": "&{rules -1 [0 1] [{3 -1 -1} {4 -1 -1} {2 -1 -1}]}",
@@ -71,6 +73,8 @@ func TestText(t *testing.T) {
 	}{
 		{engine.Result{Fields: fieldsOf("k$ n")}, [][][]any{{{"a", 8.0}, {"\x1b", -2.0}, {nil, nil}}},
 			"n\na     ███████▏ 8\n\\x1b █ -2\nNULL   NULL\n"},
+		{engine.Result{Fields: fieldsOf("k$ low high count")}, [][][]any{{{"a", 1.0, 2.0, 4.0}}},
+			"count\na 1 to 2 ████████ 4\n"},
 		{engine.Result{Fields: fieldsOf("k$ n"), Redraw: true}, [][][]any{{{"old", 1.0}}, {{"a", 2.0}, {"b", 1.0}}},
 			"n\na ███████████████ 2\nb ███████▌ 1\n"},
 		{engine.Result{Fields: fieldsOf("diff# k$ n"), Mode: plan.Changes}, [][][]any{{{one, "a", 1.0}}, {{-one, "a", 1.0}, {one, "a", 2.0}}},

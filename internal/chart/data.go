@@ -124,7 +124,8 @@ func (d *Data) label(b *batch.Batch, i int) string {
 	case Clusters:
 		between = " at "
 	}
-	return format.Harmless(strings.Join(parts, between))
+	keys := max(len(parts)-2, 0)
+	return format.Harmless(strings.Join(append(parts[:keys], strings.Join(parts[keys:], between)), " "))
 }
 
 func (d *Data) text(v *batch.Vector, i int) string {

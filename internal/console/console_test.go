@@ -135,6 +135,7 @@ func charts(p *page) {
 		"SELECT window_end, count(*) AS n, 900 AS lower, 1100 AS upper" + flows + " [EVERY 1 SECOND]": `$("canvas") && all(".u-legend .bound").length === 2`,
 		"SELECT frequent_items(dst, top => 7, error => 0.01)" + flows:                                 `all(".bar").length === 7`,
 		"SELECT histogram(packets, buckets => 5)" + flows:                                             `all(".histogram i").length === 5`,
+		"SELECT 'g' AS k, histogram(packets, buckets => 2)" + flows + " GROUP BY k":                   `all(".name").length === 2 && text(".name").startsWith("g1 to ")`,
 		"SELECT kmeans(ROW(packets, bytes), k => 3)" + flows:                                          `all(".reach").length === 3`,
 		"SELECT frequent_itemsets(items, top => 4, min_size => 2, max_size => 2)" + baskets:           `all(".bars .chip").length === 8`,
 		"SELECT association_rules(items, support => 0.02, confidence => 0.5)" + baskets + " LIMIT 2":  `all(".arrow").length === 2`,

@@ -11,6 +11,12 @@ const maxBars = 40, maxBuckets = 400;
 /** @param {Cell} items */
 const chips = (items) => (Array.isArray(items) ? items : [items]).map((item) => h("span", { class: "chip" }, cell(item)));
 
+/** Parts a miner's two labels from the name of the row's group, if it has one. @param {number[]} labels */
+function paired(labels) {
+  const keys = labels.slice(0, -2), [a, b] = labels.slice(-2);
+  return { a, b, group: (/** @type {Row} */ row) => keys.length > 0 && h("span", {}, label(row, keys)) };
+}
+
 /** Returns a few round numbers between two. @param {number} from @param {number} to */
 function ticks(from, to) {
   const unit = 10 ** Math.floor(Math.log10((to - from) / 6));
@@ -71,15 +77,20 @@ function itemsets(rows, { labels, values: [value] }, columns) {
 }
 
 /** @type {Figure} */
-const rules = (rows, { labels: [left, right], values: [confidence, lift, support] }) =>
-  barList(rows, confidence,
-    (row) => [...chips(row[left]), h("span", { class: "arrow" }, "→"), ...chips(row[right])],
+function rules(rows, { labels, values: [confidence, lift, support] }) {
+  const { a: left, b: right, group } = paired(labels);
+  return barList(rows, confidence,
+    (row) => [group(row), ...chips(row[left]), h("span", { class: "arrow" }, "→"), ...chips(row[right])],
     (row) => [percent(valueOf(row, confidence)), h("small", {}, `lift ${valueOf(row, lift).toFixed(1)}`), h("small", {}, `support ${percent(valueOf(row, support))}`)]);
+}
 
 /** A bucket's area is its count, so that buckets of unequal width compare fairly. @type {Figure} */
-function histogram(rows, { labels: [low, high], values: [count] }) {
+function histogram(rows, { labels, values: [count] }) {
+  const { a: low, b: high, group } = paired(labels);
   const buckets = rows.slice(0, maxBuckets).map((row) => ({ from: finite(row[low]), to: finite(row[high]), n: valueOf(row, count), row }));
-  if (buckets.some((b) => b.from === null || b.to === null)) return bars(rows, { kind: "bars", x: -1, labels: [low, high], values: [count] }, []);
+  if (labels.length > 2 || buckets.length < 2 || buckets.some((b) => b.from === null || b.to === null)) {
+    return barList(rows, count, (row) => [group(row), h("span", {}, `${cell(row[low])} to ${cell(row[high])}`)], (row) => [figure(row, count)]);
+  }
   const least = Math.min(...buckets.map((b) => Number(b.from))), span = Math.max(...buckets.map((b) => Number(b.to))) - least || 1;
   const widths = buckets.map((b) => Math.max((Number(b.to) - Number(b.from)) / span, 0.004));
   const densest = Math.max(...buckets.map((b, i) => b.n / widths[i])) || 1;
@@ -94,7 +105,8 @@ function histogram(rows, { labels: [low, high], values: [count] }) {
 }
 
 /** Draws the first two coordinates of each center, to one scale, inside its radius. @type {Figure} */
-function clusters(rows, { labels: [id, center], values: [count, radius] }) {
+function clusters(rows, { labels, values: [count, radius] }) {
+  const { a: id, b: center, group } = paired(labels);
   const coordinates = (/** @type {Row} */ row) => Object.values(row[center] ?? []).map((x) => finite(x) ?? 0);
   const discs = rows.slice(0, maxBars).map((row) => ({ x: coordinates(row)[0] ?? 0, y: coordinates(row)[1] ?? 0, r: valueOf(row, radius), row }));
   const left = Math.min(...discs.map((d) => d.x - d.r)), right = Math.max(...discs.map((d) => d.x + d.r));
@@ -115,7 +127,7 @@ function clusters(rows, { labels: [id, center], values: [count, radius] }) {
         svg("circle", { class: "reach", cx: x(d.x), cy: y(d.y), r: d.r * scale }),
         svg("circle", { cx: x(d.x), cy: y(d.y), r: 3.5 })))),
     h("div", {}, ...barList(rows, count,
-      (row) => [h("i", { class: "swatch", "--tint": tint(row) }), h("span", {}, `${cell(row[id])} at (${coordinates(row).map(short).join(", ")})`)],
+      (row) => [h("i", { class: "swatch", "--tint": tint(row) }), group(row), h("span", {}, `${cell(row[id])} at (${coordinates(row).map(short).join(", ")})`)],
       (row) => [figure(row, count)])))];
 }
 
