@@ -260,3 +260,20 @@ func BenchmarkReadSnapshot(b *testing.B) {
 		must(io.ReadFull(f.Section(s, "s"), data))
 	}
 }
+
+func TestAFewUnchangedBytesKeepNoFile(t *testing.T) {
+	const size = 300 << 10
+	fs := store.Memory()
+	f := begin(t, fs)
+	var previous store.Snapshot
+	for round := range byte(2) {
+		w := f.NewSnapshot(previous)
+		must(w.Section("same").Write(noise(9, 100)))
+		must(w.Section("changed").Write(noise(round, size)))
+		previous = must(w.Finish())
+		check(t, f.Commit(nil, []store.Snapshot{previous}, nil))
+	}
+	if kept := folderBytes(fs); kept > size*11/10 {
+		t.Fatalf("%d bytes are kept for %d", kept, size)
+	}
+}
