@@ -73,7 +73,8 @@ func countRows(path string, opts Options) (rows int, fields string, err error) {
 		}
 		for r := scan.Reader(); err == nil; {
 			if err = r.Claim(); err == nil {
-				n, settled := r.Decode().Len, Settled{}
+				var settled Settled
+				n := r.Decode().Len
 				if settled, err = r.Settle(); settled.Redone != nil {
 					n = settled.Redone.Len
 				}

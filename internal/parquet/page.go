@@ -210,7 +210,7 @@ func (p *pages) decode(encoding meta.Encoding, at, n int) (err error) {
 	switch physical := e.Type.V; {
 	case encoding == meta.Plain:
 		p.plain(at, n)
-	case encoding == meta.PlainDictionary, encoding == meta.RLEDictionary:
+	case encoding == meta.PlainDictionary, encoding == meta.RLEDictionary: //nolint:staticcheck // older files have it
 		indexes, d := appendHybrid(p.indexes, page[1:], n, int(page[0])), &p.dictionary
 		p.ints, p.floats, p.spans = lookUp(p.ints, d.ints, indexes), lookUp(p.floats, d.floats, indexes), lookUp(p.spans, d.spans, indexes)
 		p.indexes = indexes[:0]
