@@ -9,7 +9,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/parquet-go/parquet-go/encoding/thrift"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -61,14 +60,6 @@ func Open(r io.ReaderAt, size int64, zone *time.Location) (_ *File, err error) {
 		return nil, err
 	}
 	return f, nil
-}
-
-func unmarshal(data []byte, v any) (n int, err error) {
-	r := new(thrift.CompactProtocol).NewReaderFromBytes(data)
-	if err := thrift.NewDecoder(r).Decode(v); err != nil {
-		return 0, damaged(err)
-	}
-	return r.BytesRead(), nil
 }
 
 func damaged(cause any) error { return fmt.Errorf("the Parquet data is damaged: %v", cause) }

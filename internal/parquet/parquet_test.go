@@ -101,6 +101,14 @@ func TestDamageIsAnError(t *testing.T) {
 	}
 }
 
+func TestVastAndDeepFootersAreRefused(t *testing.T) {
+	for _, footer := range []string{"\x49\xfc\xff\xff\xff\xff\x07", strings.Repeat("\xfc", 1000)} {
+		if _, err := unmarshal([]byte(footer), &new(File).footer); err == nil || !strings.Contains(err.Error(), errMetadata.Error()) {
+			t.Errorf("%.10q: got %v", footer, err)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	types, rows := someRows(1, 5)
 	f.Add(write(f, types, rows))
