@@ -75,7 +75,7 @@ func (h host) Declare(ctx context.Context, d *engine.Declaration) error {
 		}
 		return h.sites.Declare(ctx, d.Name.Name, sql.Format(d.Create), d.Global, d.OrReplace)
 	case plan.IsShared(d.Create) && d.Fields != nil && (old == nil || d.OrReplace):
-		if err := h.sites.Admit(ctx, engine.Outline{Name: d.Name.Name, Fields: d.Fields}); err != nil {
+		if err := h.sites.Admit(ctx, d.Outline()); err != nil {
 			return err
 		}
 	}

@@ -57,6 +57,7 @@ type Outline struct {
 	SQL          string
 	Fields       []batch.Field    `json:",omitempty"` // unless it is a view
 	Time, Weight string           `json:",omitempty"` // as in connect.Info
+	TimeOption   string           `json:",omitempty"` // of a stream, as it was written
 	Inputs       []plan.CubeInput `json:",omitempty"` // of a cube
 	// Whole is the declaration of a cube with its FROM, for a query that follows its rows.
 	Whole string `json:",omitempty"`
@@ -79,13 +80,22 @@ func OutlineOf(o *plan.Object) Outline {
 	if o.Kind != sql.StreamObject {
 		c.Kind, options = sql.TableObject, nil
 	}
+	var timed string
 	for _, option := range options {
 		if slices.Contains([]string{"time", "lateness", "diff", "sampled_at", "shared"}, option.Name.Name) {
 			c.Options = append(c.Options, option)
 		}
+		if option.Name.Name == "time" {
+			timed = "time => " + sql.Format(option.Value)
+		}
 	}
 	info := o.Source.Info()
-	return Outline{Name: o.Name.Name, SQL: sql.Format(c), Fields: info.Fields, Time: info.Time, Weight: info.Weight}
+	return Outline{Name: o.Name.Name, SQL: sql.Format(c), Fields: info.Fields, Time: info.Time, Weight: info.Weight, TimeOption: timed}
+}
+
+// Outline returns that of the stream that is declared.
+func (d *Declaration) Outline() Outline {
+	return OutlineOf(&plan.Object{Create: d.Create, Source: &standIn{outline: Outline{Fields: d.Fields}}})
 }
 
 // cubeOutline leaves out what the cube is made of, which may differ between sites.
@@ -155,7 +165,7 @@ func (s *Session) sites() *plan.Sites {
 	if x == nil {
 		return nil
 	}
-	return &plan.Sites{Name: x.Site(), Extent: x.Extent, Shared: func(name string) *plan.Object {
+	return &plan.Sites{Name: x.Site(), RawRows: s.settings.rawRows, Extent: x.Extent, Shared: func(name string) *plan.Object {
 		if outline := x.Shared(name); outline != nil {
 			if o, err := outline.object(); err == nil {
 				return o
@@ -299,7 +309,7 @@ func (g *Global) open(config Config, site string) (*Session, *query, error) {
 		return nil, nil, err
 	}
 	q := s.newQuery(syntax, s.catalog.objects)
-	q.settings.Sites, q.settings.Env.Now = &plan.Sites{Name: site, Endless: g.Endless}, g.Now
+	q.settings.Sites, q.settings.Env.Now = &plan.Sites{Name: site, Endless: g.Endless, RawRows: s.settings.rawRows}, g.Now
 	q.settings.Sites.Extent = func(string) (plan.Extent, error) { return *cmp.Or(g.Extent, new(plan.Extent)), nil }
 	for _, name := range g.Names {
 		q.names = append(q.names, &sql.Column{Name: sql.Ident{Name: name}})
@@ -386,6 +396,10 @@ func (g *Global) ReadCube(ctx context.Context, config Config, site string, own [
 func (o Outline) Fits(site string, theirs Outline) error {
 	if !strings.EqualFold(o.Columns(), theirs.Columns()) {
 		return fmt.Errorf("%s has the columns %s at site %s, which differ from %s; they must be the same at every site", o.Name, theirs.Columns(), site, o.Columns())
+	}
+	if bare := strings.NewReplacer("'", "", `"`, "").Replace; !strings.EqualFold(bare(o.TimeOption), bare(theirs.TimeOption)) {
+		const none = "no option time"
+		return fmt.Errorf("%s has %s at site %s, and %s at another; it must be the same at every site", o.Name, cmp.Or(theirs.TimeOption, none), site, cmp.Or(o.TimeOption, none))
 	}
 	if len(o.Inputs)+len(theirs.Inputs) > 0 && !strings.EqualFold(o.SQL, theirs.SQL) {
 		return fmt.Errorf("the cube %s has other options, dimensions or aggregates at site %s; they must be the same at every site", o.Name, site)

@@ -19,11 +19,12 @@ type settings struct {
 	lateness     int64
 	reviseMemory int64
 	siteTimeout  int64
+	rawRows      int
 	overload     overload
 }
 
 func defaultSettings() settings {
-	return settings{zone: time.UTC, lateness: 2 * batch.Second, reviseMemory: 64 << 20, siteTimeout: 10 * batch.Second, overload: overload{priority: 1}}
+	return settings{zone: time.UTC, lateness: 2 * batch.Second, reviseMemory: 64 << 20, siteTimeout: 10 * batch.Second, rawRows: 100, overload: overload{priority: 1}}
 }
 
 // list returns the name, the value and the meaning of each setting.
@@ -36,6 +37,7 @@ func (s settings) list() [][]any {
 		{"lateness", length(s.lateness), "how long a window on a live source waits for late rows"},
 		{"revise_memory", op.Size(s.reviseMemory), "how much of its closed panes a query keeps for revisions"},
 		{"site_timeout", length(s.siteTimeout), "how long a global refresh waits for a site"},
+		{"max_raw_rows", strconv.Itoa(s.rawRows), "how many of a site's rows may travel as a sample or as groups of one"},
 	}, s.overload.list(length)...)
 }
 
@@ -51,6 +53,10 @@ func (s *Session) Set(name, value string) (err error) {
 		next.lateness, err = parseDuration(value)
 	case "site_timeout":
 		next.siteTimeout, err = parseDuration(value)
+	case "max_raw_rows":
+		if next.rawRows, err = strconv.Atoi(value); err != nil || next.rawRows < 1 {
+			err = fmt.Errorf("%q is not a number of rows; use a whole number from 1", value)
+		}
 	case "revise_memory":
 		next.reviseMemory, err = ParseSize(value)
 	default:

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -23,6 +24,8 @@ type Sites struct {
 	Endless bool
 	// Local asks for the part of the query that each site runs, in place of the whole.
 	Local bool
+	// RawRows is the setting max_raw_rows. It does not bear on the local part.
+	RawRows int
 }
 
 // Global is a query cut in two at the aggregation of a shared stream. Each site runs
@@ -46,6 +49,7 @@ type Global struct {
 	// Whole says that a revision of any refresh can be shown, and not only of the latest.
 	Whole bool
 
+	rawRows int
 	at      *sql.Table
 	scan    *Scan
 	domain  *Domain
@@ -149,7 +153,7 @@ func (b *binder) globalTable(t *sql.Table) (r *relation, err error) {
 	if g.Shared, err = b.sharedObject(t); err != nil {
 		return nil, err
 	}
-	g.Endless, g.Shape.Schedule.From = b.Sites.Endless, window.Dawn
+	g.Endless, g.rawRows, g.Shape.Schedule.From = b.Sites.Endless, b.Sites.RawRows, window.Dawn
 	name := cmp.Or(t.Alias.Name, t.Name.Name)
 	if g.Shared.Kind == sql.CubeObject {
 		r, err = b.globalCube(t, g, name)
@@ -209,6 +213,16 @@ func (g *Global) shipsRows() *sql.Error {
 	return sql.Errorf(g.at, "this query would send the rows of %s to another site, and only summaries may travel", g.at.Name.Name)
 }
 
+// CheckGroups reports why a site may not send so many groups for so many rows of a window. No
+// plan can tell that a key is unique, so this is known only from the rows.
+func (g *Global) CheckGroups(site string, groups, rows int64) error {
+	if g.Shared.Cube != nil || groups <= int64(g.rawRows) || 10*groups <= 9*rows {
+		return nil
+	}
+	return fmt.Errorf("site %s has %d groups for %d rows of %s, so the rows themselves would travel; group them by something coarser, "+
+		"or allow it with SET max_raw_rows", site, groups, rows, g.Shared.Name.Name)
+}
+
 // split cuts a block at its aggregation, whose rows are those of in and are not
 // repeated for the grouping sets. keys has the column of each of the block's keys, or nil.
 // It returns the node that the aggregation reads instead.
@@ -238,6 +252,9 @@ func (c context) split(top *Aggregate, in *Node, keys []Col) (*Node, error) {
 		crossing, err := agg.Cross(s.function, s.call, s.Aggregate)
 		if err != nil {
 			return in, sql.Errorf(s.at, "%v", err).Hintf("use a summary, such as approx_count_distinct, approx_quantile, frequent_items or histogram")
+		}
+		if size, _ := s.call.PositiveInt("size", 0); s.function.Name == "sample" && size > g.rawRows && !c.Sites.Local { // it has been checked
+			return in, g.shipsRows().Hintf("draw a sample of at most %d, or allow more with SET max_raw_rows", g.rawRows)
 		}
 		own, state := *s, c.column(s.Text, batch.Bytes.Type())
 		local.Calls, g.Calls, gather.Cols = append(local.Calls, &own), append(g.Calls, GlobalCall{Crossing: crossing}), append(gather.Cols, state)

@@ -13,13 +13,21 @@ import (
 // Its Version is its ID, or the highest version of the blocks that were merged to make it.
 type block struct {
 	pane
-	ID int64
+	ID    int64
+	Count int64 // of the rows that it stands for
 	// Its bytes are in a parcel on the shelf, from At: first the summary's and then the rows'.
 	Parcel            int64
 	At, Summary, Rows int
 }
 
 func (b *block) size() int { return b.Summary + b.Rows }
+
+func countRows(blocks []*block) (n int64) {
+	for _, b := range blocks {
+		n += b.Count
+	}
+	return n
+}
 
 func parcelName(id int64) string { return strconv.FormatInt(id, 36) }
 

@@ -279,7 +279,7 @@ func TestLargeAnswersAndResultsAreCutIntoMessages(t *testing.T) {
 	t.Parallel()
 	sites := startAll(t, "a", "b")
 	sites[1].run("CREATE STREAM s (k TEXT) WITH (shared => true); INSERT INTO s SELECT md5(range::TEXT) FROM range(80000)")
-	sites[0].run("CREATE MATERIALIZED VIEW v AS SELECT k, count(*) AS n FROM GLOBAL s GROUP BY k")
+	sites[0].run("SET max_raw_rows = 80000; CREATE MATERIALIZED VIEW v AS SELECT k, count(*) AS n FROM GLOBAL s GROUP BY k")
 	sites[1].await("SELECT count(DISTINCT k), sum(n) FROM v", "80000,80000")
 	sites[1].await("SELECT max(bytes_between) > 2 << 20 FROM riffle_refreshes", "true")
 }
@@ -303,6 +303,7 @@ func TestRefusals(t *testing.T) {
 
 	a.run(sales + "; CREATE STREAM private (n BIGINT); CREATE TABLE t (n BIGINT)")
 	b.refuse("CREATE STREAM sales (ts TIMESTAMP, n TEXT) WITH (shared => true)", "sales has the columns (ts TIMESTAMP, n BIGINT) at site a")
+	b.refuse("CREATE STREAM sales (ts TIMESTAMP, n BIGINT) WITH (shared => true, time => 'ts')", "sales has no option time at site a, and time => 'ts'")
 	b.run(sales)
 	for query, want := range map[string]string{
 		"SELECT * FROM GLOBAL sales":                                                         "would send the rows of sales",
@@ -314,6 +315,8 @@ func TestRefusals(t *testing.T) {
 		"SELECT count(*) FROM t WHERE n IN (SELECT n FROM GLOBAL sales)":                     "would send the rows of sales",
 		"SELECT count(*) FROM GLOBAL sales [EVERY 1 HOUR] WHERE ts > window_start":           "no use of window_start",
 		"SELECT count(*) FROM GLOBAL sales JOIN private USING (n)":                           "only filter, compute, unnest and join tables",
+		"SELECT sample(n, size => 101) FROM GLOBAL sales":                                    "would send the rows of sales",
+		"SET max_raw_rows = 0":                                                               "not a number of rows",
 		"SELECT median(n) FROM GLOBAL sales":                                                 "median keeps the values of its rows",
 		"SELECT count(DISTINCT n) FROM GLOBAL sales":                                         "count keeps the values of its rows",
 		"SELECT count(*) FROM GLOBAL sales [LAST 10 ROWS EVERY 5 ROWS]":                      "cannot count ROWS",
@@ -333,6 +336,35 @@ func TestRefusals(t *testing.T) {
 	b.Name = "c"
 	_, err = tryStart(t, b.files, b.Options)
 	wantError(t, err, "this data folder is that of site b")
+}
+
+func TestGroupsOfOneRowStayAtTheirSite(t *testing.T) {
+	t.Parallel()
+	sites := startAll(t, "a", "b")
+	a, b := sites[0], sites[1]
+	const (
+		rows    = "INSERT INTO sales SELECT '2026-03-01', range FROM range(%d)"
+		unique  = "SELECT count(*) FROM (SELECT n, count(*) FROM GLOBAL sales GROUP BY n)"
+		refusal = "site b has 101 groups for 102 rows of sales"
+	)
+	b.run(sales+";"+rows, 100)
+	a.expect(unique, "100")
+	b.sell(0, 0)
+	b.sell(0, 100)
+	a.refuse(unique, refusal)
+	a.refuse("SELECT n, frequent_itemsets([n], support => 0.5) FROM GLOBAL sales [EVERY 1 HOUR] GROUP BY n", refusal)
+	a.refuse("SELECT row_number + 0, max(n) FROM GLOBAL sales GROUP BY 1", "site b has 102 groups")
+	a.expect("SET max_raw_rows = 101;"+unique, "101")
+	a.expect("SET max_raw_rows = 200; SELECT len(sample(n, size => 200)) FROM GLOBAL sales", "102")
+
+	a.run("CREATE MATERIALIZED VIEW v AS " + unique)
+	eventually(t, "true", func() string {
+		_, err := a.try("FROM v")
+		return fmt.Sprint(err != nil && strings.Contains(err.Error(), refusal))
+	})
+	b.close()
+	b.again().run(rows, 50)
+	a.await("FROM v", "101")
 }
 
 func TestASiteIsKeptToItsOwnSubjects(t *testing.T) {
@@ -356,7 +388,7 @@ func TestASiteIsKeptToItsOwnSubjects(t *testing.T) {
 			}
 			select {
 			case err = <-refused:
-			case <-time.After(20 * time.Second):
+			case <-time.After(patience):
 			}
 			if !errors.Is(err, nats.ErrPermissionViolation) {
 				t.Errorf("%s at %s: %v", use, url, err)

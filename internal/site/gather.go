@@ -2,6 +2,7 @@ package site
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -52,15 +53,22 @@ func (g *gathering) round(ctx context.Context, ask string, bodies [][]byte) ([][
 		return err
 	})
 	r.Rounds, g.waited = r.Rounds+1, g.waited+time.Since(start)
+	var refusal error
 	for i, m := range g.asked {
 		if errs[i] != nil {
 			return nil, &lostError{m, errs[i]}
 		}
-		if ask == askSummary && replies[i].Version != 0 {
+		if ask != askSummary {
+			continue
+		}
+		if replies[i].Version != 0 {
 			r.Versions[m.name] = replies[i].Version
 		}
+		if replies[i].Refusal != "" {
+			refusal = errors.New(replies[i].Refusal)
+		}
 	}
-	return got, nil
+	return got, refusal
 }
 
 // gather returns the rows of the query's Gather.

@@ -222,10 +222,10 @@ type draft struct {
 	summary, data []byte // data is the rows, encoded
 }
 
-func (in *intake) newBlock(p pane) *block {
+func (in *intake) newBlock(p pane, count int64) *block {
 	in.next.Last = max(in.next.Last+1, time.Now().UnixMicro())
 	p.Version = cmp.Or(p.Version, in.next.Last)
-	return &block{pane: p, ID: in.next.Last}
+	return &block{pane: p, ID: in.next.Last, Count: count}
 }
 
 // seal makes blocks of the open rows, and stores them and then the stock.
@@ -233,7 +233,7 @@ func (in *intake) seal() error {
 	var drafts []*draft
 	for _, key := range slices.SortedFunc(maps.Keys(in.open), comparePanes) {
 		for _, rows := range in.open[key] {
-			drafts = append(drafts, &draft{block: in.newBlock(key), rows: rows})
+			drafts = append(drafts, &draft{block: in.newBlock(key, int64(rows.Len)), rows: rows})
 		}
 	}
 	in.meter.add(cost{Rows: int64(in.rows)})
@@ -302,7 +302,7 @@ func (in *intake) farm(drafts []*draft) error {
 	raw := make([]*draft, len(drafts))
 	blocks := make([]*block, len(drafts))
 	for i, d := range drafts {
-		blocks[i] = in.newBlock(d.pane)
+		blocks[i] = in.newBlock(d.pane, d.Count)
 		raw[i] = &draft{block: blocks[i], data: encodeRows(d.rows)}
 	}
 	if err := in.store(raw); err != nil {
@@ -353,7 +353,7 @@ func (in *intake) tidy(blocks []*block) (kept []*block, merged []*draft, err err
 		if err != nil {
 			return nil, nil, err
 		}
-		merged = append(merged, &draft{block: in.newBlock(p), summary: encodeRows(whole)})
+		merged = append(merged, &draft{block: in.newBlock(p, countRows(same)), summary: encodeRows(whole)})
 	}
 	return kept, merged, nil
 }

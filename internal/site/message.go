@@ -39,6 +39,7 @@ type request struct {
 // A reply is the head of the answer to a call.
 type reply struct {
 	Error   string       `json:",omitempty"`
+	Refusal string       `json:",omitempty"` // why a summary is withheld; unlike an Error, it fails the refresh
 	Hello   *hello       `json:",omitempty"`
 	Status  *status      `json:",omitempty"` // nil if the query is not known
 	Extent  *plan.Extent `json:",omitempty"`

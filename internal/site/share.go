@@ -59,7 +59,9 @@ type stockHead struct {
 	Define *engine.Global
 }
 
-func (b *block) numbers() []*int64 { return []*int64{&b.Enter, &b.Leave, &b.Version, &b.ID, &b.Parcel} }
+func (b *block) numbers() []*int64 {
+	return []*int64{&b.Enter, &b.Leave, &b.Version, &b.ID, &b.Count, &b.Parcel}
+}
 
 func encodeBlocks(blocks []*block) []byte {
 	var e batch.Encoder
@@ -227,16 +229,21 @@ func (p *share) settle(ctx context.Context, end int64) {
 	}
 }
 
-// summaryFor returns what may travel of the summary of a window, and its version.
-func (p *share) summaryFor(ctx context.Context, end int64) ([]byte, int64, error) {
+// summaryFor returns what may travel of the summary of a window, and sets the reply's Version and Refusal.
+func (p *share) summaryFor(ctx context.Context, end int64, got *reply) ([]byte, error) {
 	p.settle(ctx, end)
 	blocks, version, err := p.window(end, window.Never)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	whole, name, err := p.merged(ctx, blocks)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
+	}
+	got.Version = version
+	if refusal := p.CheckGroups(p.site.Name, int64(whole.Len), countRows(blocks)); refusal != nil {
+		got.Refusal = refusal.Error()
+		return nil, nil
 	}
 	sent := &batch.Batch{Len: whole.Len, Cols: slices.Clone(whole.Cols)}
 	if p.rounds >= 0 {
@@ -245,7 +252,7 @@ func (p *share) summaryFor(ctx context.Context, end int64) ([]byte, int64, error
 		p.asked = askedWindow{end, version, int64(name), whole}
 		p.mu.Unlock()
 	}
-	return encodeRows(sent), version, nil
+	return encodeRows(sent), nil
 }
 
 // An askedWindow is the latest summary that was sent. Blocks may be merged before its rounds are over.

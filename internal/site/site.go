@@ -268,7 +268,7 @@ func (s *Site) answer(ctx context.Context, _ string, r *request, body []byte) (_
 	case p == nil:
 		err = errOvertaken
 	case r.Ask == askSummary:
-		out, got.Version, err = p.summaryFor(ctx, r.End)
+		out, err = p.summaryFor(ctx, r.End, got)
 	default:
 		out, err = p.answerSheet(body, func(one sheet) ([]*mine.Answer, error) { return p.round(ctx, r.End, r.Version, one) })
 	}
