@@ -536,6 +536,7 @@ func Forget(ctx context.Context, name, join string, access Access) error {
 	}
 	if after != 0 { // even if its entry cannot be read
 		_, err = h.write(ctx, siteSubject+name, after, h.pack(siteEntry{}, nil))
+		h.tell(name, "", 0) // Close sends it
 	}
 	return err
 }
