@@ -234,6 +234,7 @@ func (e *estimator) refine(b *batch.Batch) (err error) {
 			if i < len(e.others) && !e.Clusters && !e.Parts[part].Repeated {
 				others = e.others[i].Without(x.Value)
 			}
+			r.Linear = e.Parts[part].Linear
 			if refined := history.Refine(x, r, e.Enhance, others); err == nil && refined != x {
 				err = e.show(part, row, at, unit, x, refined)
 			}

@@ -147,7 +147,8 @@ func (c context) scale(s *Summary, weighted *agg.Aggregate, e *Estimate, repeate
 		if to := c.estimated[col]; to != nil {
 			s.Results[i] = c.column(col.Name, agg.Reading(to.Type.Fields[0].Type))
 			total := slices.Contains([]string{"count", "count_if", "sum"}, s.function.Name) || s.Expands() && col.Name == "count"
-			e.Parts = append(e.Parts, Part{From: s.Results[i], To: to, Scaled: true, Total: total, Repeated: repeated})
+			linear := s.function.Name == "sum" || s.function.Name == "avg"
+			e.Parts = append(e.Parts, Part{From: s.Results[i], To: to, Scaled: true, Total: total, Repeated: repeated, Linear: linear})
 		} else if s.function.Name != "kmeans" && i < slices.IndexFunc(s.Results, func(r Col) bool { return r.Name == "count" }) {
 			e.Keys = append(e.Keys, col)
 		}

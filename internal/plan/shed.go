@@ -141,6 +141,8 @@ type Part struct {
 	Total bool
 	// Repeated says that it stands beside each of the rows that another call gives.
 	Repeated bool
+	// Linear says that it is a sum or a mean.
+	Linear bool `print:"-"`
 }
 
 // String implements Op.

@@ -20,6 +20,8 @@ type Refresh struct {
 	// Unit is the variance of the window's mean, for rows of variance 1. Variances
 	// are remembered in this unit, so that they outlast a change of rate.
 	Unit float64
+	// Linear says that the answer is a sum or a mean, which one row can move any distance.
+	Linear bool
 }
 
 // History is what the earlier refreshes showed of one number. Overlapping windows
@@ -30,6 +32,8 @@ type History struct {
 	end      int64   // of the latest
 	variance float64 // their recent sampling variance, in Units
 	lasting  float64 // the same over a long time, in which rare and large values have shown
+	// above and below are the most that their intervals leant each way, fading, in roots of Units.
+	above, below float64
 
 	waiting    float64 // an answer that has not been learnt from
 	waitingEnd int64
@@ -44,9 +48,9 @@ type History struct {
 }
 
 // Refine widens the interval of an answer to what recent windows showed of its
-// variance, which one window of long-tailed data mostly understates, and sharpens its
-// value. others, for Paper, is the other groups of the same refresh. A window that has
-// been seen before teaches nothing more.
+// variance and its tails, which one window of long-tailed data mostly understates, and
+// sharpens its value. others, for Paper, is the other groups of the same refresh.
+// A window that has been seen before teaches nothing more.
 func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estimate {
 	if math.IsNaN(e.Value-e.Value+e.Variance-e.Variance) || !(r.Unit > 0) {
 		return e
@@ -54,8 +58,9 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 	if h.answers == 0 || r.End > h.end {
 		h.observe(e, r, how)
 	}
-	reach := z95 * math.Sqrt(max(h.variance, 1.4*h.lasting)*r.Unit) // long tails are understated even then
-	e.Lower, e.Upper = min(e.Lower, e.Value-reach), max(e.Upper, e.Value+reach)
+	reach := z95 * math.Sqrt(max(h.variance, h.lasting)*r.Unit)
+	down, up := reach+h.below*math.Sqrt(r.Unit), reach+h.above*math.Sqrt(r.Unit)
+	e.Lower, e.Upper = min(e.Lower, e.Value-down), max(e.Upper, e.Value+up)
 	known := h.learnt > 0 && r.Start >= h.learntEnd
 	switch {
 	case how == Guarded && known:
@@ -84,7 +89,10 @@ func (h *History) observe(e Estimate, r Refresh, how Enhance) {
 	first := h.answers == 0
 	h.answers, h.end = h.answers+fresh, r.End
 	h.variance += fresh * max(1.0/4, 1/h.answers) * (e.Variance/r.Unit - h.variance)
-	h.lasting += fresh * max(1.0/64, 1/h.answers) * (e.Variance/r.Unit - h.lasting)
+	h.lasting += fresh * max(1.0/memory, 1/h.answers) * (e.Variance/r.Unit - h.lasting)
+	if r.Linear {
+		h.observeTails(e, r, 1-fresh/memory)
+	}
 	if how == Off {
 		return
 	}
@@ -109,6 +117,24 @@ func (h *History) observe(e Estimate, r Refresh, how Enhance) {
 	}
 	if h.prior.answers >= leastAnswers && !h.prior.fits(e) {
 		h.prior = Prior{}
+	}
+}
+
+// memory is how many windows it takes for what one showed of rare values to fade.
+const memory = 64
+
+// observeTails keeps the room that an interval left for one more row like its sample's
+// most extreme. Most samples of a long tail hold none of its great rows, and so err to
+// one side while they look precise; an average of their variances forgets the few that do.
+func (h *History) observeTails(e Estimate, r Refresh, fade float64) {
+	h.above, h.below = fade*h.above, fade*h.below
+	lean := (e.Upper - e.Value) - (e.Value - e.Lower)
+	// One row that holds all the variance makes it lean by nearly two deviations.
+	size := min(math.Abs(lean), 2*math.Sqrt(e.Variance)) / math.Sqrt(r.Unit)
+	if lean > 0 {
+		h.above = max(h.above, size)
+	} else if lean < 0 {
+		h.below = max(h.below, size)
 	}
 }
 

@@ -120,6 +120,22 @@ func TestPaperTakesThePosteriorUntilAChange(t *testing.T) {
 	}
 }
 
+func TestALongTailWidensItsOwnSideUntilItFades(t *testing.T) {
+	for _, side := range []float64{1, -1} {
+		var h shed.History
+		lean := func(k int64, e shed.Estimate) float64 {
+			e = h.Refine(e, shed.Refresh{Start: k, End: k + 1, Unit: 0.01, Linear: true}, shed.Off, shed.Prior{})
+			return side * (e.Upper + e.Lower)
+		}
+		lean(0, shed.Estimate{Lower: -30 + 10*side, Upper: 30 + 10*side, Variance: 100})
+		for k := int64(1); k < 500; k++ {
+			if got := lean(k, shed.Estimate{Lower: -2, Upper: 2, Variance: 1}); k < 30 && got < 10 || k > 400 && math.Abs(got) > 0.1 {
+				t.Fatalf("%d windows after a great row on side %v, the interval leans by %v", k, side, got)
+			}
+		}
+	}
+}
+
 func TestAllottedRatesBeatAnyOthersOfTheSameCost(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
