@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
@@ -134,7 +135,7 @@ func (c context) sampleRateCall(call *sql.Call) (*expr.Expr, error) {
 	if c.clause != "" || c.steps == nil {
 		return nil, sql.Errorf(call, "sample_rate describes a result, so it stands where an aggregate may")
 	}
-	if c.outer != nil || c.from.node == nil || !anyScan(c.from.node, func(s *Scan) bool { return c.sampled[s] != nil }) {
+	if c.outer != nil || c.global != nil || c.from.node == nil || !anyScan(c.from.node, func(s *Scan) bool { return c.sampled[s] != nil }) {
 		return expr.Const(batch.Float.Type(), 1.0), nil
 	}
 	rate := c.column("sample_rate()", batch.Float.Type())
@@ -153,15 +154,7 @@ type marks struct {
 // markSampled settles the sampling that no aggregate has taken in hand. It returns the
 // query with the columns that keep a sampled result from passing for an exact one.
 func (b *binder) markSampled(root *Node, items []item) (*Node, []item, error) {
-	if len(b.sampled) == 0 {
-		return root, items, nil
-	}
-	if b.global != nil {
-		for scan, how := range b.sampled {
-			if how.forced() {
-				b.notice("a global query does not scale its answers, so each row of %s counts once, though it stands for more", scan.Name)
-			}
-		}
+	if len(b.sampled) == 0 || b.global != nil {
 		return root, items, nil
 	}
 	var m marks
@@ -180,6 +173,38 @@ func (b *binder) markSampled(root *Node, items []item) (*Node, []item, error) {
 		root = newNode(g, root)
 	}
 	return root, marked, nil
+}
+
+// unsampled sees to it that no row of a cube or a global query is shed, and that their
+// numbers do not pass for those of the whole, since their states have no weights. Rows
+// that come with a weight are taken only by a query that names it.
+func (b *binder) unsampled(what string, q *sql.Query, at sql.Node, trees ...*Node) (err error) {
+	for _, tree := range trees {
+		tree.Walk(func(n *Node) {
+			scan, _ := n.Op.(*Scan)
+			switch how := b.sampled[scan]; {
+			case how == nil:
+			case how.scale > 1 || how.rate < 1 && b.global == nil:
+				err = sql.Errorf(at, "%s counts each row once, so it cannot read a source with sample or sampled_at", what).
+					Hintf("leave the option out, and scale the results yourself")
+			case how.given != nil && !names(q, how.given.Name):
+				err = sql.Errorf(at, "%s counts each row once, but a row of %s may stand for many", what, scan.Name).
+					Hintf("scale by its column %s yourself, as in sum(x * %[1]s), and sum(%[1]s) for a count", how.given.Name)
+			case how.rate < 1:
+				b.notice("no row of %s is shed, since %s cannot be scaled", scan.Name, what)
+			}
+			delete(b.sampled, scan)
+		})
+	}
+	return err
+}
+
+// names reports whether a query has the name of a column anywhere.
+func names(q *sql.Query, column string) (found bool) {
+	sql.Visit(q, func(name *sql.Name) {
+		found = found || strings.EqualFold(name.Parts[len(name.Parts)-1].Name, column)
+	})
+	return found
 }
 
 // consumers is what reads the rows of a node, up to the result.

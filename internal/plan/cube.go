@@ -333,7 +333,7 @@ func (b *binder) cubeFeed(c *sql.Create) (*cubeFeed, error) {
 	if from.node, err = (context{binder: b, from: from}).where(from.node, s.Where); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(checkFeed(s, from.node, b.objects[objects:]), b.unsampled(c, s, from.node)); err != nil {
+	if err := cmp.Or(checkFeed(s, from.node, b.objects[objects:]), b.unsampled("a cube", c.Query, s.From, from.node)); err != nil {
 		return nil, err
 	}
 	time, err := b.cubeTime(c, timeOption, from)
@@ -363,24 +363,6 @@ func (b *binder) cubeFeed(c *sql.Create) (*cubeFeed, error) {
 		f.arrival = nil
 	}
 	return f, nil
-}
-
-// unsampled sees to it that no row of a cube is shed or scaled, since stored states have no weights.
-func (b *binder) unsampled(c *sql.Create, s *sql.Select, rows *Node) (err error) {
-	rows.Walk(func(n *Node) {
-		scan, _ := n.Op.(*Scan)
-		switch how := b.sampled[scan]; {
-		case how == nil:
-		case how.rate < 1 || how.scale > 1:
-			err = sql.Errorf(s.From, "a cube counts each row once, so it cannot read a source with sample or sampled_at").
-				Hintf("leave the option out, and scale in the query that reads the cube")
-		case how.given != nil:
-			b.notice("the cube %s counts each record of %s once; to allow for the exporter's sampling, multiply by %s, as in sum(x * %[3]s)",
-				c.Name.Name, scan.Name, how.given.Name)
-		}
-		delete(b.sampled, scan)
-	})
-	return err
 }
 
 // checkFeed refuses rows that could be taken back.

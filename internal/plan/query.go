@@ -128,6 +128,9 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 		if e, err = b.finishGlobal(q, r.node); err != nil {
 			return nil, err
 		}
+		if err := b.unsampled("a global query", q, b.global.at, b.global.Local, r.node); err != nil {
+			return nil, err
+		}
 		if d = b.global.domain; b.Sites.Local {
 			return b.localQuery(), nil
 		}
