@@ -94,7 +94,7 @@ func (f *Flow) Save(open func(section string) io.Writer) (err error) {
 	for _, b := range f.job.bundles {
 		b.Flush()
 	}
-	all := append(f.sections(), f.endings()...)
+	all := slices.Concat(f.sections(), f.endings(), f.job.governor.sections())
 	slices.SortStableFunc(all, func(a, b *section) int { return strings.Compare(a.name, b.name) })
 	for _, s := range slices.CompactFunc(all, func(a, b *section) bool { return a.name == b.name }) {
 		if err := s.persist(batch.Saving(open(stateVersion + s.name))); err != nil {
@@ -120,6 +120,9 @@ func (f *Flow) Load(open func(section string) io.Reader) (err error) {
 		}
 	}
 	if err := f.load(f.sections(), open); err != nil {
+		return err
+	}
+	if err := f.loadLevel(open); err != nil {
 		return err
 	}
 	return f.job.checkMemory()

@@ -189,12 +189,17 @@ type shedFlow struct {
 
 func newShedFlow(t *testing.T, s *readings, view string) *shedFlow {
 	t.Helper()
+	return newShedFlowIn(t, engine.Config{}, s, view)
+}
+
+func newShedFlowIn(t *testing.T, config engine.Config, s *readings, view string) *shedFlow {
+	t.Helper()
 	statements, err := sql.Parse("CREATE STREAM s (k BIGINT); CREATE MATERIALIZED VIEW v " + view)
 	if err != nil {
 		t.Fatal(err)
 	}
 	f, v := &shedFlow{}, statements[1].(*sql.Create)
-	f.Flow, err = engine.NewFlow(t.Context(), engine.Config{}, []*plan.Object{{Create: statements[0].(*sql.Create), Source: s}},
+	f.Flow, err = engine.NewFlow(t.Context(), config, []*plan.Object{{Create: statements[0].(*sql.Create), Source: s}},
 		[]engine.Standing{{Query: v.Query, Options: v.Options, Created: 1, Out: func(r engine.Result) op.Operator {
 			f.sink, _ = engine.Encode(&f.out, "jsonl")(r)
 			return f.sink
@@ -236,16 +241,47 @@ func TestAFlowThatIsBehindShedsRepeatablyAndRecovers(t *testing.T) {
 					t.Fatalf("%s, step %d: %v, and after a restart %v", calls, i, got, again)
 				}
 			} else if i == 3 {
-				sections := map[string]*bytes.Buffer{}
 				restored = newShedFlow(t, s, view)
-				if err := errors.Join(f.Save(func(name string) io.Writer {
-					sections[name] = new(bytes.Buffer)
-					return sections[name]
-				}), restored.Load(func(name string) io.Reader { return sections[name] })); err != nil {
-					t.Fatal(err)
-				}
+				f.copyTo(t, restored)
 			}
 		}
+	}
+}
+
+func (f *shedFlow) copyTo(t *testing.T, restored *shedFlow) {
+	t.Helper()
+	sections := map[string]*bytes.Buffer{}
+	if err := errors.Join(f.Save(func(name string) io.Writer {
+		sections[name] = new(bytes.Buffer)
+		return sections[name]
+	}), restored.Load(func(name string) io.Reader { return sections[name] })); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestCoarseningOutlastsARestart(t *testing.T) {
+	const view = "WITH (adapt => 'on') AS SELECT approx_quantile(hash(row_number), 0.5, error => 0.00001) FROM s [SINCE START EVERY 70000 ROWS] GROUP BY k"
+	s, config := newReadings(280000), engine.Config{Memory: 48 << 20}
+	s.live = true
+	f, restored := newShedFlowIn(t, config, s, view), newShedFlowIn(t, config, s, view)
+	for i := 0; i < len(s.Batches) && f.Adapted(0).Error == 1; i++ {
+		f.step(t, s, i, f.Tune(0))
+	}
+	if f.copyTo(t, restored); f.Adapted(0).Error == 1 || restored.Adapted(0).Error != f.Adapted(0).Error {
+		t.Errorf("the error was %v times its own, and after a restart %v", f.Adapted(0).Error, restored.Adapted(0).Error)
+	}
+}
+
+func TestACubeOfWeightedRowsMustNameTheWeight(t *testing.T) {
+	s := newReadings(3000)
+	s.weight = "w"
+	const cube = "CREATE CUBE c WITH (time => to_timestamp(k)) AS SELECT %s AS n FROM 's'; SELECT %[1]s AS n FROM c"
+	err := engine.NewSession(s.config()).Run(t.Context(), fmt.Sprintf(cube, "count(*)"), engine.Encode(io.Discard, "csv"))
+	if err == nil || !strings.Contains(err.Error(), "may stand for many") {
+		t.Errorf("a plain count gives %v", err)
+	}
+	if got := printed(t, s.config(), fmt.Sprintf(cube, "sum(coalesce(w, 1))")); got != "n\n3200.0\n" {
+		t.Errorf("the weights come to %s", got)
 	}
 }
 
