@@ -158,17 +158,20 @@ func TestOldPanesAreFreedAndTheirLateRowsSetAside(t *testing.T) {
 		b.sell(hour, 10)
 	}
 	a.await("FROM ever", "2026-03-01T20:00:00Z,220")
-	eventually(t, "[true true]", func() (text string) {
-		var few []bool
+	// A landmark's final blocks are merged only once there are mergeBlocks of them.
+	most := map[string]int{"totals": 7, "ever": 7 + mergeBlocks - 1}
+	eventually(t, "", func() (text string) {
 		for _, v := range b.allViews() {
 			b.mu.Lock()
 			p := b.shares[v.ID]
 			b.mu.Unlock()
 			p.mu.Lock()
-			few = append(few, len(p.stock.blocks) < 8)
+			if n := len(p.stock.blocks); n > most[v.Name] {
+				text += fmt.Sprintf("%s has %d blocks at %+v; ", v.Name, n, p.stock.Horizon)
+			}
 			p.mu.Unlock()
 		}
-		return fmt.Sprint(few)
+		return text
 	})
 	b.sell(3, 1000)
 	b.sell(19, 100)
