@@ -118,11 +118,13 @@ func (r *script) fetch(q *query) error {
 	if at := slices.IndexFunc(q.scans, func(s *plan.Scan) bool { return s.Endless }); at >= 0 && !limited {
 		return sql.Errorf(q.syntax, "%s never ends, so its rows cannot be stored", q.scans[at].Name).Hintf("add a LIMIT, or use a stream or a view")
 	}
-	err := r.runNow(q)
-	if err == nil && q.hold.result.Revision {
+	if err := r.runNow(q); err != nil {
+		return err
+	}
+	if q.hold.notify(); q.hold.result.Revision {
 		q.hold.result.Fields = q.hold.result.Fields[:len(q.hold.result.Fields)-1]
 	}
-	return err
+	return nil
 }
 
 // fetched returns what sends the rows of a fetched query, as rows of the target.

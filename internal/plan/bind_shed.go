@@ -158,7 +158,7 @@ func (b *binder) markSampled(root *Node, items []item) (*Node, []item, error) {
 		return root, items, nil
 	}
 	var m marks
-	if err := b.settleSampling(root, &m, consumers{}); err != nil || b.Shedding.Unmarked {
+	if err := b.settleSampling(root, &m, consumers{}); err != nil {
 		return root, items, err
 	}
 	g := &Gauge{Rate: b.column("sample_rate", batch.Float.Type())}
@@ -169,7 +169,10 @@ func (b *binder) markSampled(root *Node, items []item) (*Node, []item, error) {
 	if m.partial {
 		marked = append(marked, item{name: "partial", expr: b.call("<", g.Rate, expr.Const(g.Rate.Type, 1.0))})
 	}
-	if len(marked) > len(items) {
+	if len(marked) > len(items) && b.Shedding.Unmarked {
+		b.notice("the numbers that are stored may come from a sample; select sample_rate() too, to keep its rate")
+		return root, items, nil
+	} else if len(marked) > len(items) {
 		root = newNode(g, root)
 	}
 	return root, marked, nil
