@@ -70,10 +70,14 @@ func (p panel) draw(svg *strings.Builder) {
 	}
 	x, y := newAxis(sizes, chartLeft, chartRight), newAxis(errors, chartBottom, chartTop)
 	for power := x.least; power <= x.most; power++ {
-		x.rule(svg, power, fmt.Sprintf("%.0f %s", math.Pow(10, math.Mod(power, 3)), []string{"B", "KB", "MB", "GB"}[int(power)/3]))
+		if p.shares {
+			x.rule(svg, power, percentLabel(power))
+		} else {
+			x.rule(svg, power, fmt.Sprintf("%.0f %s", math.Pow(10, math.Mod(power, 3)), []string{"B", "KB", "MB", "GB"}[int(power)/3]))
+		}
 	}
 	for power := y.least; power <= y.most; power++ {
-		y.rule(svg, power, strconv.FormatFloat(math.Pow10(int(power)+2), 'f', -1, 64)+"%")
+		y.rule(svg, power, percentLabel(power))
 	}
 	for i, c := range p.curves {
 		var places [][2]float64
@@ -82,6 +86,10 @@ func (p panel) draw(svg *strings.Builder) {
 		}
 		drawCurve(svg, i, c.name, places)
 	}
+}
+
+func percentLabel(power float64) string {
+	return strconv.FormatFloat(math.Pow10(int(power)+2), 'f', -1, 64) + "%"
 }
 
 // rule draws a line across the chart at a value of the axis, with a label. The vertical axis runs upwards.
