@@ -124,6 +124,7 @@ func (r *messageReader) Decode() *batch.Batch {
 	}
 	if r.layout != r.wanted {
 		r.layout, r.decoder = r.wanted, schema.NewDecoder(r.wanted, r.columns, false)
+		r.decoder.RefuseStrangers()
 	}
 	r.decoded = r.decoder.Decode(r.text, true)
 	return r.decoded.Batch

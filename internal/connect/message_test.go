@@ -75,6 +75,7 @@ func TestMessagesAreFramed(t *testing.T) {
 		{Options{"header": true}, [][]string{{"k;n\na;1\nb;2", "k;n\nc;3\n"}}, "k TEXT, n BIGINT: a|1; b|2; c|3", nil},
 		{declared, [][]string{{"\"a\nb\",1", `"open,2`, "c,3", "d,x"}}, "k TEXT, n BIGINT: a\nb|1; c|3", []int{1, 3}},
 		{declared, [][]string{{"junk"}, {"PK\x03\x04"}, {`{"k":"a","n":1}`}, {"b,2"}}, "k TEXT, n BIGINT: a|1", []int{0, 0, 0}},
+		{declared, [][]string{{`{"k":"a"}`, `{"other":1}`, `{}`, `{"n":2,"other":1}`}}, "k TEXT, n BIGINT: a|NULL; NULL|2", []int{1, 2}},
 		{Options{"columns": "k TEXT", "encoding": "windows-1252"}, [][]string{{"caf\xe9"}}, "k TEXT: café", nil},
 	} {
 		got, err := readMessages(c.opts, c.deliveries...)

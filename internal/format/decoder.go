@@ -18,6 +18,7 @@ type Decoder struct {
 	columns []column // the wanted ones
 	scanner scanner
 	judge   judge
+	strict  bool // a JSON object must have a wanted key
 
 	// The chunk: its records, and after them the values that had to be unescaped.
 	// Records stay as they came, to be kept whole if they are set aside.
@@ -72,7 +73,7 @@ type Fault struct {
 // NewDecoder returns a decoder of the given columns, for a file with layout l. With
 // whole, a JSON key that is not among the inferred columns makes its record a Misfit.
 func (s *Schema) NewDecoder(l *Layout, columns []int, whole bool) *Decoder {
-	d := &Decoder{schema: s, judge: judge{parsing: s.reading.Parsing}, text: batch.NewVector(batch.Text.Type())}
+	d := &Decoder{schema: s, strict: s.reading.Strict, judge: judge{parsing: s.reading.Parsing}, text: batch.NewVector(batch.Text.Type())}
 	types := make([]batch.Type, len(columns))
 	for i, c := range columns {
 		d.columns, types[i] = append(d.columns, s.columns[c]), s.columns[c].Type

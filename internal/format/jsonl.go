@@ -77,7 +77,7 @@ func (s *jsonScanner) split(bool) {
 	if s.novelSlot > len(s.columns) {
 		s.reportNovelKeys()
 	}
-	if s.schema.reading.Strict {
+	if s.strict {
 		s.reportStrangers()
 	}
 }

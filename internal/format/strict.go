@@ -6,6 +6,10 @@ import (
 	"strings"
 )
 
+// RefuseStrangers makes a JSON object that has none of the schema's keys a bad record. A
+// decoder of only some columns cannot tell, and takes it as before.
+func (d *Decoder) RefuseStrangers() { d.strict = len(d.columns) == len(d.schema.columns) }
+
 // reportStrangers reports the records that have no column among their keys.
 func (s *jsonScanner) reportStrangers() {
 	for row, record := range s.records {

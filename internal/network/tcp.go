@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -135,6 +136,8 @@ func (l *tcpLink) read(conn net.Conn) error {
 		case len(buf) > format.MaxRecord:
 			l.put(block{at.peer, at.line, buf[:1024], "the line is longer than 16 MiB"})
 			buf, skipping = nil, true
+		case err != nil && isWholeObject(buf):
+			l.put(block{peer: at.peer, line: at.line, text: buf})
 		case err != nil && len(buf) > 0:
 			l.put(block{at.peer, at.line, buf, "the connection ended before the line did, so it may be cut short"})
 		}
@@ -145,6 +148,9 @@ func (l *tcpLink) read(conn net.Conn) error {
 		}
 	}
 }
+
+// isWholeObject reports whether a line is a JSON object, which shows by itself that it was not cut short.
+func isWholeObject(line []byte) bool { return bytes.HasPrefix(line, []byte("{")) && json.Valid(line) }
 
 func (l *tcpLink) Receive(ctx context.Context, _ connect.Times) (d connect.Delivery, err error) {
 	blocks, err := l.take(ctx, func(b block) int { return len(b.text) })

@@ -53,7 +53,10 @@ func TestTCPListensWithTLS(t *testing.T) {
 	sendTo(t, trusted, `{"n":0}`+"\n"+`[{"n":1},{"n":2}]`+"\n")
 	s.awaitNumbers(3)
 	s.crash()
-	sendTo(t, trusted, `{"n":3}`+"\n")
+	sendTo(t, trusted, `{"n":3}`)
+	s.awaitNumbers(4)
+	sendTo(t, trusted, `{"m":4}`+"\n"+`{"n":4`)
+	s.await("SELECT count(*) FROM riffle_rejects WHERE reason LIKE '%none of the keys%' OR reason LIKE '%cut short%'", "2")
 	s.awaitNumbers(4)
 }
 
