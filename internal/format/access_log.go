@@ -129,6 +129,9 @@ func (f *LogFormat) parse(d *Decoder, cells []batch.Span, from, to int) string {
 		return notLogged
 	}
 	at := from + len(f.lead)
+	if f.short > 0 {
+		at += virtualHostLength(line[at:])
+	}
 	for i := range f.fields {
 		field := &f.fields[i]
 		end := field.end(line, at)
@@ -157,6 +160,17 @@ func (f *LogFormat) parse(d *Decoder, cells []batch.Span, from, to int) string {
 		return notLogged
 	}
 	return ""
+}
+
+// virtualHostLength measures the "host:port " that Apache's vhost_combined has before the client, or gives 0.
+func virtualHostLength(line []byte) int {
+	n := wordLength(line)
+	_, port, _ := bytes.Cut(line[:n], []byte(":"))
+	head, _, _ := bytes.Cut(line[n:], []byte(" ["))
+	if len(port) == 0 || digitRun(port) < len(port) || bytes.HasPrefix(head, []byte(" - ")) || bytes.Count(head, []byte(" ")) < 3 {
+		return 0
+	}
+	return n + 1
 }
 
 func startsAt(line []byte, at int, text string) bool {

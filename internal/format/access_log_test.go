@@ -31,3 +31,15 @@ func TestUsualLinesMatchTheGeneralParser(t *testing.T) {
 		}
 	}
 }
+
+func TestAVirtualHostIsNotTheClient(t *testing.T) {
+	for start, want := range map[string]string{
+		"example.com:80 1.2.3.4 - -": "1.2.3.4", "example.com:443 ::1 - ann": "::1", "::1 - ann lee": "::1", "1.2.3.4:5678 - ann lee": "1.2.3.4:5678",
+	} {
+		line, cells := []byte(start+` [01/Jan/1970:01:00:02 +0100] "GET / HTTP/1.1" 200 7`), make([]batch.Span, usualCells)
+		cause := usualLog().parse(&Decoder{data: line}, cells, 0, len(line))
+		if got := line[cells[clientCell].Off():cells[clientCell].End()]; cause != "" || string(got) != want {
+			t.Errorf("%s gave the client %q, %s; want %s", line, got, cause, want)
+		}
+	}
+}
