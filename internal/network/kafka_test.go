@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/riffledb/riffle/internal/engine"
@@ -149,6 +150,17 @@ func TestKafkaWithTLSAndSCRAM(t *testing.T) {
 	wantError(t, err, "cannot connect to kafka://me:***@")
 	_, err = run(t, fmt.Sprintf(query, "hunter2", host, "u", trust))
 	wantError(t, err, "there is no topic u")
+}
+
+func TestKafkaWithSASLPlain(t *testing.T) {
+	t.Parallel()
+	k := startKafka(t, kfake.EnableSASL(), kfake.Superuser("PLAIN", "me", "hunter2"))
+	k.login = []kgo.Opt{kgo.SASL(plain.Auth{User: "me", Pass: "hunter2"}.AsMechanism())}
+	k.produce(7, 8, spread)
+	const query = "SELECT n FROM read('%s', user => 'me', password => '%s') LIMIT 1"
+	expect(t, fmt.Sprintf(query, k.uri(), "hunter2"), "7")
+	_, err := run(t, fmt.Sprintf(query, k.uri(), "hunter22"))
+	wantError(t, err, "cannot connect to kafka://")
 }
 
 func TestKafkaReachesOnlyTheBrokersAllowed(t *testing.T) {

@@ -70,6 +70,7 @@ type mqttLink struct {
 	mqttBroker
 	*inbox[mqtt.Message]
 	column string
+	lost   []connect.Reject // to be given before any message
 
 	mu       sync.Mutex
 	position mqttPosition
@@ -115,6 +116,9 @@ func (l *mqttLink) start(ctx context.Context, again bool) error {
 	if err != nil || resumed && again { // subscribing again would bring the retained messages again
 		return err
 	}
+	if again {
+		l.lost = []connect.Reject{{Reason: fmt.Errorf("%s: the broker no longer has the session, so any messages that waited in it or were published since are lost", l.name)}}
+	}
 	token := l.client.Subscribe(l.path, 1, nil)
 	if err := await(ctx, token); err != nil {
 		return err
@@ -129,6 +133,9 @@ func (l *mqttLink) start(ctx context.Context, again bool) error {
 }
 
 func (l *mqttLink) Receive(ctx context.Context, _ connect.Times) (d connect.Delivery, err error) {
+	if d.Rejects, l.lost = l.lost, nil; d.Rejects != nil {
+		return d, nil
+	}
 	messages, err := l.take(ctx, func(m mqtt.Message) int { return len(m.Payload()) })
 	for _, m := range messages {
 		d.Messages = append(d.Messages, withTopic(m.Payload(), l.column, m.Topic()))

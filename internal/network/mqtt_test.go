@@ -117,3 +117,19 @@ func TestMQTTSinkDeliversThroughCrashes(t *testing.T) {
 	m.start()
 	s.awaitIDs(600)
 }
+
+// Mosquitto saves its sessions only now and then, so a kill loses a new one.
+func TestMQTTSourceTellsOfALostSession(t *testing.T) {
+	t.Parallel()
+	m := startMosquitto(t)
+	s := serve(t, "127.0.0.1", m.id.dir)
+	s.run("CREATE STREAM s (n BIGINT) FROM '%s' WITH (tls_ca => '%s')", m.uri("t"), m.id.cert)
+	m.publish("t", false, 0, 50, number)
+	s.awaitNumbers(50)
+	check(t, m.process.Process.Kill())
+	m.stop()
+	m.start()
+	s.await("SELECT count(*) > 0 FROM riffle_rejects WHERE reason LIKE '%no longer has the session%'", "true")
+	m.publish("t", false, 50, 100, number)
+	s.awaitNumbers(100)
+}

@@ -105,6 +105,7 @@ type natsLink struct {
 type natsPosition struct {
 	Created  time.Time `json:"created"` // which tells the stream from another of its name
 	Sequence uint64    `json:"sequence"`
+	Stored   time.Time `json:"stored,omitzero"` // when the newest message that was read was stored
 }
 
 func natsOrigin(e *endpoint) connect.Origin {
@@ -127,10 +128,18 @@ func (l *natsLink) start(ctx context.Context, position []byte, atEnd bool) error
 		return err
 	}
 	info, first := stream.CachedInfo(), &connect.Delivery{}
-	switch read := l.position.Sequence; {
+	switch read, same := l.position.Sequence, info.Created.Equal(l.position.Created); {
+	case !l.position.Stored.IsZero() && (!same || read+1 >= info.State.FirstSeq):
+		// A server that has lost its newest messages uses their numbers again, and a stream
+		// restored from a backup counts as new. The times of the messages tell what was read.
+		if l.position.Sequence, err = sequenceAt(ctx, stream, l.path, l.position.Stored); err != nil {
+			return err
+		} else if same {
+			l.position.Sequence = min(l.position.Sequence, read)
+		}
 	case position == nil && atEnd:
 		l.position.Sequence = info.State.LastSeq
-	case position == nil || !info.Created.Equal(l.position.Created):
+	case position == nil || !same:
 		l.position.Sequence = max(info.State.FirstSeq, 1) - 1
 	case read > info.State.LastSeq: // the server has lost its newest messages, and will use their numbers again
 		l.position.Sequence = info.State.LastSeq
@@ -138,10 +147,9 @@ func (l *natsLink) start(ctx context.Context, position []byte, atEnd bool) error
 		l.position.Sequence = info.State.FirstSeq - 1
 		first.Rejects = []connect.Reject{{Reason: fmt.Errorf("%s: messages %d to %d of the stream %s were deleted before they were read", l.name, read+1, l.position.Sequence, l.stream)}}
 	}
-	consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		FilterSubject: l.path, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: l.position.Sequence + 1,
-		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: 3 * patience, MemoryStorage: true, Replicas: 1,
-	})
+	config := passingConsumer(l.path)
+	config.DeliverPolicy, config.OptStartSeq = jetstream.DeliverByStartSequencePolicy, l.position.Sequence+1
+	consumer, err := stream.CreateConsumer(ctx, config)
 	if err != nil {
 		return err
 	}
@@ -149,6 +157,22 @@ func (l *natsLink) start(ctx context.Context, position []byte, atEnd bool) error
 	l.consuming, err = consumer.Consume(l.put, jetstream.PullMaxMessages(4096), jetstream.PullExpiry(patience),
 		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) { l.fail(err) }))
 	return err
+}
+
+func passingConsumer(subject string) jetstream.ConsumerConfig {
+	return jetstream.ConsumerConfig{FilterSubject: subject, AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: 3 * patience, MemoryStorage: true, Replicas: 1}
+}
+
+// sequenceAt returns the number after which come the messages of a subject that were stored after a time.
+func sequenceAt(ctx context.Context, stream jetstream.Stream, subject string, at time.Time) (uint64, error) {
+	config := passingConsumer(subject)
+	config.DeliverPolicy, config.OptStartTime = jetstream.DeliverByStartTimePolicy, new(at.Add(time.Nanosecond))
+	consumer, err := stream.CreateConsumer(ctx, config)
+	if err != nil {
+		return 0, err
+	}
+	info := consumer.CachedInfo()
+	return info.Delivered.Stream, stream.DeleteConsumer(ctx, info.Name)
 }
 
 func (l *natsLink) Receive(ctx context.Context, _ connect.Times) (d connect.Delivery, err error) {
@@ -165,6 +189,9 @@ func (l *natsLink) Receive(ctx context.Context, _ connect.Times) (d connect.Deli
 		}
 		d.Messages, d.Behind = append(d.Messages, withTopic(m.Data(), l.column, m.Subject())), meta.NumPending > 0
 		sequences[i], l.position.Sequence = meta.Sequence.Stream, meta.Sequence.Stream
+		if meta.Timestamp.After(l.position.Stored) {
+			l.position.Stored = meta.Timestamp
+		}
 	}
 	d.Place = func(i int) string { return fmt.Sprintf("message %d", sequences[i]) }
 	return d, err

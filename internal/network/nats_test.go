@@ -2,12 +2,16 @@ package network_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/nats-io/jwt/v2"
 	natsserver "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nkeys"
 )
 
 // natsBroker is a real server with TLS, a password, and a stream of the subjects under t.
@@ -108,4 +112,56 @@ func TestNATSSinkIsDeduplicated(t *testing.T) {
 	s.await("SELECT error IS NOT NULL FROM riffle_sinks", "true")
 	b.start()
 	s.awaitNumbers(2000)
+}
+
+// A server that loses power comes back with an earlier state, and numbers new messages as it did the lost ones.
+func TestNATSSourceSurvivesNumbersUsedAgain(t *testing.T) {
+	t.Parallel()
+	b, earlier := startNATS(t), t.TempDir()
+	b.publish("t.a", 0, 100)
+	b.stop()
+	check(t, os.CopyFS(earlier, os.DirFS(b.options.StoreDir)))
+	b.start()
+	b.publish("t.a", 100, 200)
+	s := serve(t, "127.0.0.1", b.id.dir)
+	uri, options := b.address("t.a")
+	s.run("CREATE STREAM s (n BIGINT) FROM '%s' WITH (%s)", uri, options)
+	s.awaitNumbers(200)
+	s.crash(b.stop, func() { b.options.StoreDir = earlier }, b.start, func() { b.publish("t.a", 200, 350) })
+	s.awaitNumbers(350)
+	s.crash(func() {
+		b.use(func(js jetstream.JetStream) {
+			check(t, js.DeleteStream(t.Context(), "T"))
+			must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "T", Subjects: []string{"t.>"}}))
+		})
+		b.publish("t.a", 350, 400)
+	})
+	s.awaitNumbers(400)
+}
+
+func TestNATSWithACredentialsFile(t *testing.T) {
+	t.Parallel()
+	operator, resolver := must(nkeys.CreateOperator()), &natsserver.MemAccResolver{}
+	system, account, user := must(nkeys.CreateAccount()), must(nkeys.CreateAccount()), must(nkeys.CreateUser())
+	for _, key := range []nkeys.KeyPair{system, account} {
+		claims := jwt.NewAccountClaims(must(key.PublicKey()))
+		if key == account {
+			claims.Limits.DiskStorage = -1
+		}
+		check(t, resolver.Store(claims.Subject, must(claims.Encode(operator))))
+	}
+	path, token := filepath.Join(t.TempDir(), "me.creds"), must(jwt.NewUserClaims(must(user.PublicKey())).Encode(account))
+	check(t, os.WriteFile(path, must(jwt.FormatUserConfig(token, must(user.Seed()))), 0o600))
+	b := &natsBroker{t: t, options: natsserver.Options{Host: "127.0.0.1", Port: freePort(), NoSigs: true, NoLog: true, JetStream: true, StoreDir: t.TempDir(),
+		TrustedKeys: []string{must(operator.PublicKey())}, AccountResolver: resolver, SystemAccount: must(system.PublicKey()), AuthTimeout: 30}}
+	b.start()
+	defer b.stop()
+	conn := must(nats.Connect(b.ClientURL(), nats.UserCredentials(path), nats.Timeout(time.Minute)))
+	defer conn.Close()
+	js := must(jetstream.New(conn))
+	must(js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "t"}))
+	must(js.Publish(t.Context(), "t", number(7)))
+	expect(t, fmt.Sprintf("SELECT n FROM read('%s/t', credentials => '%s') LIMIT 1", b.ClientURL(), path), "7")
+	_, err := run(t, fmt.Sprintf("SELECT n FROM '%s/t'", b.ClientURL()))
+	wantError(t, err, "Authorization Violation")
 }
