@@ -139,6 +139,30 @@ func TestNATSSourceSurvivesNumbersUsedAgain(t *testing.T) {
 	s.awaitNumbers(400)
 }
 
+func TestNATSSourceRepeatsNothingAroundDeletedMessages(t *testing.T) {
+	t.Parallel()
+	b := startNATS(t)
+	s := serve(t, "127.0.0.1", b.id.dir)
+	uri, options := b.address("t.a")
+	s.run("CREATE STREAM s (n BIGINT) FROM '%s' WITH (%s)", uri, options)
+	for round := range 4 {
+		b.publish("t.a", round*20, round*20+20)
+		s.awaitNumbers(round*20 + 20)
+		s.crash(func() {
+			b.publish("t.other", 0, round%2*5)
+			b.use(func(js jetstream.JetStream) {
+				stream := must(js.Stream(t.Context(), "T"))
+				last := must(stream.GetLastMsgForSubject(t.Context(), "t.a")).Sequence
+				for _, back := range []uint64{0, 3, 9, 10}[round/2:] {
+					check(t, stream.DeleteMsg(t.Context(), last-back))
+				}
+			})
+		})
+	}
+	b.publish("t.a", 80, 81)
+	s.awaitNumbers(81)
+}
+
 func TestNATSWithACredentialsFile(t *testing.T) {
 	t.Parallel()
 	operator, resolver := must(nkeys.CreateOperator()), &natsserver.MemAccResolver{}
