@@ -25,7 +25,7 @@ func (a *allowances) declareAllowances(flags *pflag.FlagSet) {
 const (
 	leastCores = 0.01
 	// programMemory is what the process has besides what the runtime counts: mostly its code.
-	programMemory = 28 << 20
+	programMemory = 31 << 20
 )
 
 func (a *allowances) applyAllowances(memory int64) (err error) {

@@ -79,7 +79,7 @@ type knob struct {
 // take a fixed part, and state may fill a share of the rest, as the collector needs room.
 const (
 	leastMemory = 48 << 20
-	fixedMemory = 40 << 20
+	fixedMemory = 44 << 20
 	stateShare  = 2
 )
 
