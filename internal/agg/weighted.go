@@ -34,7 +34,7 @@ func Weighted(f *Function, c Call, sampling Sampling) *Aggregate {
 		return nil
 	}
 	f = Lookup(f.Name) // as it is declared, with no bounds
-	c.Sliding = false // weights are not subtracted, since they would not cancel exactly
+	c.Sliding = false  // weights are not subtracted, since they would not cancel exactly
 	plain, err := f.Bind(c)
 	if err != nil {
 		return nil

@@ -13,7 +13,9 @@ type answerer func(*Question) (*Answer, error)
 func holding(t *testing.T, rows, others [][]Label) answerer {
 	p := Party{Store: storeOf(rows...), Miner: new(Miner)}
 	addRows(p.Store, 1, others...)
-	return func(q *Question) (*Answer, error) { return p.Answer(t.Context(), int32(oneIf(q.Others)), q, goroutines(2)) }
+	return func(q *Question) (*Answer, error) {
+		return p.Answer(t.Context(), int32(oneIf(q.Others)), q, goroutines(2))
+	}
 }
 
 // together returns some parties, and counts their rounds.
