@@ -5,7 +5,6 @@ import (
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/plan"
-	"github.com/riffledb/riffle/internal/window"
 )
 
 // analytic computes one call for the rows of many keys. A new kind of function
@@ -37,145 +36,95 @@ func newAnalytic(o *over, call *plan.Analytic, out *batch.Vector) analytic {
 	return &ranker{Analytic: call, peers: o.peers, out: out}
 }
 
-// series is the rows of one key, in order. Positions count from its first row.
-type series struct {
-	rows   queue[int32] // from position base on
-	base   int
-	sent   int   // how many have all their answers
-	newest int64 // the time of the last, if they are Timed
-	key    int32
-	closed bool // no more will come
-}
-
-func (s *series) end() int       { return s.base + s.rows.len() }
-func (s *series) row(at int) int { return int(s.rows.items[s.rows.head+at-s.base]) }
-
-// byKey returns a key's element of *states, making room for it.
-func byKey[T any](states *[]T, key int32) *T {
-	if int(key) >= len(*states) {
-		*states = batch.Extend(*states, int(key)+1)
-	}
-	return &(*states)[key]
-}
-
-// over is the ordered keyed operator. It takes each key's rows in order, holds
-// each row until every call has answered for it, and keeps it for as long after
-// that as some call needs it. The same code serves a sorted table and a stream.
+// over computes analytic calls on the ordered keyed operator. It holds each row until every
+// call has answered for it, and keeps it for as long after that as some call needs it.
 type over struct {
+	*ordered
 	*plan.Over
-	in    *plan.Node
 	out   *sender
-	parts []*partition
+	calls [][]analytic // by partition
 	peers ties
-	// ends says that each refresh ends all the series.
-	ends bool
-	// clock is a time that no later row is before, if they are Timed.
-	clock int64
 
-	pool    *pool
-	whole   batch.Batch // the pool's columns, and then the answers
-	holds   []int32     // by row: the series and calls that need it, and one until it is sent
-	waits   []int32     // by row: the partitions that have yet to answer
-	arrival *batch.Vector
-	count   int64
+	whole batch.Batch // the pool's columns, and then the answers
+	waits []int32     // by row: the partitions that have yet to answer
 
-	ids, ready, unused []int32
-	order              batch.Sorter
-	omissions          []*omissions // of its learners
+	ready     []int32
+	order     batch.Sorter
+	omissions []*omissions // of its learners
 }
 
 func newOver(env *Env, n *plan.Node, p *plan.Over, next Operator) Operator {
 	if len(p.Parts) == 0 { // no one reads the answers
 		return next
 	}
-	in := n.In[0]
-	o := &over{Over: p, in: in, out: newSender(env, plan.Types(n.Cols), next), ends: in.Flow.Mode == plan.Snapshots,
-		clock: window.Dawn, pool: newPool(plan.Types(in.Cols)), arrival: batch.NewVector(batch.Int.Type())}
+	o := &over{ordered: newOrdered(n.In[0], p), Over: p, out: newSender(env, plan.Types(n.Cols), next)}
 	o.whole.Cols, o.peers = slices.Clone(o.pool.Cols), ties(o.columns(p.Keys...))
 	for _, part := range p.Parts {
-		o.parts = append(o.parts, newPartition(o, part))
+		var calls []analytic
+		for _, call := range part.Calls {
+			out := batch.NewVector(call.Result.Type)
+			calls, o.whole.Cols = append(calls, newAnalytic(o, call, out)), append(o.whole.Cols, out)
+		}
+		o.calls = append(o.calls, calls)
+		o.partitionBy(part.Keys, part, &answerer{o, calls})
 	}
 	env.Keep(o)
 	env.Memory.Open(p.String(), "use a window, shorter frames or fewer keys", o.bytes)
 	return o
 }
 
-// columns returns where some columns of the input are held; nil for a nil one.
-func (o *over) columns(cols ...plan.Col) []*batch.Vector {
-	held := make([]*batch.Vector, len(cols))
-	for i, col := range cols {
-		if col != nil {
-			held[i] = o.pool.Cols[o.in.Position(col)]
-		}
-	}
-	return held
-}
-
 func (o *over) bytes() int {
-	const perRow = 40 // holds, waits, arrival, and its place in lists
-	n := o.whole.Bytes() + perRow*o.pool.Len
-	for _, p := range o.parts {
-		n += p.bytes()
+	n := o.ordered.bytes() + batch.BytesOf(o.whole.Cols[len(o.pool.Cols):])
+	for _, calls := range o.calls {
+		for _, call := range calls {
+			n += call.bytes()
+		}
 	}
 	return n
 }
 
-func (o *over) Lane() Lane {
-	l := &overLane{over: o, keyed: make([]keyedRows, len(o.Parts))}
-	for i, p := range o.Parts {
-		l.keyed[i].at = o.in.Positions(p.Keys)
-	}
-	return l
-}
+func (o *over) Lane() Lane { return o.lane(o.add) }
 
-type overLane struct {
-	*over
-	b     *batch.Batch
-	keyed []keyedRows // by partition
-}
-
-func (l *overLane) Prepare(b *batch.Batch) error {
-	l.b = b
-	for i := range l.keyed {
-		l.keyed[i].prepare(b, l.Feed)
-	}
-	return nil
-}
-
-func (l *overLane) Commit() error {
-	if l.b.Len == 0 {
-		return nil
-	}
-	l.admit(l.b)
-	for i, p := range l.parts {
-		p.add(l.ids, &l.keyed[i])
-	}
-	if len(l.ready) < worthThreads*batch.Size {
-		return nil
-	}
-	return l.send()
-}
-
-// admit copies rows into the pool, and sets ids.
-func (o *over) admit(b *batch.Batch) {
-	o.ids = o.pool.add(o.ids, b)
-	n, parts := o.pool.Len, int32(len(o.parts))
-	o.holds, o.waits = batch.Extend(o.holds, n), batch.Extend(o.waits, n)
-	o.arrival.Grow(n)
+func (o *over) add(b *batch.Batch, keys []keyedRows) error {
+	rows, parts := o.admit(b), int32(len(o.parts))
+	o.waits = batch.Extend(o.waits, o.pool.Len)
 	for _, answers := range o.whole.Cols[len(o.pool.Cols):] {
-		answers.Grow(n)
+		answers.Grow(o.pool.Len)
 	}
-	for i, row := range o.ids {
-		o.holds[row], o.waits[row], o.arrival.Ints[row] = parts+1, parts, o.count+int64(i)
+	for _, row := range rows {
+		o.waits[row] = parts
+		o.hold(row) // until it is sent
 	}
-	o.count += int64(b.Len)
+	if o.distribute(rows, keys); len(o.ready) < worthThreads*batch.Size {
+		return nil
+	}
+	return o.send()
 }
 
-func (o *over) hold(row int32) { o.holds[row]++ }
+// answerer runs the calls that have one PARTITION BY.
+type answerer struct {
+	o     *over
+	calls []analytic
+}
 
-func (o *over) release(row int32) {
-	if o.holds[row]--; o.holds[row] == 0 {
-		o.unused = append(o.unused, row)
+func (a *answerer) advance(all []series, keys []int32) {
+	for _, key := range keys {
+		s := &all[key]
+		sent, needed := s.end(), s.end()
+		for _, call := range a.calls {
+			answered, first := call.advance(s)
+			sent, needed = min(sent, answered), min(needed, first)
+		}
+		for ; s.sent < sent; s.sent++ {
+			a.o.answered(int32(s.row(s.sent)))
+		}
+		a.o.releaseBefore(s, min(needed, sent))
+	}
+}
+
+func (a *answerer) forget(key int32) {
+	for _, call := range a.calls {
+		call.forget(key)
 	}
 }
 
@@ -188,8 +137,8 @@ func (o *over) answered(row int32) {
 
 // send sends the rows that are ready, in the order in which they came.
 func (o *over) send() error {
-	for _, p := range o.parts {
-		for _, call := range p.calls {
+	for _, calls := range o.calls {
+		for _, call := range calls {
 			if err := call.flush(); err != nil {
 				return err
 			}
@@ -202,22 +151,13 @@ func (o *over) send() error {
 	for _, row := range o.ready {
 		o.release(row)
 	}
-	o.pool.remove(o.unused)
-	o.ready, o.unused = o.ready[:0], o.unused[:0]
+	o.reclaim()
+	o.ready = o.ready[:0]
 	return err
 }
 
 func (o *over) End(step Step) error {
-	if o.Feed == plan.Timed {
-		o.clock = step.Clock
-	}
-	for _, p := range o.parts {
-		if step.Last || step.Refresh && o.ends {
-			p.closeAll()
-		} else {
-			p.tick()
-		}
-	}
+	o.step(step)
 	err := o.out.End(step, o.send())
 	for _, omitted := range o.omissions {
 		omitted.report(o.out.env, step, err)

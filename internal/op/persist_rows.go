@@ -81,24 +81,28 @@ func (r *reorder) Persist(c *batch.Codec) {
 	c.Int64(&r.count, &r.floor)
 }
 
+func (p *partition) Persist(c *batch.Codec) {
+	p.keys.Persist(c)
+	batch.Each(c, &p.series, func(s *series) {
+		s.rows.persistFlat(c)
+		c.Int(&s.base, &s.sent)
+		c.Int64(&s.newest)
+		c.Int32(&s.key)
+	})
+	c.Int32(&p.latest)
+	p.wakes.persistFlat(c)
+	p.expiries.persistFlat(c)
+}
+
 func (o *over) Persist(c *batch.Codec) {
 	o.pool.Persist(c)
 	c.Vectors(o.whole.Cols[len(o.pool.Cols):])
 	o.arrival.Persist(c)
 	flats(c, &o.holds, &o.waits, &o.ready, &o.unused)
 	c.Int64(&o.clock, &o.count)
-	for _, p := range o.parts {
-		p.keys.Persist(c)
-		batch.Each(c, &p.series, func(s *series) {
-			s.rows.persistFlat(c)
-			c.Int(&s.base, &s.sent)
-			c.Int64(&s.newest)
-			c.Int32(&s.key)
-		})
-		c.Int32(&p.latest)
-		p.wakes.persistFlat(c)
-		p.expiries.persistFlat(c)
-		for _, call := range p.calls {
+	for i, p := range o.parts {
+		p.Persist(c)
+		for _, call := range o.calls[i] {
 			call.Persist(c)
 		}
 	}

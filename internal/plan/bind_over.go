@@ -304,7 +304,15 @@ func (c *Analytic) resultType() batch.Type {
 
 // over adds o to a plan, with a column for each of its inputs.
 func (c context) over(at sql.Node, o *Over, in *Node, fit func(*expr.Expr) *expr.Expr) (*Node, error) {
-	places := o.inputs()
+	in, err := c.supply(at, o, o.inputs(), in, fit)
+	if err != nil {
+		return nil, err
+	}
+	return newNode(o, in), nil
+}
+
+// supply gives o its clock, and returns in with a column for what each of the places holds.
+func (c context) supply(at sql.Node, o *Over, places []*Col, in *Node, fit func(*expr.Expr) *expr.Expr) (*Node, error) {
 	if len(o.Keys) > 0 && o.Orders[0] == (batch.Order{}) {
 		c.clock(o, in)
 		places = append(places, &o.record)
@@ -325,7 +333,7 @@ func (c context) over(at sql.Node, o *Over, in *Node, fit func(*expr.Expr) *expr
 			return nil, bindError(at, nil, err)
 		}
 	}
-	return newNode(o, in), nil
+	return in, nil
 }
 
 // firstOfEach returns the first row, in the given order, for each value of keys.

@@ -10,9 +10,33 @@ import (
 // arrange puts in n's place the cheapest plan that gives the rows their order.
 func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 	in := &n.In[0]
+	arrived := o.arrived(*in)
+	o.strict = o.strict || slices.ContainsFunc(o.Parts, (*Partition).trustsClock)
+	out, err := o.stream(a, n, func(out *Node) *Node {
+		a.warnGrowth(out, slices.ContainsFunc(o.Calls(), (*Analytic).grows))
+		return o.trim(a.binder, out)
+	})
+	switch flow := (*in).Flow; {
+	case err != nil:
+		return flow, err
+	case out != nil:
+	case o.most > 0 && o.most <= maxTop && len(o.Keys) > 0:
+		out = o.top(a, *in)
+	default:
+		a.warnGrowth(n, flow.Mode == Appends && flow.Domain == nil)
+		adapt(in, Snapshots)
+		out = o.trim(a.binder, o.sorted(*in, arrived && flow.Mode == Appends))
+	}
+	*n, o.stamp, o.record = *out, nil, nil
+	return n.Flow, nil
+}
+
+// stream arranges the input of n, whose operation takes its rows as o says. If they can be
+// taken as a stream, it returns what finish makes of the node that does so, and otherwise nil.
+func (o *Over) stream(a arranger, n *Node, finish func(*Node) *Node) (*Node, error) {
+	in := &n.In[0]
 	arrived, timed := o.arrived(*in), o.timed(*in)
 	direct, inner := directStream(*in)
-	o.strict = o.strict || slices.ContainsFunc(o.Parts, (*Partition).trustsClock)
 
 	// Rows leave a Reorder when the clock says, so that is where refreshes belong.
 	below, paced := a, false
@@ -23,30 +47,18 @@ func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 		}
 	}
 	flow, err := below.node(in, Snapshots)
-	if err != nil {
-		return flow, err
+	if err != nil || flow.Mode != Appends || flow.Domain != nil || !o.streams() || !arrived && !timed {
+		return nil, err
 	}
-	var out *Node
-	switch appends := flow.Mode == Appends && flow.Domain == nil; {
-	case appends && o.streams() && (arrived || timed):
-		if o.Feed = Arrived; timed {
-			*in = o.reorder(*in)
-		}
-		out = above(*in, o, flow)
-		a.warnGrowth(out, slices.ContainsFunc(o.Calls(), (*Analytic).grows))
-		if out = o.trim(a.binder, out); paced || timed && !flow.Once {
-			flow.Once = false
-			out = above(out, &Refresh{Pace: a.pace}, flow)
-		}
-	case o.most > 0 && o.most <= maxTop && len(o.Keys) > 0:
-		out = o.top(a, *in)
-	default:
-		a.warnGrowth(n, appends)
-		adapt(in, Snapshots)
-		out = o.trim(a.binder, o.sorted(*in, arrived && flow.Mode == Appends))
+	if o.Feed = Arrived; timed {
+		*in = o.reorder(*in)
 	}
-	*n, o.stamp, o.record = *out, nil, nil
-	return n.Flow, nil
+	out := finish(above(*in, n.Op, flow))
+	if paced || timed && !flow.Once {
+		flow.Once = false
+		out = above(out, &Refresh{Pace: a.pace}, flow)
+	}
+	return out, nil
 }
 
 func isLive(n *Node) bool { return anyScan(n, func(s *Scan) bool { return s.Live }) }

@@ -159,7 +159,7 @@ func isSize(value any) bool {
 func (c context) clock(o *Over, in *Node) {
 	key, from := o.Keys[0], c.from
 	declared := from.time != nil && expr.Equal(key, from.time)
-	if c.block.groups() || len(from.windows) > 0 || key.Type.Kind != batch.Timestamp && (!declared || !key.Type.Kind.Numeric()) {
+	if c.block != nil && c.block.groups() || len(from.windows) > 0 || key.Type.Kind != batch.Timestamp && (!declared || !key.Type.Kind.Numeric()) {
 		return
 	}
 	o.stamp = &Stamp{Time: c.column("time", batch.Timestamp.Type()), Lateness: from.lateness}

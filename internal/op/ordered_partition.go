@@ -5,11 +5,11 @@ import (
 	"github.com/riffledb/riffle/internal/plan"
 )
 
-// partition cuts the rows of an over into series by one PARTITION BY, and runs
-// the calls that have it.
+// partition cuts the rows of an ordered into series by one PARTITION BY.
 type partition struct {
-	o      *over
-	calls  []analytic
+	o      *ordered
+	reader seriesReader
+	at     []int // of the keys in the input
 	keys   *batch.Keys
 	series []series // by key; a sorted feed has one at a time
 	last   ties     // the keys, in the pool, of a sorted feed
@@ -17,34 +17,33 @@ type partition struct {
 
 	// A series is looked at again when the clock settles the frames of one of its
 	// rows, and forgotten when no frame can reach its newest.
-	times           *batch.Vector
 	wait, remember  int64
 	forgets         bool
 	wakes, expiries queue[timed[int32]]
 
 	touched idSet
 	ids     []int32
+	only    [1]int32 // the key of a sorted feed
 }
 
-func newPartition(o *over, p *plan.Partition) *partition {
-	t := &partition{o: o, keys: batch.NewKeys(plan.Types(p.Keys)), last: o.columns(p.Keys...), latest: -1, times: o.columns(o.Time)[0]}
-	if o.Feed == plan.Timed {
-		t.wait = p.Waits()
-		t.remember, t.forgets = p.Remembers()
+// horizons says how the clock bears on the series of a partition; see plan.Partition.
+type horizons interface {
+	Waits() int64
+	Remembers() (span int64, limited bool)
+}
+
+// partitionBy adds a partition.
+func (o *ordered) partitionBy(keys []plan.Col, h horizons, reader seriesReader) {
+	p := &partition{o: o, reader: reader, at: o.in.Positions(keys), keys: batch.NewKeys(plan.Types(keys)), last: o.columns(keys...), latest: -1}
+	if o.feed == plan.Timed {
+		p.wait = h.Waits()
+		p.remember, p.forgets = h.Remembers()
 	}
-	for _, call := range p.Calls {
-		out := batch.NewVector(call.Result.Type)
-		t.calls, o.whole.Cols = append(t.calls, newAnalytic(o, call, out)), append(o.whole.Cols, out)
-	}
-	return t
+	o.parts = append(o.parts, p)
 }
 
 func (p *partition) bytes() int {
-	n := p.keys.Bytes() + 80*cap(p.series) + 16*(cap(p.wakes.items)+cap(p.expiries.items))
-	for _, call := range p.calls {
-		n += call.bytes()
-	}
-	return n
+	return p.keys.Bytes() + 80*cap(p.series) + 16*(cap(p.wakes.items)+cap(p.expiries.items))
 }
 
 // keyedRows is what can be told of a batch's keys before it is committed.
@@ -70,7 +69,7 @@ func (k *keyedRows) prepare(b *batch.Batch, feed plan.Feed) {
 
 // add puts the rows at the ends of their series.
 func (p *partition) add(rows []int32, k *keyedRows) {
-	if p.o.Feed == plan.Sorted {
+	if p.o.feed == plan.Sorted {
 		p.addSorted(rows, k.starts)
 		return
 	}
@@ -91,19 +90,19 @@ func (p *partition) addSorted(rows []int32, starts []int) {
 	s, from := byKey(&p.series, 0), 0
 	if p.latest >= 0 {
 		if !p.last.tie(int(p.latest), int(rows[0])) {
-			p.close(s)
+			p.close(p.only[:])
 		}
 		p.o.release(p.latest)
 	}
 	for _, to := range starts {
 		s.rows.pushAll(rows[from:to])
-		p.close(s)
+		p.close(p.only[:])
 		from = to
 	}
 	s.rows.pushAll(rows[from:])
 	p.latest = rows[len(rows)-1]
 	p.o.hold(p.latest)
-	p.advance(s)
+	p.reader.advance(p.series, p.only[:])
 }
 
 // pushAll pushes xs, of which there is at least one.
@@ -114,10 +113,10 @@ func (q *queue[T]) pushAll(xs []T) {
 
 func (p *partition) schedule(rows []int32) {
 	for i, key := range p.ids {
-		if p.times.IsNull(int(rows[i])) {
+		if p.o.times.IsNull(int(rows[i])) {
 			continue
 		}
-		t := p.times.Ints[rows[i]]
+		t := p.o.times.Ints[rows[i]]
 		if p.series[key].newest = t; p.wait > 0 {
 			p.wakes.push(timed[int32]{t + p.wait, key})
 		}
@@ -128,50 +127,32 @@ func (p *partition) schedule(rows []int32) {
 }
 
 func (p *partition) advanceTouched() {
-	for _, key := range p.touched.ids {
-		p.advance(&p.series[key])
-	}
+	p.reader.advance(p.series, p.touched.ids)
 	p.touched.clear()
 }
 
-// advance lets the calls work on a series, and lets go of the rows that they are done with.
-func (p *partition) advance(s *series) {
-	sent, needed := s.end(), s.end()
-	for _, call := range p.calls {
-		answered, first := call.advance(s)
-		sent, needed = min(sent, answered), min(needed, first)
+// close finishes the series of some keys, and leaves them empty.
+func (p *partition) close(keys []int32) {
+	for _, key := range keys {
+		p.series[key].closed = true
 	}
-	for ; s.sent < sent; s.sent++ {
-		p.o.answered(int32(s.row(s.sent)))
+	p.reader.advance(p.series, keys)
+	for _, key := range keys {
+		s := &p.series[key]
+		p.o.releaseBefore(s, s.end())
+		p.reader.forget(key)
+		*s = series{rows: queue[int32]{items: s.rows.items[:0]}}
 	}
-	if s.closed {
-		needed = sent
-	}
-	for ; s.base < min(needed, sent); s.base++ {
-		p.o.release(s.rows.pop())
-	}
-}
-
-// close finishes a series, and leaves it empty.
-func (p *partition) close(s *series) {
-	s.closed = true
-	p.advance(s)
-	for _, call := range p.calls {
-		call.forget(s.key)
-	}
-	*s = series{rows: queue[int32]{items: s.rows.items[:0]}}
 }
 
 func (p *partition) closeAll() {
 	if p.latest >= 0 {
-		p.close(&p.series[0])
+		p.close(p.only[:])
 		p.o.release(p.latest)
 		p.latest = -1
 	}
 	p.ids = p.keys.IDs(p.ids)
-	for _, key := range p.ids {
-		p.close(&p.series[key])
-	}
+	p.close(p.ids)
 	p.keys.Reset()
 }
 
@@ -186,9 +167,7 @@ func (p *partition) tick() {
 			p.touched.add(key)
 		}
 	}
-	for _, key := range p.touched.ids {
-		p.close(&p.series[key])
-	}
+	p.close(p.touched.ids)
 	p.keys.Delete(p.touched.ids)
 	p.touched.clear()
 }
