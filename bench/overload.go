@@ -59,20 +59,20 @@ func (b *bench) enhanceTable(all []series, windows int) error {
 				continue
 			}
 			t.run("enhance, "+q.name+", "+s.name, func() ([]string, error) {
-				errs, err := s.errors(q, tumblingRows, windows, "off", "on", "paper")
-				slid, failure := s.errors(q, slidingRows, windows, "off", "on")
+				errs, err := s.errors(q, tumblingRows, 4*windows, "off", "on", "paper") // with a quarter as many, chance moves a ratio by a twentieth
+				slid, failure := s.errors(q, slidingRows, 4*windows, "off", "on")
 				if err = cmp.Or(err, failure); err != nil {
 					return nil, err
 				}
 				cell := func(errs, plain []float64) string {
 					mean, worst := ratios(errs, plain)
-					return fmt.Sprintf("%.2f (%.2f)", mean, worst)
+					return fmt.Sprintf("%.2f (%.3f)", mean, worst)
 				}
-				mean, worst := ratios(errs[1], errs[0])
+				_, worst := ratios(errs[1], errs[0])
 				_, worstSliding := ratios(slid[1], slid[0])
 				steady := ""
 				if s.stationary {
-					steady = b.verdict("0.5x", mean <= 0.5)
+					steady = b.verdict("0.5x", worst <= 0.5)
 				}
 				if s.name == "normal" || s.name == "slow drift" {
 					panels = append(panels, errorPanel(q.name+", "+s.name, errs))

@@ -207,7 +207,7 @@ func (e *estimator) fitOthers() {
 // refine widens and sharpens the estimates that are shown, by their histories.
 func (e *estimator) refine(b *batch.Batch) (err error) {
 	e.weights = e.Samples[0].Weights()
-	r := shed.Refresh{Unit: e.weights.Spread / (e.weights.Rows() * e.weights.Rows())}
+	r := shed.Refresh{Unit: e.weights.Spread / (e.weights.Rows() * e.weights.Rows()), Rate: e.weights.Rate()}
 	r.Start, r.End = e.Samples[0].Span()
 	remembers := e.Remembers && !e.in.Flow.Once
 	if remembers {

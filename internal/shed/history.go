@@ -20,6 +20,8 @@ type Refresh struct {
 	// Unit is the variance of the window's mean, for rows of variance 1. Variances
 	// are remembered in this unit, so that they outlast a change of rate.
 	Unit float64
+	// Rate is the share of its rows that were kept.
+	Rate float64
 	// Linear says that the answer is a sum or a mean, which one row can move any distance.
 	Linear bool
 }
@@ -64,9 +66,7 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 	known := h.learnt > 0 && r.Start >= h.learntEnd
 	switch {
 	case how == Guarded && known:
-		d := e.Value - h.predicted[h.best]
-		const spike = 2.5 * 2.5 // a surprise beyond this is more and more believed
-		e.Value -= d * min(1, 1/h.missed[h.best]) * min(1, spike*h.noise(e, r)/(d*d))
+		e.Value = h.guarded(e, r)
 	case how == Paper && known && h.prior.fits(e):
 		e.Value = h.prior.posterior(e)
 	case how == Paper && others.fits(e):
@@ -76,9 +76,26 @@ func (h *History) Refine(e Estimate, r Refresh, how Enhance, others Prior) Estim
 	return e
 }
 
-// noise returns the sampling variance against which a prediction is judged.
+// guarded moves an answer towards the best prediction. If that misses by m sampling
+// variances, a share 1/m of the way is best, and any up to 2/m does no harm. The past
+// can stand in only for the rows that were shed, which limits the share as well.
+func (h *History) guarded(e Estimate, r Refresh) float64 {
+	const (
+		trust = 1.3   // above 1, so that chance in m seldom lowers the share on a steady stream
+		spike = 3 * 3 // a surprise beyond this is more and more believed
+	)
+	d := e.Value - h.predicted[h.best]
+	return e.Value - d*min(1-r.Rate, trust/h.missed[h.best])*min(1, spike*h.noise(e, r)/(d*d))
+}
+
+// noise returns the sampling variance against which a prediction is judged. On a long
+// tail, one sample mostly understates that of a sum, and overstates that of a quantile.
 func (h *History) noise(e Estimate, r Refresh) float64 {
-	return min(h.variance*r.Unit, 2*e.Variance) + 1e-300
+	most := e.Variance
+	if r.Linear {
+		most *= 2
+	}
+	return min(h.variance*r.Unit, most) + 1e-300
 }
 
 func (h *History) observe(e Estimate, r Refresh, how Enhance) {
@@ -106,21 +123,22 @@ func (h *History) observe(e Estimate, r Refresh, how Enhance) {
 	if h.learnt == 0 {
 		return
 	}
+	const margin = 1.08 // by which a shorter mean must do better, or it would often win by chance
 	for j, missed := range h.missed {
-		if j == 0 || missed < h.missed[h.best] {
+		if j == 0 || margin*missed < h.missed[h.best] {
 			h.best = int64(j)
 		}
 	}
 	for j, predicted := range h.predicted {
 		surprise := (e.Value - predicted) * (e.Value - predicted) / h.noise(e, r)
-		h.missed[j] += fresh * max(1.0/32, 1/h.answers) * (min(surprise, 25) - h.missed[j])
+		h.missed[j] += fresh * max(1.0/memory, 1/h.answers) * (min(surprise, 25) - h.missed[j])
 	}
 	if h.prior.answers >= leastAnswers && !h.prior.fits(e) {
 		h.prior = Prior{}
 	}
 }
 
-// memory is how many windows it takes for what one showed of rare values to fade.
+// memory is how many windows it takes for what one showed to fade.
 const memory = 64
 
 // observeTails keeps the room that an interval left for one more row like its sample's
@@ -140,9 +158,9 @@ func (h *History) observeTails(e Estimate, r Refresh, fade float64) {
 
 func (h *History) learn(answer float64) {
 	if h.learnt++; h.learnt == 1 {
-		h.missed = [3]float64{2, 2, 2}
+		h.missed = [3]float64{1.5, 1.5, 1.5}
 	}
-	for j, pace := range [...]float64{1.0 / 64, 1.0 / 8, 1.0 / 2} {
+	for j, pace := range [...]float64{1.0 / 128, 1.0 / 8, 1.0 / 2} {
 		h.predicted[j] += max(pace, 1/h.learnt) * (answer - h.predicted[j])
 	}
 	h.prior.Add(answer)
