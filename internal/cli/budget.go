@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"runtime/debug"
 	"strconv"
@@ -29,7 +30,7 @@ const (
 )
 
 func (a *allowances) applyAllowances(memory int64) (err error) {
-	a.shared = &engine.Budget{CPUTime: cpuTime, Power: os.DirFS("/sys/class/power_supply")}
+	a.shared = &engine.Budget{CPUTime: cpuTime, Power: os.DirFS(cmp.Or(os.Getenv("RIFFLE_POWER_SUPPLY"), "/sys/class/power_supply"))}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		a.shared.Confine = func() { debug.SetMemoryLimit(memory - programMemory) }
 	}
