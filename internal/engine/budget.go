@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,7 +40,8 @@ type Budget struct {
 	debt      time.Duration // the rest that is owed to stay within Cores,
 	settled   time.Time     // as of this time
 	counted   time.Duration // and this CPUTime
-	rested    time.Duration // since the last review
+	rested    time.Duration // the time in debt since the last review
+	mines     bool          // some query since then has mining to ease
 	processor shed.Processor
 	battery   shed.Battery
 	allowed   allowance
@@ -54,6 +56,8 @@ type allowance struct {
 	level                int // of miners
 	flat                 bool
 }
+
+func unlimited() allowance { return allowance{cpuRate: 1, batteryRate: 1} }
 
 // budgetFrame is how often the use of the processor and the battery is reviewed.
 const budgetFrame = 250 * time.Millisecond
@@ -103,8 +107,8 @@ func (b *Budget) allow(mines bool) allowance {
 	defer b.mu.Unlock()
 	now := time.Now()
 	first := b.started.IsZero()
-	if first {
-		b.started, b.allowed = now, allowance{cpuRate: 1, batteryRate: 1}
+	if b.mines = b.mines || mines; first {
+		b.started, b.allowed = now, unlimited()
 		b.processor.Cores, b.battery.Lifetime = b.Cores, b.Lifetime
 	} else if now.Sub(b.reviewed) < budgetFrame {
 		return b.allowed
@@ -112,7 +116,7 @@ func (b *Budget) allow(mines bool) allowance {
 	if b.Cores > 0 {
 		used := b.CPUTime()
 		if working := max(now.Sub(b.reviewed)-b.rested, budgetFrame/100); !first {
-			b.allowed.cpuRate = b.processor.Rate((used-b.used).Seconds()/working.Seconds(), mines)
+			b.allowed.cpuRate = b.processor.Rate((used-b.used).Seconds()/working.Seconds(), b.mines)
 		}
 		b.used, b.rested, b.allowed.level = used, 0, b.processor.Level
 	}
@@ -121,25 +125,35 @@ func (b *Budget) allow(mines bool) allowance {
 			b.allowed.batteryRate, b.allowed.flat = b.battery.Rate(now.Sub(b.started), charge, draining), draining && charge <= shed.Flat
 		}
 	}
-	b.reviewed = now
+	b.reviewed, b.mines = now, false
 	return b.allowed
 }
 
-// rest returns how long the caller must now do nothing, for the process to stay within
-// its cores. Time that was left unused counts for up to a frame.
-func (b *Budget) rest() time.Duration {
+// rest does nothing for as long as it takes for the process to be within its cores again.
+func (b *Budget) rest(ctx context.Context) {
 	if b.Cores == 0 {
-		return 0
+		return
 	}
+	if owed := b.settle(); owed > 0 {
+		select {
+		case <-time.After(owed):
+			b.settle()
+		case <-ctx.Done():
+		}
+	}
+}
+
+// settle returns the rest that is owed. Time that was left unused counts for up to a frame.
+func (b *Budget) settle() time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now, used := time.Now(), b.CPUTime()
 	if !b.settled.IsZero() {
+		b.rested += min(max(b.debt, 0), now.Sub(b.settled))
 		b.debt = max(b.debt+time.Duration(float64(used-b.counted)/b.Cores)-now.Sub(b.settled), -budgetFrame)
 	}
 	b.settled, b.counted = now, used
-	b.rested += max(b.debt, 0)
-	return max(b.debt, 0)
+	return b.debt
 }
 
 // adaptation is one change in what a query gives up.

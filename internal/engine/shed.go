@@ -26,11 +26,12 @@ type Tuning struct {
 type governor struct {
 	job        *job
 	budget     *Budget
+	queries    []*governed
 	valves     []*valve
 	knobs      []*knob
 	controller shed.Controller
-	room       shed.Room
-	adapts     bool
+	room       int64 // the most state, or 0 if that is left to the limit on memory
+	allowed    allowance
 	tuning     *Tuning
 
 	started  int64
@@ -72,23 +73,31 @@ type knob struct {
 	step    string
 	queries []*governed
 	states  []op.Coarsener
-	level   int
+	room    shed.Room
+	level   int // that the states have now
 }
 
 // Under adapt, the limit on memory is for the whole process: the program and its buffers
 // take a fixed part, and state may fill a share of the rest, as the collector needs room.
 const (
-	leastMemory = 48 << 20
+	leastMemory = 56 << 20
 	fixedMemory = 44 << 20
 	stateShare  = 2
 )
 
 // govern gives the job a governor, if it has any use for one.
 func (j *job) govern(queries []*governed) {
-	g := &governor{job: j, budget: j.session.config.Budget, started: now(), told: map[string]bool{}}
+	g := &governor{job: j, queries: queries, budget: j.session.config.Budget, started: now(), told: map[string]bool{}}
 	serves, limit := j.graph.Serves(), int64(math.MaxInt64)
+	adapts := false
 	for _, q := range queries {
-		q.adapted.Rate, q.adapted.Error, g.adapts = 1, 1, g.adapts || q.adapt
+		q.adapted.Rate, q.adapted.Error, adapts = 1, 1, adapts || q.adapt
+	}
+	if memory := j.session.config.Memory; adapts && memory > 0 {
+		g.room = (max(memory, leastMemory) - fixedMemory) / stateShare
+		if g.budget.Confine != nil {
+			g.budget.Confine()
+		}
 	}
 	for _, step := range j.graph.Steps {
 		var served []*governed
@@ -112,16 +121,13 @@ func (j *job) govern(queries []*governed) {
 			}
 		}
 	}
+	for _, k := range g.knobs { // those that are spared hold an eighth of the room at most
+		k.room = shed.Room{Limit: g.room, Small: g.room / int64(8*len(g.knobs)), Most: sketch.MaxLevel}
+	}
 	if limit < math.MaxInt64 {
 		g.controller.Limit = time.Duration(limit) * time.Microsecond
 	}
-	if memory := j.session.config.Memory; g.adapts && memory > 0 {
-		g.room = shed.Room{Limit: max(memory-fixedMemory, memory/4) / stateShare, Most: sketch.MaxLevel}
-		if g.budget.Confine != nil {
-			g.budget.Confine()
-		}
-	}
-	if len(g.valves) > 0 || g.adapts || g.budget.limited() {
+	if len(g.valves) > 0 || adapts || g.budget.limited() {
 		j.governor = g
 	}
 }
@@ -129,12 +135,16 @@ func (j *job) govern(queries []*governed) {
 // review returns the tuning for the next step, given how long its first row has waited.
 // If that is only a bound, as on a pipe, blind is set. live says that the rows will not wait.
 func (g *governor) review(lag time.Duration, blind, live bool) *Tuning {
-	time.Sleep(min(g.budget.rest(), budgetFrame))
 	g.measure(lag, blind)
-	allowed := allowance{cpuRate: 1, batteryRate: 1}
+	g.allowed = unlimited()
 	if g.budget.limited() && live {
-		allowed = g.budget.allow(slices.ContainsFunc(g.knobs, (*knob).mines))
+		g.allowed = g.budget.allow(slices.ContainsFunc(g.knobs, (*knob).mines))
 	}
+	return g.choose()
+}
+
+// choose returns the tuning that the lag, the memory and the budget call for, and records the changes.
+func (g *governor) choose() *Tuning {
 	next := &Tuning{rates: map[string]float64{}, levels: map[string]int{}}
 	for i, v := range g.valves {
 		rate, cause := v.Rate, ""
@@ -147,8 +157,8 @@ func (g *governor) review(lag time.Duration, blind, live bool) *Tuning {
 			lower(g.lagRates[i], "lag")
 		}
 		if v.queries[0].adapt {
-			lower(v.Rate*allowed.cpuRate, "cpu")
-			lower(v.Rate*allowed.batteryRate, "battery")
+			lower(v.Rate*g.allowed.cpuRate, "cpu")
+			lower(v.Rate*g.allowed.batteryRate, "battery")
 		}
 		if cause != "" {
 			rate = steady(v.Gate.Rate(), rate)
@@ -157,9 +167,9 @@ func (g *governor) review(lag time.Duration, blind, live bool) *Tuning {
 		g.note(v.queries, cmp.Or(cause, "recovery"), "sample_rate", v.Gate.Rate(), rate)
 	}
 	for _, k := range g.knobs {
-		level, cause := g.room.Level, "memory"
-		if k.mines() && allowed.level > level {
-			level, cause = allowed.level, "cpu"
+		level, cause := k.room.Level, "memory"
+		if k.mines() && g.allowed.level > level {
+			level, cause = g.allowed.level, "cpu"
 		}
 		if next.levels[k.step] = level; level < k.level {
 			cause = "recovery"
@@ -170,6 +180,21 @@ func (g *governor) review(lag time.Duration, blind, live bool) *Tuning {
 		g.tuning = next
 	}
 	return g.tuning
+}
+
+// reviewRoom reports whether the size of the state calls for another accuracy.
+func (g *governor) reviewRoom() (changed bool) {
+	if g.room == 0 {
+		return false
+	}
+	for _, k := range g.knobs {
+		var held int64
+		for _, c := range k.states {
+			held += int64(c.Bytes())
+		}
+		changed = k.room.Review(g.job.env.Memory.Used(), held) || changed
+	}
+	return changed
 }
 
 // steady returns the rate to set in place of the present one. It moves in quarters of an
@@ -236,13 +261,11 @@ func (g *governor) note(queries []*governed, cause, setting string, from, to flo
 // apply makes the operators follow a tuning.
 func (g *governor) apply(t *Tuning) {
 	t = cmp.Or(t, &Tuning{})
-	for _, v := range g.valves {
-		v.Gate.SetRate(cmp.Or(t.rates[v.step], v.Rate))
-		for _, q := range v.queries {
-			q.adapted.Rate = 1
-		}
+	for _, q := range g.queries {
+		q.adapted.Rate, q.adapted.Error = 1, 1
 	}
 	for _, v := range g.valves {
+		v.Gate.SetRate(cmp.Or(t.rates[v.step], v.Rate))
 		for _, q := range v.queries {
 			q.adapted.Rate = min(q.adapted.Rate, v.Gate.Rate())
 		}
@@ -253,9 +276,9 @@ func (g *governor) apply(t *Tuning) {
 			for _, c := range k.states {
 				c.Coarsen(level)
 			}
-			for _, q := range k.queries {
-				q.adapted.Error = math.Ldexp(1, level)
-			}
+		}
+		for _, q := range k.queries {
+			q.adapted.Error = max(q.adapted.Error, math.Ldexp(1, k.level))
 		}
 	}
 }
@@ -268,9 +291,8 @@ func (f *Flow) Tune(oldest int64) *Tuning {
 	if g == nil {
 		return nil
 	}
-	if g.room.Limit > 0 && len(g.knobs) > 0 {
-		g.room.Review(f.job.env.Memory.Used())
-	}
+	g.budget.rest(f.job.env.Context)
+	g.reviewRoom()
 	var lag time.Duration
 	if oldest > 0 { // rows that were there before the flow have not been waiting for it
 		lag = time.Duration(max(now()-max(oldest, g.started), 0)) * time.Microsecond

@@ -7,13 +7,11 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 )
 
-// savedLevel is how far some summaries were coarsened for want of memory.
-type savedLevel struct{ level int }
+// Persist saves or loads how far the summaries were coarsened for want of memory.
+func (k *knob) Persist(c *batch.Codec) { c.Int(&k.room.Level) }
 
-func (s *savedLevel) Persist(c *batch.Codec) { c.Int(&s.level) }
-
-func (k *knob) section(s *savedLevel) *section {
-	return single("level/"+k.step, "The accuracy of the summaries", s)
+func (k *knob) section() *section {
+	return single("level/"+k.step, "The accuracy of the summaries", k)
 }
 
 // sections returns what a checkpoint keeps of a governor, which may be nil. Rates
@@ -23,7 +21,7 @@ func (g *governor) sections() (all []*section) {
 		return nil
 	}
 	for _, k := range g.knobs {
-		all = append(all, k.section(&savedLevel{g.room.Level}))
+		all = append(all, k.section())
 	}
 	return all
 }
@@ -32,19 +30,16 @@ func (g *governor) sections() (all []*section) {
 // that could not be coarsened then have no section.
 func (f *Flow) loadLevel(open func(section string) io.Reader) error {
 	g := f.job.governor
-	if g == nil || g.room.Limit == 0 {
+	if g == nil || g.room == 0 {
 		return nil
-	}
-	for _, k := range g.knobs {
-		var saved savedLevel
-		if err := f.load([]*section{k.section(&saved)}, open); err != nil && !errors.Is(err, ErrStalePlan) {
-			return err
-		}
-		g.room.Level = min(max(g.room.Level, saved.level), g.room.Most)
 	}
 	g.tuning = &Tuning{levels: map[string]int{}}
 	for _, k := range g.knobs {
-		g.tuning.levels[k.step] = g.room.Level
+		if err := f.load([]*section{k.section()}, open); err != nil && !errors.Is(err, ErrStalePlan) {
+			return err
+		}
+		k.room.Level = min(max(k.room.Level, 0), k.room.Most)
+		g.tuning.levels[k.step] = k.room.Level
 	}
 	g.apply(g.tuning)
 	return nil

@@ -26,16 +26,17 @@ func lagOf(f *feed, c *chunk) (lag time.Duration, blind bool) {
 // adapt has the governor review the step of a chunk, which may be nil.
 func (p *pump) adapt(f *feed, c *chunk) {
 	g := p.governor
+	g.budget.rest(p.reading)
 	lag, blind := lagOf(f, c)
 	g.apply(g.review(lag, blind, f.live))
-	for g.room.Limit > 0 && len(g.knobs) > 0 && g.room.Review(p.env.Memory.Used()) {
-		g.apply(g.review(lag, blind, f.live))
+	for g.reviewRoom() {
+		g.apply(g.choose())
 		_ = p.env.Memory.Check() // this measures; the next step reports
 	}
 	switch {
 	case p.session.interrupted.Err() != nil:
-	case g.room.Limit > 0 && p.env.Memory.Used() > g.room.Limit:
-		p.runOut(fmt.Sprintf("the state has filled its share of --memory, %s, and can shrink no further", op.Size(g.room.Limit)))
+	case g.room > 0 && p.env.Memory.Used() > g.room:
+		p.runOut(fmt.Sprintf("the state has filled its share of --memory, %s, and can shrink no further", op.Size(g.room)))
 	case g.budget.Lifetime > 0 && g.budget.allow(false).flat:
 		p.runOut("the battery is nearly flat")
 	}

@@ -261,7 +261,7 @@ func (f *shedFlow) copyTo(t *testing.T, restored *shedFlow) {
 
 func TestCoarseningOutlastsARestart(t *testing.T) {
 	const view = "WITH (adapt => 'on') AS SELECT approx_quantile(hash(row_number), 0.5, error => 0.00001) FROM s [SINCE START EVERY 70000 ROWS] GROUP BY k"
-	s, config := newReadings(280000), engine.Config{Memory: 48 << 20}
+	s, config := newReadings(280000), engine.Config{Memory: 56 << 20}
 	s.live = true
 	f, restored := newShedFlowIn(t, config, s, view), newShedFlowIn(t, config, s, view)
 	for i := 0; i < len(s.Batches) && f.Adapted(0).Error == 1; i++ {
@@ -297,7 +297,7 @@ func TestSummariesShrinkToTheirMemoryWithBoundsThatHold(t *testing.T) {
 			continue
 		}
 		last := "SELECT * FROM (" + c.query + ") WHERE window_end = 200000;"
-		got := printed(t, engine.Config{Memory: 48 << 20}, "CREATE TABLE b AS "+fmt.Sprintf(last, c.exact, 200000)+
+		got := printed(t, engine.Config{Memory: 56 << 20}, "CREATE TABLE b AS "+fmt.Sprintf(last, c.exact, 200000)+
 			"SET adapt = on; CREATE TABLE a AS "+fmt.Sprintf(last, c.sketch, 20000)+
 			"SELECT count(*) > 5 AND bool_and(coalesce(b."+c.holds+" BETWEEN a.lower AND a.upper, false)) AS holds FROM b LEFT JOIN a USING (id);"+
 			"SELECT max(new_value) > 1 AS coarser FROM riffle_adaptations WHERE cause = 'memory' AND setting = 'error'")
@@ -315,7 +315,7 @@ func TestWhatIsKnownIsGivenWhenABudgetRunsOut(t *testing.T) {
 	if flat, charged := battery("2").Check(), battery("40").Check(); flat == nil || charged != nil {
 		t.Errorf("a flat battery gives %v, and a charged one %v", flat, charged)
 	}
-	for why, config := range map[string]engine.Config{"battery": {Budget: battery("2")}, "--memory": {Memory: 48 << 20}} {
+	for why, config := range map[string]engine.Config{"battery": {Budget: battery("2")}, "--memory": {Memory: 56 << 20}} {
 		var out, notices strings.Builder
 		config.Notice = func(text string) { notices.WriteString(text) }
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -74,11 +74,12 @@ func (p *Processor) Rate(demand float64, mines bool) float64 {
 	return p.rate
 }
 
-// Room chooses how many doublings of their error summaries are allowed, to keep state
-// within a number of bytes.
+// Room chooses how many doublings of their error some summaries are allowed, to keep
+// the state that they are part of within a number of bytes.
 type Room struct {
 	Limit int64
-	Most  int // levels
+	Small int64 // summaries that hold less are not worth coarsening
+	Most  int   // levels
 	Level int
 	calm  int // the steps since the state was last above an eighth of the limit
 }
@@ -87,13 +88,14 @@ type Room struct {
 const calmSteps = 256
 
 // Review takes the size of the state after a step, and reports whether Level has
-// changed. If it has risen, the caller may shrink the state and ask again.
-func (r *Room) Review(used int64) bool {
+// changed. If it has risen, the caller may shrink the state and ask again. held is the
+// summaries' own part.
+func (r *Room) Review(used, held int64) bool {
 	if r.calm++; used > r.Limit/8 {
 		r.calm = 0
 	}
 	switch {
-	case used > r.Limit/2 && r.Level < r.Most:
+	case used > r.Limit/2 && held >= r.Small && r.Level < r.Most:
 		r.Level++
 	case r.calm >= calmSteps && r.Level > 0:
 		r.Level, r.calm = r.Level-1, 0

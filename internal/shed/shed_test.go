@@ -229,3 +229,17 @@ func TestProcessorEasesMiningBeforeItSheds(t *testing.T) {
 		t.Errorf("afterwards: level %d, rate %v", p.Level, rate)
 	}
 }
+
+func TestOnlyLargeSummariesAreCoarsened(t *testing.T) {
+	large := shed.Room{Limit: 800, Small: 50, Most: 3}
+	small := large
+	for _, c := range []struct{ used, steps, large, small int }{{400, 9, 0, 0}, {500, 9, 3, 0}, {750, 2, 3, 0}, {50, 300, 2, 0}, {50, 600, 0, 0}} {
+		for range c.steps {
+			large.Review(int64(c.used), 60)
+			small.Review(int64(c.used), 40)
+		}
+		if large.Level != c.large || small.Level != c.small {
+			t.Errorf("%+v: the levels are %d and %d", c, large.Level, small.Level)
+		}
+	}
+}
