@@ -286,6 +286,7 @@ func TestOpenErrors(t *testing.T) {
 		{good, Options{"format": "cvs"}, `did you mean "csv"`},
 		{good, Options{"header": "yes"}, "true or false"},
 		{good, Options{"encoding": "klingon"}, "not known"},
+		{writeInput(t, dir, "j.csv", "name\n\x82\xa0\n\x82\xff\n"), Options{"encoding": "shift_jis"}, "line 3: the bytes are not text in the encoding given; check encoding => 'shift_jis'"},
 		{good, Options{"columns": "a"}, "a name and a type"},
 		{good, Options{"columns": "a NUMBR"}, "unknown type"},
 		{good, Options{"columns": "c BIGINT"}, "the header has: a, b"},

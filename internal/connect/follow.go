@@ -146,7 +146,7 @@ func (s *followSource) recode(raw []byte) []byte {
 	if s.options.encoding == nil {
 		return raw
 	}
-	text, _ := s.options.encoding.NewDecoder().Bytes(raw) // a decoder replaces what it cannot read
+	text, _ := s.options.encoding.NewDecoder().Bytes(raw) // what it cannot read makes a record bad
 	return text
 }
 

@@ -136,9 +136,12 @@ func (o *fileOptions) setEncoding(name string) error {
 	if err != nil {
 		return fmt.Errorf("%q is not known; use a name such as 'windows-1252', 'utf-16le' or 'shift_jis'", name)
 	}
-	// The decoder for UTF-8 would replace bad bytes in silence.
-	if canonical, _ := htmlindex.Name(e); canonical != "utf-8" {
+	switch canonical, _ := htmlindex.Name(e); canonical {
+	case "utf-8": // it is checked as it is
+	case "utf-16le", "utf-16be": // a U+FFFD may have been written as such
 		o.encoding = e
+	default:
+		o.encoding, o.Encoding = exacting{e}, name
 	}
 	return nil
 }

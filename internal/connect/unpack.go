@@ -62,6 +62,27 @@ func (o *fileOptions) unpack(name string, r io.Reader) (text io.Reader, plain bo
 	return in, in == raw, nil
 }
 
+// exacting is an encoding in which bytes that do not decode become bytes that are not UTF-8,
+// so that their record is bad. The library would put U+FFFD for them in silence.
+type exacting struct{ encoding.Encoding }
+
+func (e exacting) NewDecoder() *encoding.Decoder {
+	return &encoding.Decoder{Transformer: unreplacing{e.Encoding.NewDecoder()}}
+}
+
+type unreplacing struct{ transform.Transformer }
+
+func (t unreplacing) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	written, read, err = t.Transformer.Transform(dst, src, atEOF)
+	for rest := dst[:written]; ; {
+		at := bytes.Index(rest, []byte("\ufffd"))
+		if at < 0 {
+			return written, read, err
+		}
+		rest = rest[at+copy(rest[at:], "\xff\xff\xff"):]
+	}
+}
+
 // endsLinesWithCR reports whether the first bytes to come have a line that ends
 // with a carriage return, and no line feed, as some spreadsheets save on a Mac.
 func endsLinesWithCR(r *bufio.Reader) bool {

@@ -125,7 +125,7 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	first := records[0]
 	if header {
 		if !utf8.Valid(text[first.start:first.end]) {
-			return nil, fmt.Errorf("line %d: %s", bytes.Count(text[:first.start], []byte("\n"))+1, notUTF8)
+			return nil, fmt.Errorf("line %d: %s", bytes.Count(text[:first.start], []byte("\n"))+1, s.notUTF8())
 		}
 		l.Start, l.Line = l.Start+first.end, bytes.Count(text[:first.end], []byte("\n"))
 	} else {

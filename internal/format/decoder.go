@@ -101,7 +101,7 @@ func (d *Decoder) Decode(chunk []byte, last bool) Decoded {
 	if !d.ascii && !utf8.Valid(chunk[:d.used]) {
 		for row := range d.rows {
 			if at := d.scanner.record(row); !utf8.Valid(d.bytes(at)) {
-				d.broken(at, notUTF8)
+				d.broken(at, d.schema.notUTF8())
 			}
 		}
 	}
@@ -137,7 +137,13 @@ func (d *Decoder) Records(dst *batch.Vector) {
 	}
 }
 
-const notUTF8 = "the bytes are not UTF-8; name their encoding, as in encoding => 'windows-1252'"
+// notUTF8 is the cause to give for such bytes.
+func (s *Schema) notUTF8() string {
+	if name := s.reading.Encoding; name != "" {
+		return fmt.Sprintf("the bytes are not text in the encoding given; check encoding => '%s'", name)
+	}
+	return "the bytes are not UTF-8; name their encoding, as in encoding => 'windows-1252'"
+}
 
 func (d *Decoder) split(chunk []byte, last bool) {
 	d.data, d.faults = slices.Grow(chunk, Slack), d.faults[:0]
@@ -161,7 +167,7 @@ func (d *Decoder) markAt(offset int) int {
 // broken reports a record that is at fault as a whole.
 func (d *Decoder) broken(record batch.Span, cause string) {
 	if !utf8.Valid(d.bytes(record)) {
-		cause = notUTF8
+		cause = d.schema.notUTF8()
 	}
 	d.faults = append(d.faults, Fault{at: record, Cause: cause})
 }

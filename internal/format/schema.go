@@ -37,6 +37,7 @@ type Reading struct {
 	Totals     string // "skip" or "keep"
 	LogFormat  *LogFormat
 	Pattern    *regexp.Regexp
+	Encoding   string // from which the text has been made UTF-8, or ""
 }
 
 // Schema is the columns of a source, declared or as inferred so far. It is
