@@ -77,6 +77,12 @@ func TestMessagesAreFramed(t *testing.T) {
 		{declared, [][]string{{"junk"}, {"PK\x03\x04"}, {`{"k":"a","n":1}`}, {"b,2"}}, "k TEXT, n BIGINT: a|1", []int{0, 0, 0}},
 		{declared, [][]string{{`{"k":"a"}`, `{"other":1}`, `{}`, `{"n":2,"other":1}`}}, "k TEXT, n BIGINT: a|NULL; NULL|2", []int{1, 2}},
 		{Options{"columns": "k TEXT", "encoding": "windows-1252"}, [][]string{{"caf\xe9"}}, "k TEXT: café", nil},
+		{nil, [][]string{{"k=a n=1", `n=2 k="b c"`}, {`k="open`, "k=e n=3"}}, "k TEXT, n BIGINT: a|1; b c|2; e|3", []int{0}},
+		{declared, [][]string{{"n=1 k=a other=2"}, {"n=2 k=b\nn=3 k=c"}}, "k TEXT, n BIGINT: a|1; b|2; c|3", nil},
+		{Options{"format": "lines"}, [][]string{{`{"a":1}`, "b\nc"}}, `line TEXT: {"a":1}; b; c`, nil},
+		{Options{"pattern": `(?<k>\w) took (?<n>\d+)`}, [][]string{{"a took 1"}, {"junk", "b took 2"}}, "k TEXT, n BIGINT: a|1; b|2", []int{0}},
+		{Options{"log_format": `$status "$http_host"`}, [][]string{{`200 "a"`, "junk", `404 "-"`}}, "status BIGINT, http_host TEXT: 200|a; 404|NULL", []int{1}},
+		{Options{"columns": "path TEXT, status BIGINT"}, [][]string{{`192.0.2.9 - - [01/Mar/2026:10:00:02 +0100] "GET /gone HTTP/1.1" 404 -`}}, "path TEXT, status BIGINT: /gone|404", nil},
 	} {
 		got, err := readMessages(c.opts, c.deliveries...)
 		if err != nil || got.String() != c.want || !slices.EqualFunc(got.rejects, c.rejected, func(r Reject, i int) bool {
