@@ -17,11 +17,8 @@ func accessFunctions() []function {
 			on("ANY... -> ANY", planned(func(s *site) (*Expr, error) { return Row(nil, s.args), nil }).withNulls())),
 		def("index,list_extract,list_element,array_extract", "a[i]",
 			"Element or character i, from 1, or from the end if negative; NULL if there is none. Text picks a field or a key.",
-			on("JSON, BIGINT -> JSON", jsonMember(func(c *call, s []byte) []byte {
-				if c.int(1) == 0 {
-					return nil
-				}
-				return jsonAt(s, c.int(1)-bit(c.int(1) > 0))
+			on("JSON, BIGINT -> JSON", planned(func(s *site) (*Expr, error) {
+				return stepInto(s, true, func(_ []byte, at int64) pathStep { return pathStep{index: at - bit(at > 0), byIndex: at != 0} }), nil
 			})),
 			on("T[], BIGINT -> T", picksOne(func(c *call) int {
 				s, at := c.span(0), c.int(1)
@@ -83,8 +80,7 @@ func makeArray(c *call) {
 func planField(s *site) (*Expr, error) {
 	x := s.args[0]
 	if x.Type.Kind == batch.JSON {
-		s.result = x.Type
-		return s.call(jsonMember(func(c *call, s []byte) []byte { return jsonKey(s, c.text(1), true) })), nil
+		return stepInto(s, true, func(key []byte, _ int64) pathStep { return pathStep{key: key, byKey: true, anyCase: true} }), nil
 	}
 	name, ok := s.args[1].Value.(string)
 	switch {
@@ -114,16 +110,6 @@ func fieldAt(row *Expr, at int) *Expr {
 		e.ID = at // fields may share a name
 	}
 	return e
-}
-
-// jsonMember is for a function that finds a part of a JSON value. Null is NULL.
-func jsonMember(find func(c *call, s []byte) []byte) kernel {
-	return views(func(c *call, s []byte) []byte {
-		if s = find(c, s); jsonKind(s) == 'n' {
-			c.null()
-		}
-		return s
-	})
 }
 
 // picksOne is for a function that gives a row of its first argument's Elem, or -1 for NULL.

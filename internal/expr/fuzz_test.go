@@ -69,13 +69,13 @@ func FuzzJSON(f *testing.F) {
 			t.Fatalf("%s has %d elements", text, jsonLength(s))
 		}
 		for i, want := range array {
-			if got := jsonAt(s, int64(i)); string(got) != string(want) {
+			if got := (jsonPath{{index: int64(i), byIndex: true}}).find(s); string(got) != string(want) {
 				t.Fatalf("element %d of %s is %s", i, text, got)
 			}
 		}
 		if json.Unmarshal(s, &object) == nil {
 			for key := range object {
-				if !strings.ContainsRune(key, utf8.RuneError) && !json.Valid(jsonKey(s, []byte(key), false)) {
+				if !strings.ContainsRune(key, utf8.RuneError) && !json.Valid(jsonPath{{key: []byte(key), byKey: true}}.find(s)) {
 					t.Fatalf("key %q of %s is lost", key, text)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -120,7 +121,7 @@ func appendMinified(c *call, buf []byte) []byte {
 	for s := skipSpace(c.text(0)); len(s) > 0; {
 		end := 1
 		if s[0] == '"' {
-			end = stringEnd(s, 0)
+			end = format.JSONStringEnd(s, 0)
 		}
 		buf, s = append(buf, s[:end]...), skipSpace(s[end:])
 	}
@@ -149,26 +150,72 @@ func jsonOf(marks string) kernel {
 
 func planExtract(s *site) (*Expr, error) {
 	s.result = batch.JSON.Type()
-	found := func(find func(c *call, s []byte) []byte) kernel {
-		return views(func(c *call, s []byte) []byte {
-			if s = find(c, s); s == nil {
-				c.null()
-			}
-			return s
-		})
-	}
 	if s.args[1].Type.Kind == batch.Int {
-		return s.call(found(func(c *call, s []byte) []byte { return jsonAt(s, c.int(1)) })), nil
+		return stepInto(s, false, func(_ []byte, index int64) pathStep { return pathStep{index: index, byIndex: true} }), nil
 	}
 	if text, ok := s.args[1].Value.(string); ok {
 		if path, err := compilePath(text); err == nil && path.hasWildcard() {
 			s.result = batch.ArrayOf(s.result)
 			return s.call(splits(path.findAll)), nil
+		} else if err == nil {
+			return s.call(route{path: path}.kernel()), nil
 		}
 	}
 	return compiledArg(s, 1, compileSinglePath, func(get func(*call) jsonPath) kernel {
-		return found(func(c *call, s []byte) []byte { return get(c).find(s) })
+		return views(func(c *call, s []byte) []byte { return route{path: get(c)}.follow(c, s) })
 	})
+}
+
+// stepInto returns a call that takes the step that its second argument, a key or an index, stands for.
+func stepInto(s *site, dropsNull bool, step func(key []byte, index int64) pathStep) *Expr {
+	s.result = batch.JSON.Type()
+	switch x := s.args[1].Value.(type) {
+	case string:
+		return s.call(route{jsonPath{step([]byte(x), 0)}, dropsNull}.kernel())
+	case int64:
+		return s.call(route{jsonPath{step(nil, x)}, dropsNull}.kernel())
+	}
+	return s.call(views(func(c *call, s []byte) []byte {
+		if c.args[1].Type.Kind == batch.Int {
+			return route{jsonPath{step(nil, c.int(1))}, dropsNull}.follow(c, s)
+		}
+		return route{jsonPath{step(c.text(1), 0)}, dropsNull}.follow(c, s)
+	}))
+}
+
+// route is the way to a part of a JSON value.
+type route struct {
+	path      jsonPath
+	dropsNull bool // JSON's null is NULL
+}
+
+func (r route) follow(c *call, s []byte) []byte {
+	if s = r.path.find(s); s == nil || r.dropsNull && s[0] == 'n' {
+		c.null()
+	}
+	return s
+}
+
+func (r route) kernel() kernel {
+	k := views(r.follow).reading(1)
+	k.route = &r
+	return k
+}
+
+// joinRoutes makes one call of a chain such as a.b[1]->'c'. That reads a value only as far as
+// the part that is wanted, where each call by itself would have to find the end of its own.
+func joinRoutes(e *Expr) *Expr {
+	if e.kernel.route == nil {
+		return e
+	}
+	r, joined := *e.kernel.route, *e
+	for inner := e.Args[0]; inner.Op == OpCall && inner.kernel.route != nil; inner = inner.Args[0] {
+		before := inner.kernel.route
+		r.dropsNull = r.dropsNull || len(r.path) == 0 && before.dropsNull
+		r.path, joined.Args = slices.Concat(before.path, r.path), inner.Args
+	}
+	joined.kernel = new(r.kernel())
+	return &joined
 }
 
 // pathStep goes into an object by key, or into an array by index. A step of a
@@ -177,6 +224,7 @@ type pathStep struct {
 	key            []byte
 	index          int64
 	byKey, byIndex bool
+	anyCase        bool // as in seekKey
 	every          byte // the bracket of what a wildcard goes into, or 0
 }
 
@@ -238,17 +286,21 @@ func compileSinglePath(text string) (jsonPath, error) {
 func (p jsonPath) hasWildcard() bool { return !all(p, func(s pathStep) bool { return s.every == 0 }) }
 
 func (p jsonPath) find(s []byte) []byte {
-	for i := range p {
+	at := format.JSONSpaceEnd(s, 0)
+	for i := 0; i < len(p) && at >= 0 && at < len(s); i++ {
 		switch step := &p[i]; {
-		case step.byIndex && jsonKind(s) == '[':
-			s = jsonAt(s, step.index)
+		case step.byIndex && s[at] == '[':
+			at = seekElement(s, at, step.index)
 		case step.byKey:
-			s = jsonKey(s, step.key, false)
+			at = seekKey(s, at, step.key, step.anyCase)
 		default:
 			return nil
 		}
 	}
-	return s
+	if at < 0 || at == len(s) {
+		return nil
+	}
+	return s[at:format.JSONValueEnd(s, at)]
 }
 
 func (p jsonPath) findAll(c *call, s []byte) {

@@ -2,25 +2,19 @@ package expr
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 	"strconv"
 
 	"github.com/go-faster/jx"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/format"
 )
 
 // A JSON value is valid text, so these functions find its parts without checking
 // them. What they return is a view of what they were given, and nil if absent.
 
-func skipSpace(s []byte) []byte {
-	for len(s) > 0 && s[0] <= ' ' {
-		s = s[1:]
-	}
-	return s
-}
+func skipSpace(s []byte) []byte { return s[format.JSONSpaceEnd(s, 0):] }
 
 // jsonKind returns the first byte of a value, which tells its type.
 func jsonKind(s []byte) byte {
@@ -28,51 +22,6 @@ func jsonKind(s []byte) byte {
 		return s[0]
 	}
 	return 'n'
-}
-
-// stringEnd returns the offset just past the string that opens at s[i].
-func stringEnd(s []byte, i int) int {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	for i++; i < len(s); i++ {
-		for ; i+8 < len(s); i += 8 { // on to the next quote or backslash
-			w := binary.LittleEndian.Uint64(s[i:])
-			quotes, slashes := w^'"'*ones, w^'\\'*ones
-			if found := ((quotes-ones)&^quotes | (slashes-ones)&^slashes) & tops; found != 0 {
-				i += bits.TrailingZeros64(found) / 8
-				break
-			}
-		}
-		switch s[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
-		}
-	}
-	return len(s)
-}
-
-// cutValue splits the first value from s.
-func cutValue(s []byte) (value, rest []byte) {
-	if s = skipSpace(s); len(s) > 0 && s[0] == '"' {
-		end := stringEnd(s, 0)
-		return s[:end], s[end:]
-	}
-	for i, depth := 0, 0; i < len(s); {
-		switch c := s[i]; {
-		case c == '"':
-			i = stringEnd(s, i)
-			continue
-		case c == '{' || c == '[':
-			depth++
-		case depth > 0 && (c == '}' || c == ']'):
-			depth--
-		case depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']' || c <= ' '):
-			return s[:i], s[i:]
-		}
-		i++
-	}
-	return s, nil
 }
 
 // members steps through an array or an object.
@@ -104,39 +53,49 @@ func (m *members) advance() (value []byte) {
 	if len(s) == 0 || s[0] == '}' || s[0] == ']' {
 		return nil
 	}
-	value, m.rest = cutValue(s[1:])
-	return value
+	from := format.JSONSpaceEnd(s, 1)
+	to := format.JSONValueEnd(s, from)
+	m.rest = s[to:]
+	return s[from:to]
 }
 
-// jsonKey returns an object's member. If anyCase is set and none has exactly
-// that key, one whose key differs only in letter case will do.
-func jsonKey(s, key []byte, anyCase bool) (near []byte) {
-	for m := membersOf(s, '{'); m.next(); {
-		name := m.key[1 : len(m.key)-1]
-		if slices.Contains(name, '\\') {
-			name = unquote(m.key)
+// seekKey returns where a member starts in the object at s[i], or -1. If anyCase is set and
+// none has exactly that key, one whose key differs only in letter case will do.
+func seekKey(s []byte, i int, key []byte, anyCase bool) int {
+	near := -1
+	for more := s[i] == '{'; more; more = s[i] == ',' {
+		if i = format.JSONSpaceEnd(s, i+1); s[i] != '"' {
+			break
 		}
-		switch {
-		case bytes.Equal(name, key):
-			return m.value
-		case anyCase && near == nil && bytes.EqualFold(name, key):
-			near = m.value
+		end := format.JSONStringEnd(s, i)
+		name := s[i+1 : end-1]
+		if len(name) >= len(key) && slices.Contains(name, '\\') { // escapes only make it longer
+			name = unquote(s[i:end])
 		}
+		switch i = format.JSONSpaceEnd(s, format.JSONSpaceEnd(s, end)+1); {
+		case string(name) == string(key):
+			return i
+		case anyCase && near < 0 && bytes.EqualFold(name, key):
+			near = i
+		}
+		i = format.JSONSpaceEnd(s, format.JSONValueEnd(s, i))
 	}
 	return near
 }
 
-// jsonAt returns an array's element, counted from 0, or from the end if negative.
-func jsonAt(s []byte, at int64) []byte {
+// seekElement returns where an element starts in the array at s[i], or -1. It is counted
+// from 0, or from the end if negative.
+func seekElement(s []byte, i int, at int64) int {
 	if at < 0 {
-		at += jsonLength(s)
+		at += jsonLength(s[i:])
 	}
-	for m := membersOf(s, '['); at >= 0 && m.next(); at-- {
-		if at == 0 {
-			return m.value
+	for more := s[i] == '['; more && at >= 0; more, at = s[i] == ',', at-1 {
+		if i = format.JSONSpaceEnd(s, i+1); at == 0 && s[i] != ']' {
+			return i
 		}
+		i = format.JSONSpaceEnd(s, format.JSONValueEnd(s, i))
 	}
-	return nil
+	return -1
 }
 
 func jsonLength(s []byte) (n int64) {
@@ -157,11 +116,14 @@ func unquote(s []byte) []byte {
 			return text
 		}
 	}
-	return s[1 : stringEnd(s, 0)-1]
+	return s[1:bytes.LastIndexByte(s, '"')]
 }
 
 // unquoteAll makes out the text of each JSON value, with NULL for null.
 func unquoteAll(out, in *batch.Vector) {
+	if unquoteInPlace(out, in) {
+		return
+	}
 	blank(out, len(in.Spans))
 	var d jx.Decoder
 	for i := range in.Spans {
@@ -177,6 +139,26 @@ func unquoteAll(out, in *batch.Vector) {
 			}
 		}
 	}
+}
+
+// unquoteInPlace is unquoteAll by views of in. It gives up at an escape, or at space round a string.
+func unquoteInPlace(out, in *batch.Vector) bool {
+	out.Reset(len(in.Spans))
+	out.ShareData(in.Data)
+	for i, span := range in.Spans {
+		switch s := in.Data[span.Off():span.End()]; {
+		case len(s) == 0 || in.IsNull(i) || s[0] == 'n':
+			out.Spans[i] = 0
+			out.SetNull(i)
+		case s[0] > '"':
+			out.Spans[i] = span
+		case s[0] == '"' && s[len(s)-1] == '"' && bytes.IndexByte(s, '\\') < 0:
+			out.Spans[i] = batch.SpanOf(span.Off()+1, span.Len()-2)
+		default:
+			return false
+		}
+	}
+	return true
 }
 
 // compareJSON orders two numbers by value, two strings by their contents, and

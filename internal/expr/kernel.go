@@ -24,6 +24,7 @@ type kernel struct {
 	cheap bool // it costs no more than copying its arguments
 	reads int  // if positive, it reads only this many leading arguments
 	zone  *time.Location
+	route *route // if all that it does is to follow one into its first argument
 }
 
 func (k kernel) failing() kernel   { k.fails = true; return k }

@@ -109,7 +109,7 @@ func (s *scope) compile(e *Expr) *node {
 	case e.kernel.lazy != nil:
 		n.run = e.kernel.lazy(s, e)
 	default:
-		n.run = s.call(e)
+		n.run = s.call(joinRoutes(e))
 	}
 	s.nodes = append(s.nodes, n)
 	return n

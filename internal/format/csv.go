@@ -2,9 +2,7 @@ package format
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -23,7 +21,8 @@ type csvScanner struct {
 	// Field j of row r lies strictly between bounds[r*stride+j] and the bound after it.
 	bounds []int32
 	stride int
-	simple bool    // see simplyQuoted
+	simple bool    // some fields are in quotes, and none has a quote within
+	bare   bool    // the last chunk had no quotes, so the next is unlikely to
 	walked []int32 // holds bounds, unless the marks serve as they are
 }
 
@@ -47,61 +46,48 @@ func (d *Decoder) markFields(delimiter byte) {
 }
 
 func (s *csvScanner) split(last bool) {
-	s.markFields(s.delimiter)
-	if s.simple = false; !s.skipTotals && s.regular() {
-		s.bounds, s.stride, s.rows, s.lines = s.marks, s.width, s.rare, s.rare
+	regular := !s.schema.reading.Unquoted && !s.skipTotals && !s.bare && s.markSeparators(last) && s.regular()
+	if !regular {
+		s.markFields(s.delimiter)
+		s.used, s.lines, s.simple = len(s.data), s.rare, false
+		regular = s.regular()
+		s.bare = regular
+	}
+	if regular {
+		s.bounds, s.stride, s.rows = s.marks, s.width, s.rare
 		return
 	}
-	s.simple = s.simplyQuoted()
-	if !s.simple {
-		s.rows, s.lines = 0, 0
-		s.walked = s.walk(s.walked[:0], last, s.accept)
-	}
+	s.lines = 0
+	s.walked = s.walk(s.walked[:0], last, s.accept)
 	s.bounds, s.stride = s.walked, s.width+1
 }
 
-// simplyQuoted is walk for a chunk in which every line is a full record, and quotes
-// only enclose whole fields with no marks in them. It reports whether this is one.
-func (s *csvScanner) simplyQuoted() bool {
-	marks, data, width := s.marks, s.data, s.width
-	if s.skipTotals || s.schema.reading.Unquoted {
+// markSeparators marks the delimiters and newlines that are outside quotes, as far as the last whole
+// record, and sets used and lines. It reports whether all quotes are as RFC 4180 has them.
+func (s *csvScanner) markSeparators(last bool) bool {
+	q := quoting{delimiter: s.delimiter, mayOpen: 1}
+	s.unmark()
+	s.inPieces(s.data, 0, func(blocks []byte, base int) {
+		if q.astray == 0 {
+			s.add(markOutsideQuotes(s.room(blocks), blocks, base, &q))
+		}
+	})
+	if q.astray != 0 || q.inside != 0 && last {
 		return false
 	}
-	bounds, n, rows := batch.Sized(s.walked, 2*len(marks)+width), 0, 0
-	s.walked = bounds
-	for k := 1; k < len(marks); rows++ {
-		bound := marks[k-1]
-		start, record := bound+1, bounds[n:n+width+1]
-		record[0], n = bound, n+width+1
-		for field := 1; field <= width; field++ {
-			at := marks[k]
-			if data[at] == '"' { // the chunk's last mark is a newline, so two more follow
-				closing := marks[k+1]
-				if at != bound+1 || data[closing] != '"' {
-					return false
-				}
-				k += 2
-				if at = marks[k]; data[at] == '"' || at != closing+1 && (at != closing+2 || data[at] != '\n' || data[at-1] != '\r') {
-					return false
-				}
-			}
-			if (data[at] == '\n') != (field == width) {
-				return false
-			}
-			bound, record[field], k = at, at, k+1
-		}
-		if s.mayBeEmpty(data[start]) && s.isEmpty(data[start:bound]) {
-			return false
-		}
+	end := len(s.marks) - 1
+	for end > 0 && s.data[s.marks[end]] != '\n' {
+		end--
 	}
-	s.walked, s.rows, s.lines = bounds[:n], rows, rows
+	s.marks, s.used = s.marks[:end+1], int(s.marks[end]+1)
+	s.lines, s.bare, s.simple = q.lines-bytes.Count(s.data[s.used:], []byte("\n")), q.quotes == 0, q.quotes != 0 && q.doubled == 0
 	return true
 }
 
-// regular reports whether the chunk has no quotes and every line is a full record.
+// regular reports whether the marks are just the separators of full records, which are all rows.
 func (s *csvScanner) regular() bool {
 	marks, data := s.marks, s.data
-	if len(marks)-1 != s.rare*s.width {
+	if s.skipTotals || len(marks)-1 != s.rare*s.width {
 		return false
 	}
 	for k := s.width; k < len(marks); k += s.width {
@@ -243,7 +229,8 @@ func (d *Decoder) field(from, to int, trim bool) batch.Span {
 	case a < b && d.data[a] == '"' && !d.schema.reading.Unquoted:
 		from, to = a+1, b-1
 		if bytes.IndexByte(d.data[from:to], '"') >= 0 {
-			from, to = d.undouble(from, to)
+			text, _ := d.unescape(from, to, '"')
+			from, to = text.Off(), text.End()
 		}
 		if trim {
 			from, to = unpadded(d.data, from, to)
@@ -254,32 +241,6 @@ func (d *Decoder) field(from, to int, trim bool) batch.Span {
 		to--
 	}
 	return batch.SpanOf(from, to-from)
-}
-
-// undouble copies data[from:to] to the end of data, with one quote for each two.
-func (d *Decoder) undouble(from, to int) (int, int) {
-	data, start := batch.Reserve(d.data, to-from+Slack), len(d.data)
-	room, end := data[:cap(data)], start
-	for from < to {
-		n := min(copyUntil(room, end, from, to, '"')+1, to-from)
-		from, end = from+n+1, end+n
-	}
-	d.data = data[:end]
-	return start, end
-}
-
-// copyUntil copies data[from:to] to data[at:] as far as its first c, and returns how many bytes
-// come before that. It works in words, so c is copied too, and a little more.
-func copyUntil(data []byte, at, from, to int, c byte) int {
-	for n := 0; from+n < to; n += 8 {
-		w := wordAt(data, from+n)
-		binary.LittleEndian.PutUint64(data[at+n:at+n+8], w)
-		w ^= uint64(c) * eachByte
-		if found := (w - eachByte) &^ w & topBits; found != 0 {
-			return min(n+bits.TrailingZeros64(found)/8, to-from)
-		}
-	}
-	return to - from
 }
 
 func (s *csvScanner) record(row int) batch.Span {

@@ -42,6 +42,65 @@ func TestMarkKernelMatchesTwin(t *testing.T) {
 	}
 }
 
+func TestQuoteKernelMatchesTwin(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	pieces := []string{"a,", "é\n", `"x",`, `"""",`, "\"a,\nb\"\r\n", `"",`, strings.Repeat("y", 50) + ",", `"`, "\r"}
+	for range 3000 {
+		var data []byte
+		for size, kinds := markBlock*(1+rng.IntN(4)), 1+rng.IntN(len(pieces)); len(data) != size; data = data[:min(len(data), size)] {
+			data = append(data, pieces[rng.IntN(kinds)]...)
+		}
+		var got [2]string
+		for i, kernel := range []func([]int32, []byte, int, *quoting) (int, int, bool){markOutsideQuotes, markOutsideQuotesWords} {
+			marks, q := make([]int32, len(data)+markBlock), quoting{delimiter: ',', mayOpen: 1}
+			n, rare, ascii := kernel(marks, data, 100, &q)
+			got[i] = fmt.Sprint(marks[:n], rare, ascii, q)
+		}
+		if got[0] != got[1] {
+			t.Fatalf("%q:\n%s\n%s", data, got[0], got[1])
+		}
+	}
+}
+
+func TestUnescapeKernelMatchesTwin(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 10))
+	pieces := []string{"a", `\\`, `\"`, `\n`, "é", strings.Repeat("x", 29), `\u0041`}
+	for range 5000 {
+		text, kinds := "", 1+rng.IntN(len(pieces))
+		for range rng.IntN(50) {
+			text += pieces[rng.IntN(kinds)]
+		}
+		want, _ := jx.DecodeStr(`"` + text + `"`).Str()
+		for _, kernel := range []func([]byte, int, int, int, byte) int{unescapeTo, unescapeWords} {
+			data := slices.Concat([]byte(text+`\`), make([]byte, len(text)+Slack))
+			end := kernel(data, len(text)+1, 0, len(text), '\\')
+			if gaveUp := strings.Contains(text, "0041"); gaveUp != (end < 0) || !gaveUp && string(data[len(text)+1:end]) != want {
+				t.Fatalf("%s became %q, ending at %d", text, data, end)
+			}
+		}
+	}
+}
+
+// A last row with a quote astray sends a whole chunk the general way, which must agree on the rows before it.
+func TestQuotedCSVIsSplitAlikeBothWays(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	fields := []string{"a", "", `""`, `"x"`, `" x "`, " y", `"a,b"`, `"""q"""`, "\"l\nm\"", "\"\r\"", strings.Repeat("z", 55), ` "p"`, `"p" `, "\"p\"\r", `a"b`}
+	l := &Layout{Format: CSV, delimiter: ',', names: []string{"a", "b", "c"}}
+	for range 3000 {
+		var text strings.Builder
+		kinds := 1 + rng.IntN(len(fields))
+		for range rng.IntN(8) {
+			field := func() string { return fields[rng.IntN(kinds)] }
+			text.WriteString(field() + "," + field() + "," + field() + []string{"\n", "\r\n"}[rng.IntN(2)])
+		}
+		got, faults := decodeAs(t, l, batch.Text.Type(), text.String())
+		want, _ := decodeAs(t, l, batch.Text.Type(), text.String()+"1,2,3\"\n")
+		if len(faults) > 0 || fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want[:len(want)-1]) {
+			t.Fatalf("%q:\n got %q and %v\nwant %q", &text, got, faults, want)
+		}
+	}
+}
+
 // decodeAs decodes text to columns a, b and c of one type.
 func decodeAs(t *testing.T, l *Layout, typ batch.Type, text string) (rows [][]any, faults []Fault) {
 	s := NewSchema(Reading{Columns: []batch.Field{{Name: "a", Type: typ}, {Name: "b", Type: typ}, {Name: "c", Type: typ}}})
@@ -192,9 +251,11 @@ func TestScannersAgainstModels(t *testing.T) {
 // After the first of these lines, the others go to the pattern kernel, whose twin is the general scanner.
 func TestPatternAgainstModel(t *testing.T) {
 	values := strings.Fields(`0 -0 7 -12 01 - 1. .5 1.25 1e5 1E+5 -1.5e-7 1e 1e+ 0x1 12345678901234567890 true false null tru falsy nul truee
-		"" "x" "é" "\"" "\\" "\/\b\f\n\r\t" "\u00e9" "\u00G9" "\u00e" "\a" "\v" "\ "x [1] {} "!#"`)
+		"" "x" "é" "\"" "\\" "\/\b\f\n\r\t" "\u00e9" "\u00G9" "\u00e" "\a" "\v" "\ "x [1] {} "!#" [] [1,] [,1] [1} {"k":1] [[1,"\""],[null]] {"k":{"l":[{}]},"m":-1} {"k"} {"k":} {"k":1,} {1:2} {"\n":0} [01] [[1]`)
+	values = append(values, `[ 1 , { "k" : "é" } ]`, "[1 2]", "[1,\t2]", strings.Repeat("[", 70)+strings.Repeat("]", 70), `{"k":`+strings.Repeat("[", 63)+strings.Repeat("]", 64))
 	values = append(values, "", " 1", "\"\t\"", "\"\x1f\"", "\"\xff\"", `"`+strings.Repeat("long ", 20)+`"`)
-	for _, line := range []string{`{"a":%s,"x":1,"b":%s}`, ` { "a key of more than thirty-two bytes" : %s , "c": %s }` + "\r"} {
+	for _, line := range []string{`{"a":%s,"x":1,"b":%s}`, ` { "a key of more than thirty-two bytes" : %s , "c": %s }` + "\r",
+		`{"x":{"a":{}},"b":{"a":{ "c" : %s },"k":{ } },"c":{"b":[%s]}}`} {
 		first := fmt.Sprintf(line, "1", "2") + "\n"
 		for _, a := range values {
 			for _, b := range values {

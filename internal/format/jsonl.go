@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/go-faster/jx"
 
@@ -28,6 +27,7 @@ type jsonScanner struct {
 	cells   []token
 	records []batch.Span
 	pattern []patternStep
+	shallow bool      // the pattern takes each object within a line for a value of any shape
 	tokens  [][]token // scratch, by depth of array
 	tooDeep bool
 	json    jx.Decoder
@@ -71,6 +71,8 @@ func (s *jsonScanner) split(bool) {
 		}
 		if stretch = 4*stretch + 256; p-end > 4<<10 {
 			stretch = 0
+		} else if p < s.used {
+			s.shallow = !s.shallow
 		}
 	}
 	s.rows = len(s.records)
@@ -262,37 +264,24 @@ func (s *jsonScanner) textOf(t token) batch.Span {
 	case isString:
 		return batch.SpanOf(span.Off()+1, span.Len()-2)
 	}
+	if text, ok := s.unescape(t.span().Off()+1, t.span().End()-1, '\\'); ok {
+		return text
+	}
 	start := len(s.data)
 	s.data = batch.Reserve(s.data, t.span().Len()+Slack)
-	room, end := s.data[:cap(s.data)], start
-	for from, to := t.span().Off()+1, t.span().End()-1; from < to; from, end = from+2, end+1 {
-		n := copyUntil(room, end, from, to, '\\')
-		if from, end = from+n, end+n; from == to {
-			break
-		}
-		switch c := room[from+1]; c { // split has checked the string
-		case 'u':
-			s.json.ResetBytes(s.bytes(t.span()))
-			s.data, _ = s.json.StrAppend(s.data)
-			return batch.SpanOf(start, len(s.data)-start)
-		case '"', '\\', '/':
-			room[end] = c
-		default:
-			room[end] = "\n\t\r\b\f"[strings.IndexByte("ntrbf", c)]
-		}
-	}
-	s.data = room[:end]
-	return batch.SpanOf(start, end-start)
+	s.json.ResetBytes(s.bytes(t.span()))
+	s.data, _ = s.json.StrAppend(s.data) // split has checked the string
+	return batch.SpanOf(start, len(s.data)-start)
 }
 
 func (s *jsonScanner) arrays(dst *batch.Vector, tokens []token, c *column, want *shape, depth int) (bad []int32) {
 	dst.Reset(len(tokens))
-	elements, k := s.scratch(depth+1, 0), 0
+	elements := s.scratch(depth+1, 0)
 	for i, t := range tokens {
 		from := len(elements)
 		switch s.first(t) {
 		case '[':
-			elements, k = s.elements(elements, t, k)
+			elements = s.elements(elements, t)
 		case 'n':
 			dst.SetNull(i)
 		default:
@@ -307,31 +296,25 @@ func (s *jsonScanner) arrays(dst *batch.Vector, tokens []token, c *column, want 
 	return append(bad, owners(s.values(dst.Elem, elements, c, want, depth+1), dst.Spans)...)
 }
 
-// elements appends the tokens within an array. k is a mark that is not past the
-// array's start, as is the one returned for any later array.
-func (s *jsonScanner) elements(tokens []token, array token, k int) ([]token, int) {
-	data, p := s.padded, array.span().Off()
-	for int(s.marks[k]) < p {
-		k++
-	}
-	for data[p] != ']' {
-		var from int
-		if from, k = skipSpace(data, p+1, k); data[from] == ']' {
+// elements appends the tokens within an array.
+func (s *jsonScanner) elements(tokens []token, array token) []token {
+	data := s.padded
+	for p := array.span().Off(); data[p] != ']'; {
+		from := JSONSpaceEnd(data, p+1)
+		if data[from] == ']' {
 			break
 		}
-		before := k
-		p, k = s.value(from, k, 0)
-		tokens = append(tokens, tokenOf(from, p)|flagsOf(data[from], k-before))
-		p, k = skipSpace(data, p, k)
+		p = JSONValueEnd(data, from)
+		escaped := data[from] == '"' && bytes.IndexByte(data[from:p], '\\') >= 0
+		tokens, p = append(tokens, tokenOf(from, p)|flagsOf(data[from], escaped)), JSONSpaceEnd(data, p)
 	}
-	return tokens, k
+	return tokens
 }
 
 func (s *jsonScanner) evidence(col int) evidence {
 	var all evidence
 	tokens, _ := s.column(col)
 	var elements []token
-	k := 0
 	for _, t := range tokens {
 		if all.isText() {
 			break
@@ -340,7 +323,7 @@ func (s *jsonScanner) evidence(col int) evidence {
 			all = all.join(s.scalarEvidence(t))
 			continue
 		}
-		elements, k = s.elements(elements[:0], t, k)
+		elements = s.elements(elements[:0], t)
 		all = all.join(plainly(shape{array: true}))
 		for _, e := range elements {
 			one := s.scalarShape(e)

@@ -6,40 +6,65 @@ import "github.com/riffledb/riffle/internal/batch"
 // all the rest of one such line, and lets a kernel check and split those that
 // follow in a single pass, with no marks.
 
-// patternStep is some fixed bytes, and perhaps a value after them that is no
-// object or array. The assembly kernel knows its layout.
+// patternStep is some fixed bytes, and perhaps a value after them. The assembly
+// kernel knows its layout.
 type patternStep struct {
 	text [32]byte
 	mask uint32 // a bit for each byte of text that counts
 	size uint32
-	slot int // of the value among a row's cells, or -1 for none
+	slot int // of the value among a row's cells, or one of the numbers below
 }
 
-// setPattern takes the pattern of a sound, marked line. It is empty if the line has none.
+// A pattern may take in the keys of the objects within a line too. Steps with no value then
+// find the bounds of the outermost.
+const (
+	noValue = -1 - iota
+	objectStarts
+	objectEnds // less the object's slot
+)
+
+// setPattern takes the pattern of a sound, marked line.
 func (s *jsonScanner) setPattern(line batch.Span) {
-	data, from := s.padded, line.Off()
 	s.pattern = s.pattern[:0]
-	p, k := skipSpace(data, from, s.markAt(from))
+	p, k := skipSpace(s.padded, line.Off(), s.markAt(line.Off()))
+	from, _, _ := s.addMembers(line.Off(), p, k, true)
+	s.addSteps(s.padded[from:line.End()], noValue)
+}
+
+// addMembers adds steps for the object at p, the first of which starts at from. It returns
+// where the last of them ends, and the place after the object.
+func (s *jsonScanner) addMembers(from, p, k int, outermost bool) (_, _, _ int) {
+	data := s.padded
 	for data[p] != '}' {
-		key := s.findKey(p+1, k)
-		if key == nil {
-			break // the object is empty
+		slot, after := len(s.columns), p+1
+		if p, k = skipSpace(data, after, k); data[p] == '}' {
+			break
 		}
-		p, k = skipSpace(data, p+1+key.size, k+key.marks)
-		if data[p] == '{' || data[p] == '[' {
-			s.pattern = s.pattern[:0]
-			return
+		if outermost {
+			slot = s.findKey(after, s.markAt(after)).slot
 		}
-		s.addSteps(data[from:p], key.slot)
-		from, k = s.value(p, k, 1)
-		p, k = skipSpace(data, from, k)
+		p, k = s.skipKey(p, k)
+		switch p, k = skipSpace(data, p, k); {
+		case data[p] != '{' || s.shallow:
+			s.addSteps(data[from:p], slot)
+			p, k = s.value(p, k, 1)
+			from = p
+		case slot == len(s.columns):
+			from, p, k = s.addMembers(from, p, k, false)
+		default:
+			s.addSteps(data[from:p], objectStarts)
+			from, p, k = s.addMembers(p, p, k, false)
+			s.addSteps(data[from:p], objectEnds-slot)
+			from = p
+		}
+		p, k = skipSpace(data, p, k)
 	}
-	s.addSteps(data[from:line.End()], -1)
+	return from, p + 1, k
 }
 
 func (s *jsonScanner) addSteps(text []byte, slot int) {
 	for len(text) > 0 {
-		step := patternStep{slot: -1}
+		step := patternStep{slot: noValue}
 		n := copy(step.text[:], text)
 		step.mask, step.size = uint32(lowBits(n)), uint32(n)
 		if text = text[n:]; len(text) == 0 {
@@ -53,7 +78,7 @@ func (s *jsonScanner) addSteps(text []byte, slot int) {
 // pattern, and returns where they end.
 func (s *jsonScanner) followPattern(p int) int {
 	room := 1 + 1024/s.stride
-	for n := room; n == room && len(s.pattern) > 0; {
+	for n := room; n == room; {
 		rows := len(s.records)
 		cells, records := batch.Extend(s.cells, (rows+room)*s.stride), batch.Reserve(s.records, room)[:rows+room]
 		var ascii bool

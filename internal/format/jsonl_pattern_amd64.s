@@ -7,7 +7,7 @@
 #define DIGITS(again) \
 again: \
 	MOVQ   (SI)(BX*1), AX; \
-	XORQ   R14, AX; \
+	XORQ   zeros<>(SB), AX; \
 	LEAQ   (AX)(R15*1), DX; \
 	ORQ    DX, AX; \
 	ADDQ   $8, BX; \
@@ -24,6 +24,32 @@ again: \
 	CMPL    AX, $9; \
 	JA      done
 
+// SPACES moves BX past any spaces, and leaves the byte there in AX.
+#define SPACES(again) \
+again: \
+	MOVBLZX (SI)(BX*1), AX; \
+	CMPL    AX, $' '; \
+	JNE     3(PC); \
+	INCQ    BX; \
+	JMP     again
+
+// CHARACTERS moves BX just past the next quote, backslash or control character.
+// Flipping bit 1 makes a quote 0x20, and keeps control characters below that.
+#define CHARACTERS(again) \
+again: \
+	VMOVDQU   (SI)(BX*1), Y0; \
+	VPOR      Y0, Y12, Y12; \
+	VPXOR     Y0, Y9, Y1; \
+	VPMINUB   Y1, Y10, Y2; \
+	VPCMPEQB  Y1, Y2, Y1; \
+	VPCMPEQB  Y0, Y8, Y0; \
+	VPOR      Y0, Y1, Y0; \
+	VPMOVMSKB Y0, AX; \
+	ADDQ      $32, BX; \
+	TZCNTL    AX, AX; \
+	JCS       again; \
+	LEAQ      -31(BX)(AX*1), BX
+
 #define SPLAT(byte, x, y) \
 	MOVL         byte, AX; \
 	VMOVD        AX, x; \
@@ -32,11 +58,15 @@ again: \
 DATA  topBits<>(SB)/8, $0x8080808080808080
 GLOBL topBits<>(SB), RODATA|NOPTR, $8
 
+DATA  zeros<>(SB)/8, $0x3030303030303030
+GLOBL zeros<>(SB), RODATA|NOPTR, $8
+
 // func matchLinesAVX2(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep) (n int, ascii bool)
 //
 // SI data, BX offset in it, R12 start of the line, CX start of the value, R13 its flags,
 // R8 step, R10 end of the steps, DI the row's cells, R9 records, R11 rows so far.
-TEXT ·matchLinesAVX2(SB), NOSPLIT, $0-121
+// R14 is a 1 and then a bit for each bracket that is open in the value: 1 for an object.
+TEXT ·matchLinesAVX2(SB), NOSPLIT, $8-121
 	MOVQ   cells_base+0(FP), DI
 	MOVQ   records_base+32(FP), R9
 	MOVQ   data_base+56(FP), SI
@@ -45,7 +75,7 @@ TEXT ·matchLinesAVX2(SB), NOSPLIT, $0-121
 	IMULQ  $patternStep__size, R10
 	ADDQ   pattern_base+88(FP), R10
 	XORL   R11, R11
-	MOVQ   $0x3030303030303030, R14
+	MOVL   $1, R14
 	MOVQ   $0x7676767676767676, R15
 	SPLAT($0x5c, X8, Y8)
 	SPLAT($0x02, X9, Y9)
@@ -73,29 +103,19 @@ step:
 	JL        novalue
 	MOVQ      BX, CX
 	MOVBLZX   (SI)(BX*1), AX
-	CMPL      AX, $'"'
-	JNE       bare
-	MOVQ      $const_isString, R13
-	INCQ      BX
 
-text:
-	// Flipping bit 1 makes a quote 0x20, and keeps control characters below that.
-	VMOVDQU   (SI)(BX*1), Y0
-	VPOR      Y0, Y12, Y12
-	VPXOR     Y0, Y9, Y1
-	VPMINUB   Y1, Y10, Y2
-	VPCMPEQB  Y1, Y2, Y1
-	VPCMPEQB  Y0, Y8, Y0
-	VPOR      Y0, Y1, Y0
-	VPMOVMSKB Y0, AX
-	ADDQ      $32, BX
-	TZCNTL    AX, AX
-	JCS       text
-	LEAQ      -31(BX)(AX*1), BX
-	CMPB      -1(SI)(BX*1), $'"'
-	JNE       escape
+value:
+	CMPL AX, $'"'
+	JNE  bare
+	MOVQ $const_isString, R13
+	INCQ BX
+	CHARACTERS(text)
+	CMPB -1(SI)(BX*1), $'"'
+	JNE  escape
 
 store:
+	CMPQ R14, $1
+	JNE  member
 	MOVQ BX, AX
 	SUBQ CX, AX
 	SHLQ $28, CX
@@ -106,7 +126,28 @@ store:
 	ADDQ $patternStep__size, R8
 	JMP  step // the last step has no value
 
+bound:
+	CMPQ DX, $const_objectStarts
+	JNE  ends
+	MOVQ BX, object-8(SP)
+	ADDQ $patternStep__size, R8
+	JMP  step
+
+ends:
+	MOVQ object-8(SP), CX
+	MOVQ BX, AX
+	SUBQ CX, AX
+	SHLQ $28, CX
+	ORQ  CX, AX
+	NEGQ DX
+	MOVQ AX, (8*const_objectEnds)(DI)(DX*8)
+	ADDQ $patternStep__size, R8
+	JMP  step
+
 novalue:
+	MOVQ patternStep_slot(R8), DX
+	CMPQ DX, $const_noValue
+	JNE  bound
 	ADDQ $patternStep__size, R8
 	CMPQ R8, R10
 	JB   step
@@ -173,6 +214,10 @@ unsigned:
 	JMP   fraction
 
 word:
+	MOVL AX, DX
+	ORL  $0x20, DX
+	CMPL DX, $'{'
+	JE   open
 	MOVL (SI)(BX*1), AX
 	ADDQ $4, BX
 	CMPL AX, $0x65757274 // true
@@ -188,6 +233,60 @@ word:
 
 null:
 	MOVQ $const_isNull, R13
+	JMP  store
+
+open:
+	ADDQ R14, R14
+	JCS  done // too deep for R14
+	INCQ BX
+	CMPL AX, $'{'
+	JE   object
+	SPACES(inArray)
+	CMPL AX, $']'
+	JNE  value
+	JMP  close
+
+object:
+	INCQ R14
+	SPACES(inObject)
+	CMPL AX, $'}'
+	JNE  key
+	JMP  close
+
+	SPACES(member)
+	CMPL  AX, $','
+	JNE   closing
+	INCQ  BX
+	SPACES(afterComma)
+	TESTL $1, R14
+	JZ    value
+
+key:
+	CMPL AX, $'"'
+	JNE  done
+	INCQ BX
+	CHARACTERS(name)
+	CMPB -1(SI)(BX*1), $'"'
+	JNE  done
+	SPACES(beforeColon)
+	CMPL AX, $':'
+	JNE  done
+	INCQ BX
+	SPACES(afterColon)
+	JMP  value
+
+closing:
+	MOVL R14, DX
+	ANDL $1, DX
+	SHLL $5, DX
+	ORL  $']', DX
+	CMPL AX, DX
+	JNE  done
+
+close:
+	INCQ BX
+	SHRQ $1, R14
+	XORL R13, R13
 	JMP  store
 
 escape:

@@ -30,14 +30,14 @@ func (t token) span() batch.Span { return batch.Span(t &^ tokenFlags) }
 
 func (t token) null() bool { return t == 0 || t&isNull != 0 }
 
-// flagsOf returns the flags of a value, given its first byte and the number of marks in it.
-func flagsOf(first byte, marks int) token {
+// flagsOf returns the flags of a value, given its first byte and, for a string, whether it has escapes.
+func flagsOf(first byte, escaped bool) token {
 	switch {
 	case first == 'n':
 		return isNull
 	case first != '"':
 		return 0
-	case marks > 2:
+	case escaped:
 		return isString | hasEscapes
 	}
 	return isString
@@ -73,7 +73,7 @@ func (s *jsonScanner) object(cells []token, p, k int) (int, int) {
 			var first int
 			from, first = skipSpace(data, p, k)
 			p, k = s.value(from, first, 1)
-			flags = flagsOf(data[from], k-first)
+			flags = flagsOf(data[from], k-first > 2)
 		}
 		if p < 0 {
 			return -1, 0
@@ -207,12 +207,17 @@ func skipString(data []byte, marks []int32, k int) (int, int) {
 
 func skipDigits(data []byte, p int) int {
 	for ; ; p += 8 {
-		// A carry out of one byte can only spoil those after a byte that is no digit.
-		w := wordAt(data, p) ^ '0'*eachByte
-		if others := (w + 0x76*eachByte | w) & topBits; others != 0 {
-			return p + bits.TrailingZeros64(others)>>3
+		if n := leadingDigits(wordAt(data, p)); n < 8 {
+			return p + n
 		}
 	}
+}
+
+// leadingDigits counts the digits that a word starts with. A carry out of one byte can only
+// spoil those after a byte that is no digit.
+func leadingDigits(w uint64) int {
+	w ^= '0' * eachByte
+	return bits.TrailingZeros64((w+0x76*eachByte|w)&topBits) >> 3
 }
 
 // skipFraction skips what may follow the whole part of a number.

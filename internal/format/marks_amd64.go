@@ -17,6 +17,20 @@ func markBlocks(dst []int32, blocks []byte, base int, set markSet) (n, rare int,
 	return markWords(dst, blocks, base, set)
 }
 
+func markOutsideQuotes(dst []int32, blocks []byte, base int, q *quoting) (n, rare int, ascii bool) {
+	if canScanAVX2() && cpu.X86.HasPCLMULQDQ {
+		return markOutsideQuotesAVX2(dst, blocks, base, q)
+	}
+	return markOutsideQuotesWords(dst, blocks, base, q)
+}
+
+func unescapeTo(data []byte, at, from, to int, escape byte) int {
+	if canScanAVX2() && cpu.X86.HasBMI2 {
+		return unescapeAVX2(data, at, from, to, escape)
+	}
+	return unescapeWords(data, at, from, to, escape)
+}
+
 // matchLines fills cells and records for the lines of data from p on, until one
 // does not fit the pattern or records is full. It returns their number, and true
 // only if they are ASCII. It may always give up: jsonScanner.splitLines is its twin.
@@ -31,6 +45,16 @@ func matchLines(cells []token, stride int, records []batch.Span, data []byte, p 
 //
 //go:noescape
 func markAVX2(dst []int32, blocks []byte, base int, set *markSet) (n, rare int, ascii bool)
+
+// markOutsideQuotesAVX2 is markOutsideQuotesWords for one block or more.
+//
+//go:noescape
+func markOutsideQuotesAVX2(dst []int32, blocks []byte, base int, q *quoting) (n, rare int, ascii bool)
+
+// unescapeAVX2 is unescapeWords.
+//
+//go:noescape
+func unescapeAVX2(data []byte, at, from, to int, escape byte) int
 
 // matchLinesAVX2 reads up to 32 bytes past the end of data.
 //

@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
 // MATCH sets all to the bytes of in that are in the set, and rare to the rare ones.
@@ -80,5 +81,116 @@ emit:
 	VPMOVMSKB    Y12, AX
 	TESTL        AX, AX
 	SETEQ        ascii+80(FP)
+	VZEROUPPER
+	RET
+
+// WHERE sets a bit of mask for each byte of the block in Y0 and Y1 that equals those of c.
+#define WHERE(c, mask) \
+	VPCMPEQB  Y0, c, Y2; \
+	VPCMPEQB  Y1, c, Y3; \
+	VPMOVMSKB Y2, mask; \
+	VPMOVMSKB Y3, DX; \
+	SHLQ      $32, DX; \
+	ORQ       DX, mask
+
+// AFTER moves the bits of mask to the next byte, by way of the field carry.
+#define AFTER(mask, carry) \
+	MOVQ mask, DX; \
+	SHRQ $63, DX; \
+	ADDQ mask, mask; \
+	ORQ  carry(R15), mask; \
+	MOVQ DX, carry(R15)
+
+#define SPLAT(byte, x, y) \
+	MOVL         byte, AX; \
+	VMOVD        AX, x; \
+	VPBROADCASTB x, y
+
+// func markOutsideQuotesAVX2(dst []int32, blocks []byte, base int, q *quoting) (n, rare int, ascii bool)
+//
+// AX the separators, R10 quotes and then those that close, R11 newlines, R12 CRs, R13 inside, R14 opens.
+TEXT ·markOutsideQuotesAVX2(SB), NOSPLIT, $0-81
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         blocks_base+24(FP), SI
+	MOVQ         blocks_len+32(FP), CX
+	MOVQ         base+48(FP), R8
+	MOVQ         q+56(FP), R15
+	MOVQ         $0, rare+72(FP)
+	ADDQ         SI, CX
+	VPBROADCASTB quoting_delimiter(R15), Y8
+	SPLAT($0x22, X9, Y9)
+	SPLAT($0x0a, X10, Y10)
+	SPLAT($0x0d, X11, Y11)
+	VPXOR        Y12, Y12, Y12 // every byte, ORed
+	VPCMPEQB     X13, X13, X13
+
+block:
+	VMOVDQU (SI), Y0
+	VMOVDQU 32(SI), Y1
+	VPOR    Y0, Y12, Y12
+	VPOR    Y1, Y12, Y12
+	WHERE(Y9, R10)
+	WHERE(Y8, AX)
+	WHERE(Y10, R11)
+	WHERE(Y11, R12)
+
+	VMOVQ      R10, X2
+	VPCLMULQDQ $0, X13, X2, X2
+	VMOVQ      X2, R13
+	XORQ       quoting_inside(R15), R13
+	MOVQ       R13, DX
+	SARQ       $63, DX
+	MOVQ       DX, quoting_inside(R15)
+	ORQ        R10, quoting_quotes(R15)
+	POPCNTQ    R11, DX
+	ADDQ       DX, quoting_lines(R15)
+	ORQ        R11, AX
+	ANDNQ      AX, R13, AX
+	ANDNQ      R11, R13, DX
+	POPCNTQ    DX, DX
+	ADDQ       DX, rare+72(FP)
+	MOVQ       R10, R14
+	ANDQ       R13, R14
+	XORQ       R14, R10
+
+	// R9 gathers what is astray.
+	MOVQ  AX, R9
+	ORQ   R10, R9
+	AFTER(R9, quoting_mayOpen)
+	ANDNQ R14, R9, R9
+	AFTER(R10, quoting_closed)
+	ANDQ  R10, R12
+	ANDQ  R10, R14
+	ORQ   R14, quoting_doubled(R15)
+	ORQ   AX, R14
+	ORQ   R12, R14
+	ANDNQ R10, R14, R10
+	ORQ   R10, R9
+	AFTER(R12, quoting_returned)
+	ANDNQ R12, R11, R12
+	ORQ   R12, R9
+	ORQ   R9, quoting_astray(R15)
+
+	POPCNTQ AX, BX
+	LEAQ    (DI)(BX*4), R9
+
+emit:
+	EMIT8
+	ADDQ $32, DI
+	CMPQ DI, R9
+	JB   emit
+
+	MOVQ R9, DI
+	ADDQ $64, SI
+	ADDQ $64, R8
+	CMPQ SI, CX
+	JB   block
+
+	SUBQ      dst_base+0(FP), DI
+	SHRQ      $2, DI
+	MOVQ      DI, n+64(FP)
+	VPMOVMSKB Y12, AX
+	TESTL     AX, AX
+	SETEQ     ascii+80(FP)
 	VZEROUPPER
 	RET
