@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -83,6 +84,7 @@ func TestInChromium(t *testing.T) {
 	p.step("editor", edit)
 	p.step("charts", charts)
 	p.step("markup stays text", markupStaysText)
+	p.step("download", download)
 	p.step("100,000 rows", manyRows)
 	p.step("1,000 updates a second", manyUpdates)
 	p.step("objects", objects)
@@ -159,6 +161,31 @@ func (p *page) showsMarkupAsText() {
 func markupStaysText(p *page) {
 	p.submit("run", markupQuery)
 	p.showsMarkupAsText()
+}
+
+// What the page saves is what the server would write.
+func download(p *page) {
+	const query = `SELECT s AS "=name", -1.50 AS d, -9007199254740993 AS n, s IS NULL AS b, DATE '2026-03-01' AS day, [s] AS list FROM (VALUES
+		('=1+1'), (' @x'), ('"+y'), ('a;-b'), ('a;' || chr(9) || ' ＝c'), ('l' || chr(10) || '+m'), ('a-b, "é"'), (''), (NULL)) v(s)`
+	var want strings.Builder
+	if err := engine.NewSession(engine.Config{}).Run(p.Context(), query, engine.Encode(&want, "spreadsheet")); err != nil {
+		p.Fatal(err)
+	}
+	dir := p.TempDir()
+	p.do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir})
+		return err
+	}))
+	p.submit("run", query)
+	p.until(`text(".count") === "9 rows"`)
+	p.exec(`press("Download")`)
+	got, err := os.ReadFile(filepath.Join(dir, "result.csv"))
+	for deadline := time.Now().Add(time.Minute); len(got) == 0 && time.Now().Before(deadline); got, err = os.ReadFile(filepath.Join(dir, "result.csv")) {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if string(got) != want.String() {
+		p.Errorf("got %v and\n%s\nwant\n%s", err, got, &want)
+	}
 }
 
 func manyRows(p *page) {

@@ -1,6 +1,7 @@
 // Shows what a script gives: its results, each as a chart or a table, and its remarks.
 
 import { choices, h, paced, put } from "./dom.js";
+import { download } from "./download.js";
 import { moment } from "./figures.js";
 import { lines, maxSeries, seriesOf } from "./lines.js";
 import { Result } from "./result.js";
@@ -61,7 +62,8 @@ function panel(result) {
     picture?.draw();
     put(count, rows(n), result.received > n && ` now, ${number(result.received)} received`);
   }
-  const element = h("section", { class: "card result" }, h("header", {}, names.length > 1 && tabs.element, count), body);
+  const save = h("button", { type: "button", class: "save", title: "Save these rows as CSV for a spreadsheet", click: () => download(result) }, "Download");
+  const element = h("section", { class: "card result" }, h("header", {}, names.length > 1 && tabs.element, count, save), body);
   return { element, draw: paced(draw) };
 }
 
