@@ -22,6 +22,10 @@ linters:
         - name: superfluous-else
         - name: unreachable-code
         - name: var-naming
+  exclusions:
+    rules:
+      - path: example_test.go # shown in the package's documentation, where a directive would be too
+        text: Close. is not checked
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -24,7 +24,9 @@ import (
 func cubesSuite(b *bench) error {
 	defer func(runs int) { b.runs = runs }(b.runs)
 	b.runs = min(b.runs, 2) // the inputs are large
-	return errors.Join(b.cubeGrowth(), b.cubeIngest(), b.cubeQueries())
+	err := b.cubeGrowth()
+	b.cubeIngest()
+	return errors.Join(err, b.cubeQueries())
 }
 
 // The cubes under test have 4 regions of 5 cities of 10 hosts, and one of two lists of aggregates.
@@ -63,7 +65,7 @@ func createCube(options, aggregates, from string) string {
 	return fmt.Sprintf("CREATE CUBE c WITH (%s) AS SELECT %s FROM %s GROUP BY %s", options, aggregates, from, cubeGroups)
 }
 
-func (b *bench) cubeIngest() error {
+func (b *bench) cubeIngest() {
 	rows := b.scaled(5_000_000)
 	t := b.table(fmt.Sprintf("%d rows of CSV into a cube with a grain of a minute, against a plain GROUP BY on its minimal layer of 200 cells.", rows),
 		"cube, ms", "GROUP BY, ms", "ratio", "target", "cube, MB", "GROUP BY, MB")
@@ -93,7 +95,6 @@ func (b *bench) cubeIngest() error {
 			return []string{ms(took[0].time), ms(took[1].time), times(speed), b.atLeast(speed, 0.5), mb(took[0].peak), mb(took[1].peak)}, nil
 		})
 	}
-	return nil
 }
 
 func folderBytes(dir string) (bytes int64, err error) {

@@ -131,8 +131,8 @@ func (s *merging) addStates(slots []int32, states *batch.Vector, from, to int) e
 		}
 		waiting += len(d.Buf)
 		spare := int32(s.size + len(s.from))
-		if s.State.Decode(d, spare); d.Err != nil || len(d.Buf) > 0 {
-			s.State.Clear([]int32{spare})
+		if s.Decode(d, spare); d.Err != nil || len(d.Buf) > 0 {
+			s.Clear([]int32{spare})
 			return errUnreadable
 		}
 		if s.to, s.from = append(s.to, slots[i]), append(s.from, spare); len(s.from) == spareSlots || waiting >= spareBytes {
@@ -144,8 +144,8 @@ func (s *merging) addStates(slots []int32, states *batch.Vector, from, to int) e
 }
 
 func (s *merging) flush() {
-	s.State.Merge(s.to, s.from)
-	s.State.Clear(s.from)
+	s.Merge(s.to, s.from)
+	s.Clear(s.from)
 	s.to, s.from = s.to[:0], s.from[:0]
 }
 

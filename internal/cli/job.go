@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/pprof"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -29,7 +28,6 @@ type job struct {
 	resources
 	target
 	format, path string
-	profile      string
 	settings     []string
 	chart        bool
 	stats        bool
@@ -159,20 +157,6 @@ func (j *job) noteSource(uri string) connect.Source {
 		j.notice("reading rows from the terminal; Ctrl-D ends them")
 	}
 	return nil
-}
-
-func (j *job) startProfile() (stop func() error, err error) {
-	if j.profile == "" {
-		return func() error { return nil }, nil
-	}
-	f, err := os.Create(j.profile)
-	if err != nil {
-		return nil, writeError(j.profile, err)
-	}
-	return func() error {
-		pprof.StopCPUProfile()
-		return f.Close()
-	}, pprof.StartCPUProfile(f)
 }
 
 // supervise runs the script. A signal ends its input; a second one, or a slow

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"runtime/pprof"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/pflag"
@@ -23,6 +24,7 @@ type resources struct {
 	allowances
 	threads int
 	memory  string
+	profile string
 	share   uint64 // the per cent of memory that is the default; 0 for usualShare
 	budget  int64  // what memory comes to, once applied
 }
@@ -31,6 +33,22 @@ func (r *resources) declare(flags *pflag.FlagSet) {
 	r.declareThreads(flags)
 	flags.StringVar(&r.memory, "memory", "", fmt.Sprintf("the most state that may be held, a `size` such as 2GB (default %d%% of memory)", cmp.Or(r.share, usualShare)))
 	r.declareAllowances(flags)
+	flags.StringVar(&r.profile, "cpuprofile", "", "write a CPU profile to this `file`")
+	flags.Lookup("cpuprofile").Hidden = true
+}
+
+func (r *resources) startProfile() (stop func() error, err error) {
+	if r.profile == "" {
+		return func() error { return nil }, nil
+	}
+	f, err := os.Create(r.profile)
+	if err != nil {
+		return nil, writeError(r.profile, err)
+	}
+	return func() error {
+		pprof.StopCPUProfile()
+		return f.Close()
+	}, pprof.StartCPUProfile(f)
 }
 
 func (r *resources) declareThreads(flags *pflag.FlagSet) {

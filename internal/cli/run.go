@@ -48,8 +48,6 @@ set aside or the result is partial.`,
 	flags.BoolVar(&j.chart, "chart", false, "draw each result as lines or bars")
 	j.sessionFlags(flags)
 	j.target.declare(flags)
-	flags.StringVar(&j.profile, "cpuprofile", "", "write a CPU profile to this `file`")
-	flags.Lookup("cpuprofile").Hidden = true
 	return c
 }
 

@@ -86,6 +86,11 @@ func (s *server) run() (err error) {
 	if err != nil {
 		return err
 	}
+	stopProfile, err := s.startProfile()
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, stopProfile()) }()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

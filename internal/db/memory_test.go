@@ -23,7 +23,9 @@ func TestStatementsShareTheMemory(t *testing.T) {
 	}
 	b.expect(`SELECT count(DISTINCT x) AS n FROM range(100) r(x)`, "n | 100")
 	_ = r.Close()
-	<-stalled
+	if <-stalled == nil {
+		t.Error("a query whose reader left ended well")
+	}
 	b.run(sorted)
 }
 
