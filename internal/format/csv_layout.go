@@ -88,6 +88,14 @@ func (c *csvSample) splitsValues() bool {
 		!c.isGap(full-1) && !c.headerOverValues(c.records[full:])
 }
 
+// isMisnamedCSV reports whether a text that should be TSV has no tab, and has a header and values between commas or semicolons.
+func (s *Schema) isMisnamedCSV(text []byte, last bool) bool {
+	return bytes.IndexByte(text, '\t') < 0 && slices.ContainsFunc([]byte(",;"), func(delimiter byte) bool {
+		c := s.sampleCSV(text, delimiter, last)
+		return c.width > 1 && len(c.records[0].fields) == c.width && c.headerOverValues(c.records)
+	})
+}
+
 func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	delimiters := []byte{l.delimiter}
 	if l.delimiter == 0 {

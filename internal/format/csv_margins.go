@@ -148,24 +148,37 @@ func (d *Decoder) totalLabel(bounds []int32) string {
 }
 
 func isTotalWord(field []byte) bool {
-	word := string(bytes.TrimRight(field[:min(len(field), 16)], ": "))
+	if field, _, _ = bytes.Cut(field, []byte(" (")); len(field) > 16 {
+		return false
+	}
+	word := string(bytes.TrimRight(field, ": "))
 	return slices.ContainsFunc([]string{"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "totale", "totaal"},
 		func(total string) bool { return strings.EqualFold(word, total) })
+}
+
+// isNote reports whether a row of several fields has only the first.
+func (s *csvScanner) isNote(bounds []int32) bool {
+	return s.width > 1 && len(bytes.Trim(s.data[bounds[1]:bounds[s.width]], "\" \t\r"+string(s.delimiter))) == 0
 }
 
 // ErrTotal is the cause to give for a last row that may be a total.
 var ErrTotal = errors.New("the last row looks like a total of the others; say totals => 'skip' to leave it out, or totals => 'keep'")
 
 // EndsWithTotal reports whether the last row of the chunk that was split may be a total, of
-// which the user has said nothing. A label that other rows have too is a category.
+// which the user has said nothing. Notes may follow it. A label that other rows have too is a category.
 func (d *Decoder) EndsWithTotal() bool {
 	s, ok := d.scanner.(*csvScanner)
 	if !ok || d.rows == 0 || d.schema.reading.Totals != "" || d.schema.Declared() {
 		return false
 	}
-	labelOf := func(row int) string { return d.totalLabel(s.bounds[row*s.stride:][:s.width+1]) }
-	label := labelOf(d.rows - 1)
-	for row := 0; row < d.rows-1 && label != ""; row++ {
+	boundsOf := func(row int) []int32 { return s.bounds[row*s.stride:][:s.width+1] }
+	labelOf := func(row int) string { return d.totalLabel(boundsOf(row)) }
+	last := d.rows - 1
+	for last > 0 && s.isNote(boundsOf(last)) {
+		last--
+	}
+	label := labelOf(last)
+	for row := 0; row < last && label != ""; row++ {
 		if labelOf(row) == label {
 			return false
 		}

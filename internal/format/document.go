@@ -46,7 +46,7 @@ func (r *Reading) IsDocument(name string, in *bufio.Reader) bool {
 }
 
 // ObjectLines returns the values in a JSON document, or the elements of those that are arrays,
-// one a line. Each stays on the line where it starts, unless it shares that with another.
+// one a line and without needless spaces. Each stays on the line where it starts, unless it shares that with another.
 func ObjectLines(r io.Reader) io.Reader { return &objectLines{r: r, in: make([]byte, 32<<10)} }
 
 type objectLines struct {
@@ -59,6 +59,7 @@ type objectLines struct {
 	depth            int // within the present value
 	inArray, inValue bool
 	inString, escape bool
+	bare, spaced     bool // the last byte given is part of a number or a word; space has followed it
 }
 
 func (o *objectLines) Read(p []byte) (int, error) {
@@ -95,9 +96,15 @@ func (o *objectLines) split(text []byte) (ok bool) {
 		case o.inString:
 			o.out, o.inString, o.escape = append(o.out, c), o.escape || c != '"', !o.escape && c == '\\'
 		case o.depth == 0 && o.between(c):
-		case c == '\n':
-			o.out, o.line, o.owed, text = append(o.out, ' '), o.line+1, o.owed+1, bytes.TrimLeft(text, " ")
+		case c == '\n' || c == ' ' || c == '\t' || c == '\r':
+			lines := oneIf(c == '\n')
+			o.line, o.owed, o.spaced, text = o.line+lines, o.owed+lines, true, bytes.TrimLeft(text, " ")
 		default:
+			bare := c != '"' && c != ',' && c != ':' && c|0x20 != '{' && c|0x20 != '}'
+			if bare && o.bare && o.spaced { // 1 2 must not become 12
+				o.out = append(o.out, ' ')
+			}
+			o.bare, o.spaced = bare, false
 			o.out, o.inString = append(o.out, c), c == '"'
 			if c|0x20 == '{' {
 				o.depth++
@@ -133,6 +140,6 @@ func (o *objectLines) between(c byte) bool {
 
 func (o *objectLines) endValue() {
 	if o.inValue {
-		o.out, o.owed, o.inValue = append(o.out, '\n'), o.owed-1, false
+		o.out, o.owed, o.inValue, o.bare = append(o.out, '\n'), o.owed-1, false, false
 	}
 }

@@ -104,7 +104,7 @@ func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
 		}
 		return l, nil
 	case TSV:
-		if l.delimiter == 0 {
+		if l.delimiter == 0 && (s.reading.Format == TSV || !s.isMisnamedCSV(text, last)) {
 			l.delimiter = '\t'
 		}
 	}

@@ -106,7 +106,16 @@ func (j *judge) respell(buf, text []byte, s style) ([]byte, bool) {
 var groupMarks = []string{"'", "\u2019", "\u00a0", "\u202f"}
 
 func looksNumeric(text []byte) bool {
-	return len(bytes.TrimLeft(bytes.TrimPrefix(text, []byte("-")), "0123456789., '\u2019\u00a0\u202f")) == 0
+	text, _ = cutMinus(text)
+	return len(bytes.TrimLeft(text, "0123456789., '\u2019\u00a0\u202f")) == 0
+}
+
+// cutMinus also takes the minus sign proper, which spreadsheets write in some locales.
+func cutMinus(text []byte) (rest []byte, found bool) {
+	if rest, found = bytes.CutPrefix(text, []byte("-")); found {
+		return rest, true
+	}
+	return bytes.CutPrefix(text, []byte("\u2212"))
 }
 
 // respellNumber reads digits in groups of three, and then a fraction.
@@ -116,7 +125,7 @@ func respellNumber(buf, text []byte, s style) ([]byte, bool) {
 		point, marks = ',', []string{".", " "}
 	}
 	start := len(buf)
-	text, minus := bytes.CutPrefix(text, []byte("-"))
+	text, minus := cutMinus(text)
 	if minus {
 		buf = append(buf, '-')
 	}
