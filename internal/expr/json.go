@@ -197,6 +197,11 @@ func (r route) follow(c *call, s []byte) []byte {
 }
 
 func (r route) kernel() kernel {
+	for i, step := range r.path {
+		if text := `"` + string(step.key) + `":`; len(text) <= format.PrefixSize && !bytes.ContainsAny(step.key, `"\`) {
+			r.path[i].spelling, r.path[i].spelt = format.PrefixOf(text), len(text)
+		}
+	}
 	k := views(r.follow).reading(1)
 	k.route = &r
 	return k
@@ -209,6 +214,7 @@ func joinRoutes(e *Expr) *Expr {
 		return e
 	}
 	r, joined := *e.kernel.route, *e
+	r.path = slices.Clone(r.path) // threads share the original
 	for inner := e.Args[0]; inner.Op == OpCall && inner.kernel.route != nil; inner = inner.Args[0] {
 		before := inner.kernel.route
 		r.dropsNull = r.dropsNull || len(r.path) == 0 && before.dropsNull
@@ -224,8 +230,11 @@ type pathStep struct {
 	key            []byte
 	index          int64
 	byKey, byIndex bool
-	anyCase        bool // as in seekKey
+	anyCase        bool // if no key is exactly that, one that differs only in letter case will do
 	every          byte // the bracket of what a wildcard goes into, or 0
+	// spelling, unless spelt is 0, is the key as it is usually written, in that many bytes.
+	spelling format.Prefix
+	spelt    int
 }
 
 type jsonPath []pathStep
@@ -292,7 +301,7 @@ func (p jsonPath) find(s []byte) []byte {
 		case step.byIndex && s[at] == '[':
 			at = seekElement(s, at, step.index)
 		case step.byKey:
-			at = seekKey(s, at, step.key, step.anyCase)
+			at = seekKey(s, at, step)
 		default:
 			return nil
 		}

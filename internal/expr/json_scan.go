@@ -59,23 +59,25 @@ func (m *members) advance() (value []byte) {
 	return s[from:to]
 }
 
-// seekKey returns where a member starts in the object at s[i], or -1. If anyCase is set and
-// none has exactly that key, one whose key differs only in letter case will do.
-func seekKey(s []byte, i int, key []byte, anyCase bool) int {
+// seekKey returns where the member that a step names starts in the object at s[i], or -1.
+func seekKey(s []byte, i int, step *pathStep) int {
 	near := -1
 	for more := s[i] == '{'; more; more = s[i] == ',' {
 		if i = format.JSONSpaceEnd(s, i+1); s[i] != '"' {
 			break
 		}
+		if step.spelt > 0 && i+format.PrefixSize <= len(s) && step.spelling.At(s, i) {
+			return format.JSONSpaceEnd(s, i+step.spelt)
+		}
 		end := format.JSONStringEnd(s, i)
 		name := s[i+1 : end-1]
-		if len(name) >= len(key) && slices.Contains(name, '\\') { // escapes only make it longer
+		if len(name) >= len(step.key) && slices.Contains(name, '\\') { // escapes only make it longer
 			name = unquote(s[i:end])
 		}
 		switch i = format.JSONSpaceEnd(s, format.JSONSpaceEnd(s, end)+1); {
-		case string(name) == string(key):
+		case string(name) == string(step.key):
 			return i
-		case anyCase && near < 0 && bytes.EqualFold(name, key):
+		case step.anyCase && near < 0 && bytes.EqualFold(name, step.key):
 			near = i
 		}
 		i = format.JSONSpaceEnd(s, format.JSONValueEnd(s, i))

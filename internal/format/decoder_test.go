@@ -147,8 +147,10 @@ func jsonModel(line string) (row []any, ok bool) {
 }
 
 func checkJSONL(t *testing.T, text string) {
-	if strings.Count(text, "[")+strings.Count(text, "{") > MaxNesting {
-		return
+	for line := range strings.Lines(text) {
+		if strings.Count(line, "[")+strings.Count(line, "{") > MaxNesting {
+			return
+		}
 	}
 	var want [][]any
 	var wantBad, bad []int
@@ -262,6 +264,27 @@ func TestPatternAgainstModel(t *testing.T) {
 				checkJSONL(t, first+first+fmt.Sprintf(line, a, b)+"\n"+first)
 			}
 		}
+	}
+}
+
+// Lines of many shapes take the kernel through each degree of likeness.
+func TestKeysInAnyOrderAgainstModel(t *testing.T) {
+	rng := rand.New(rand.NewPCG(11, 12))
+	members := []string{`"a":1`, `"b":"x"`, `"c":{"d":[2,"]"]}`, `"x":null`, `"a":-2.5`, ` "b": "é\n"`, `"a longer key":0`, `"c":{"e":1}`,
+		`"c" :true`, `"\u0061":7`, `"q\"":1`, `"a key of more than thirty-two bytes":0`, `"b":`, `"b"`, `a:1`, ``, "\"a\":\"\xff\"", `"b":1}`}
+	for range 200 {
+		var text strings.Builder
+		kinds, end := 1+rng.IntN(len(members)), []string{"}\n", "}\r\n"}[rng.IntN(2)]
+		for range 400 {
+			line := make([]string, 1+rng.IntN(4))
+			for i := range line {
+				if line[i] = members[rng.IntN(min(kinds, 8))]; rng.IntN(100) == 0 {
+					line[i] = members[rng.IntN(kinds)]
+				}
+			}
+			text.WriteString("{" + strings.Join(line, ",") + end)
+		}
+		checkJSONL(t, text.String())
 	}
 }
 

@@ -27,7 +27,7 @@ type jsonScanner struct {
 	cells   []token
 	records []batch.Span
 	pattern []patternStep
-	shallow bool      // the pattern takes each object within a line for a value of any shape
+	alike   likeness
 	tokens  [][]token // scratch, by depth of array
 	tooDeep bool
 	json    jx.Decoder
@@ -59,9 +59,10 @@ func (s *jsonScanner) split(bool) {
 		s.novel = nil
 	}
 	s.unmark()
+	s.alike = sameKeys
 	s.padded, s.cells, s.records = s.data[:len(s.data)+Slack], s.cells[:0], s.records[:0]
 	// The general way reads a line, and the next ones are expected to be like it.
-	// Each time they are not, it reads further before they are tried again.
+	// Each time they are not, less is expected, and it reads further before they are tried again.
 	for p, stretch := 0, 0; p < s.used; {
 		end, rows := s.lineAt(min(p+stretch, s.used-1)).End(), len(s.records)
 		s.splitLines(p, end)
@@ -71,8 +72,8 @@ func (s *jsonScanner) split(bool) {
 		}
 		if stretch = 4*stretch + 256; p-end > 4<<10 {
 			stretch = 0
-		} else if p < s.used {
-			s.shallow = !s.shallow
+		} else {
+			s.alike = min(s.alike+1, knownKeys)
 		}
 	}
 	s.rows = len(s.records)

@@ -23,9 +23,20 @@ const (
 	objectEnds // less the object's slot
 )
 
+// likeness is how alike lines are taken to be. The more alike, the faster they are read.
+type likeness int
+
+const (
+	sameKeys      likeness = iota // also in the objects within them
+	sameOuterKeys                 // a value may have any shape
+	knownKeys                     // there is no pattern: keys that were met before come in any order
+)
+
 // setPattern takes the pattern of a sound, marked line.
 func (s *jsonScanner) setPattern(line batch.Span) {
-	s.pattern = s.pattern[:0]
+	if s.pattern = s.pattern[:0]; s.alike == knownKeys {
+		return
+	}
 	p, k := skipSpace(s.padded, line.Off(), s.markAt(line.Off()))
 	from, _, _ := s.addMembers(line.Off(), p, k, true)
 	s.addSteps(s.padded[from:line.End()], noValue)
@@ -45,7 +56,7 @@ func (s *jsonScanner) addMembers(from, p, k int, outermost bool) (_, _, _ int) {
 		}
 		p, k = s.skipKey(p, k)
 		switch p, k = skipSpace(data, p, k); {
-		case data[p] != '{' || s.shallow:
+		case data[p] != '{' || s.alike != sameKeys:
 			s.addSteps(data[from:p], slot)
 			p, k = s.value(p, k, 1)
 			from = p
@@ -63,15 +74,17 @@ func (s *jsonScanner) addMembers(from, p, k int, outermost bool) (_, _, _ int) {
 }
 
 func (s *jsonScanner) addSteps(text []byte, slot int) {
-	for len(text) > 0 {
-		step := patternStep{slot: noValue}
-		n := copy(step.text[:], text)
-		step.mask, step.size = uint32(lowBits(n)), uint32(n)
-		if text = text[n:]; len(text) == 0 {
-			step.slot = slot
-		}
-		s.pattern = append(s.pattern, step)
+	const most = len(patternStep{}.text)
+	for ; len(text) > most; text = text[most:] {
+		s.pattern = append(s.pattern, stepOf(text[:most], noValue))
 	}
+	s.pattern = append(s.pattern, stepOf(text, slot))
+}
+
+func stepOf(text []byte, slot int) patternStep {
+	step := patternStep{mask: uint32(lowBits(len(text))), size: uint32(len(text)), slot: slot}
+	copy(step.text[:], text)
+	return step
 }
 
 // followPattern adds the rows from offset p on for as long as they fit the
@@ -82,7 +95,7 @@ func (s *jsonScanner) followPattern(p int) int {
 		rows := len(s.records)
 		cells, records := batch.Extend(s.cells, (rows+room)*s.stride), batch.Reserve(s.records, room)[:rows+room]
 		var ascii bool
-		n, ascii = matchLines(cells[rows*s.stride:], s.stride, records[rows:], s.padded[:s.used], p, s.pattern)
+		n, ascii = matchLines(cells[rows*s.stride:], s.stride, records[rows:], s.padded[:s.used], p, s.pattern, &s.recent)
 		s.cells, s.records = cells[:(rows+n)*s.stride], records[:rows+n]
 		s.lines, s.ascii = s.lines+n, s.ascii && ascii
 		p = max(p, s.records[rows+n-1].End())

@@ -58,25 +58,31 @@ again: \
 DATA  topBits<>(SB)/8, $0x8080808080808080
 GLOBL topBits<>(SB), RODATA|NOPTR, $8
 
+DATA  golden<>(SB)/8, $0x9e3779b97f4a7c15
+GLOBL golden<>(SB), RODATA|NOPTR, $8
+
 DATA  zeros<>(SB)/8, $0x3030303030303030
 GLOBL zeros<>(SB), RODATA|NOPTR, $8
 
-// func matchLinesAVX2(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep) (n int, ascii bool)
+// func matchLinesAVX2(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep, keys *recentKeys) (n int, ascii bool)
 //
 // SI data, BX offset in it, R12 start of the line, CX start of the value, R13 its flags,
-// R8 step, R10 end of the steps, DI the row's cells, R9 records, R11 rows so far.
+// R8 step, R10 end of the steps or 0 for none, DI the row's cells, R9 records, R11 rows so far.
 // R14 is a 1 and then a bit for each bracket that is open in the value: 1 for an object.
-TEXT ·matchLinesAVX2(SB), NOSPLIT, $8-121
+TEXT ·matchLinesAVX2(SB), NOSPLIT, $8-129
 	MOVQ   cells_base+0(FP), DI
 	MOVQ   records_base+32(FP), R9
 	MOVQ   data_base+56(FP), SI
 	MOVQ   p+80(FP), BX
 	MOVQ   pattern_len+96(FP), R10
 	IMULQ  $patternStep__size, R10
+	TESTQ  R10, R10
+	JZ     2(PC)
 	ADDQ   pattern_base+88(FP), R10
 	XORL   R11, R11
 	MOVL   $1, R14
 	MOVQ   $0x7676767676767676, R15
+	SPLAT($0x22, X11, Y11)
 	SPLAT($0x5c, X8, Y8)
 	SPLAT($0x02, X9, Y9)
 	SPLAT($0x20, X10, Y10)
@@ -89,6 +95,8 @@ line:
 	JAE  done
 	MOVQ BX, R12
 	MOVQ pattern_base+88(FP), R8
+	TESTQ R10, R10
+	JZ   brace
 
 step:
 	VMOVDQU   (SI)(BX*1), Y0
@@ -124,7 +132,67 @@ store:
 	MOVQ patternStep_slot(R8), DX
 	MOVQ AX, (DI)(DX*8)
 	ADDQ $patternStep__size, R8
-	JMP  step // the last step has no value
+	TESTQ R10, R10
+	JNZ  step // the last step has no value
+	CMPB (SI)(BX*1), $','
+	JNE  lineEnd
+
+anyKey:
+	// CX is the bytes up to the key's closing quote. It moves BX on, so that nothing waits for the table.
+	INCQ      BX
+	VMOVDQU   (SI)(BX*1), Y0
+	VPOR      Y0, Y12, Y12
+	VPCMPEQB  Y0, Y11, Y1
+	VPMOVMSKB Y1, CX
+	BLSRL     CX, CX
+	TZCNTL    CX, CX
+	MOVL      CX, DX
+	SHLL      $3, DX
+	BZHIQ     DX, (SI)(BX*1), AX
+	ADDQ      CX, AX
+	XORL      R13, R13
+	MOVQ      CX, DX
+	SUBQ      $8, DX
+	CMOVQLE   R13, DX
+	LEAQ      (SI)(BX*1), R8
+	MOVQ      (R8)(DX*1), DX
+	CMOVQLE   R13, DX
+	IMUL3Q    $31, DX, DX
+	ADDQ      DX, AX
+	IMULQ     golden<>(SB), AX
+	SHRQ      $54, AX
+	MOVQ      keys+112(FP), R8
+	MOVQ      (R8)(AX*8), R8
+	TESTQ     R8, R8
+	JZ        done
+	ADDQ      $jsonKey_step, R8
+	VPCMPEQB  patternStep_text(R8), Y0, Y0
+	VPMOVMSKB Y0, AX
+	ANDNL     patternStep_mask(R8), AX, AX
+	JNZ       done
+	ADDL      $2, CX
+	CMPL      CX, patternStep_size(R8)
+	JNE       done
+	ADDQ      CX, BX
+	SPACES(afterKey)
+	MOVQ      BX, CX
+	JMP       value
+
+brace:
+	CMPB (SI)(BX*1), $'{'
+	JE   anyKey
+	JMP  done
+
+lineEnd:
+	CMPB (SI)(BX*1), $'}'
+	JNE  done
+	CMPB 1(SI)(BX*1), $0x0d
+	JNE  2(PC)
+	INCQ BX
+	CMPB 1(SI)(BX*1), $0x0a
+	JNE  done
+	ADDQ $2, BX
+	JMP  record
 
 bound:
 	CMPQ DX, $const_objectStarts
@@ -151,6 +219,8 @@ novalue:
 	ADDQ $patternStep__size, R8
 	CMPQ R8, R10
 	JB   step
+
+record:
 	MOVQ BX, AX
 	SUBQ R12, AX
 	SHLQ $28, R12
@@ -327,9 +397,9 @@ nextHex:
 	JMP  text
 
 done:
-	MOVQ      R11, n+112(FP)
+	MOVQ      R11, n+120(FP)
 	VPMOVMSKB Y12, AX
 	TESTL     AX, AX
-	SETEQ     ascii+120(FP)
+	SETEQ     ascii+128(FP)
 	VZEROUPPER
 	RET

@@ -50,7 +50,7 @@ func (s *jsonScanner) object(cells []token, p, k int) (int, int) {
 	data, marks, previous := s.padded, s.marks, &s.opening
 	for {
 		key := previous.next
-		if !key.startsAt(data, p) || key.size > 16 && !key.endsAt(data, p) {
+		if !key.At(data, p) || key.size > PrefixSize && !key.endsAt(data, p) {
 			if key = s.findKey(p, k); key == nil {
 				return -1, 0
 			}

@@ -8,7 +8,9 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 )
 
-func canScanAVX2() bool { return cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT }
+func canScanAVX2() bool {
+	return cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
+}
 
 func markBlocks(dst []int32, blocks []byte, base int, set markSet) (n, rare int, ascii bool) {
 	if canScanAVX2() {
@@ -25,18 +27,18 @@ func markOutsideQuotes(dst []int32, blocks []byte, base int, q *quoting) (n, rar
 }
 
 func unescapeTo(data []byte, at, from, to int, escape byte) int {
-	if canScanAVX2() && cpu.X86.HasBMI2 {
+	if canScanAVX2() {
 		return unescapeAVX2(data, at, from, to, escape)
 	}
 	return unescapeWords(data, at, from, to, escape)
 }
 
 // matchLines fills cells and records for the lines of data from p on, until one
-// does not fit the pattern or records is full. It returns their number, and true
+// does not fit the pattern, or the keys if that is empty, or records is full. It returns their number, and true
 // only if they are ASCII. It may always give up: jsonScanner.splitLines is its twin.
-func matchLines(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep) (n int, ascii bool) {
+func matchLines(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep, keys *recentKeys) (n int, ascii bool) {
 	if canScanAVX2() {
-		return matchLinesAVX2(cells, stride, records, data, p, pattern)
+		return matchLinesAVX2(cells, stride, records, data, p, pattern, keys)
 	}
 	return 0, true
 }
@@ -59,4 +61,4 @@ func unescapeAVX2(data []byte, at, from, to int, escape byte) int
 // matchLinesAVX2 reads up to 32 bytes past the end of data.
 //
 //go:noescape
-func matchLinesAVX2(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep) (n int, ascii bool)
+func matchLinesAVX2(cells []token, stride int, records []batch.Span, data []byte, p int, pattern []patternStep, keys *recentKeys) (n int, ascii bool)

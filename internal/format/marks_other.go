@@ -17,6 +17,6 @@ func unescapeTo(data []byte, at, from, to int, escape byte) int {
 }
 
 // matchLines leaves every line to jsonScanner.splitLines.
-func matchLines([]token, int, []batch.Span, []byte, int, []patternStep) (n int, ascii bool) {
+func matchLines([]token, int, []batch.Span, []byte, int, []patternStep, *recentKeys) (n int, ascii bool) {
 	return 0, true
 }
