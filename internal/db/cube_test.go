@@ -101,6 +101,18 @@ func TestViewsFollowACubeFromItsHistory(t *testing.T) {
 	b.refuse(`DROP CUBE visits`, "depends on visits")
 }
 
+func TestAViewOfACubeIsNotUpsetByOthers(t *testing.T) {
+	b := open(t, db.Options{FS: store.Memory()})
+	const count = `CREATE MATERIALIZED VIEW %s AS SELECT count(*) AS n FROM visits;`
+	b.run(hits + visits + someHits(0) + fmt.Sprintf(count, "first") + someHits(1))
+	b.expect(`FROM first`, "n | 2000")
+	b.run(fmt.Sprintf(count, "second") + someHits(2))
+	b = b.reopen()
+	b.run(someHits(3))
+	b.expect(`FROM first`, "n | 4000")
+	b.expect(`FROM second`, "n | 4000")
+}
+
 func TestAWaitForACubeCanBeCancelled(t *testing.T) {
 	release := make(chan struct{})
 	defer close(release)

@@ -313,13 +313,14 @@ func (a *amendment) plan(ctx context.Context, def *definition, c *sql.Create) ([
 	}
 	config := a.flowConfig(a.Memory)
 	config.Open = func(string) connect.Source {
-		def.Files = true
+		def.Unrepeatable = true
 		return nil
 	}
-	f, err := engine.NewFlow(ctx, config, standingObjects(a.objects, 0), []engine.Standing{query})
+	f, err := engine.NewFlow(ctx, config, standingObjects(ctx, a.objects, 0), []engine.Standing{query})
 	if err != nil {
 		return nil, err
 	}
+	def.Unrepeatable = def.Unrepeatable || f.FollowsCube()
 	inputs := inputsOf(f, a.objects)
 	for _, in := range inputs {
 		def.Inputs = append(def.Inputs, in.ID)

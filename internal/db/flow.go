@@ -81,7 +81,7 @@ func (f *flow) open(objects []*object) error {
 	config := f.db.flowConfig(f.views[0].memory)
 	config.Notice = f.warn
 	config.Reject = func(r connect.Reject) { f.rejects = append(f.rejects, cloneReject(r)) }
-	planned, err := engine.NewFlow(f.ctx, config, standingObjects(objects, f.born), standing)
+	planned, err := engine.NewFlow(f.ctx, config, standingObjects(f.ctx, objects, f.born), standing)
 	if err == nil && f.base.Snapshot.File != 0 {
 		err = planned.Load(f.db.sections(f.base.Snapshot))
 	}
@@ -150,7 +150,9 @@ func (f *flow) run() error {
 	}
 	var err error
 	if f.end() == 0 {
-		err = f.advance(step{})
+		if err = f.advance(step{}); err == nil && f.views[0].Unrepeatable {
+			f.checkpoint()
+		}
 	}
 	for timer := time.NewTimer(tickEvery); err == nil; {
 		if err = f.reader.round(f.advance); err == nil {

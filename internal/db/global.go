@@ -270,7 +270,7 @@ func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, positi
 		return err
 	}
 	objects, now := d.all(), d.clock.settled(inputsAmong(d.all()))
-	standing, own, err := query.Local(d.sites.Site(), standingObjects(objects, now))
+	standing, own, err := query.Local(d.sites.Site(), standingObjects(d.ctx, objects, now))
 	if err != nil {
 		return err
 	}

@@ -50,10 +50,11 @@ type definition struct {
 	// then retained. Its output is what its log has after From.
 	Inputs   []int64   `json:"inputs,omitempty"`
 	Mode     plan.Mode `json:"mode,omitempty"`
-	Files    bool      `json:"files,omitempty"` // it reads some, which it would read again if another view joined it
 	Revision bool      `json:"revision,omitempty"`
 	Born     int64     `json:"born,omitempty"`
 	From     int64     `json:"from,omitempty"`
+	// Unrepeatable says that it starts with files or a cube's frames, which could differ another time.
+	Unrepeatable bool `json:"unrepeatable,omitempty"`
 	// Made, unless 0, is its now(). That is after Born if it joined the flow of older views.
 	Made int64 `json:"made,omitempty"`
 	// Replaced is how far the view that it replaced had come. Sinks have had that much.

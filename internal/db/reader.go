@@ -54,9 +54,10 @@ const (
 )
 
 // standingObjects returns some objects as a flow that starts at a position sees them.
-func standingObjects(objects []*object, born int64) (planned []*plan.Object) {
+// A cube must have caught up by then, since its stream may not retain the rows that it lacks.
+func standingObjects(ctx context.Context, objects []*object, born int64) (planned []*plan.Object) {
 	for _, o := range objects {
-		p := &plan.Object{Create: o.create, Cube: o.storedCube(), Global: o.Global != ""}
+		p := &plan.Object{Create: o.create, Cube: o.freshCube(ctx), Global: o.Global != ""}
 		switch b := o.body.(type) {
 		case *stream:
 			info := o.info()

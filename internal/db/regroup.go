@@ -62,8 +62,8 @@ var errFound = errors.New("there is such a record")
 // resembles reports whether two views could be in one flow.
 func (v *view) resembles(other *view) bool {
 	sameOption := func(a, b *sql.Option) bool { return sql.Format(a) == sql.Format(b) }
-	return v.out.cube == nil && other.out.cube == nil && slices.Equal(v.inputs, other.inputs) && maps.Equal(v.Settings, other.Settings) && !v.Files && !other.Files &&
-		slices.EqualFunc(v.flowOptions(), other.flowOptions(), sameOption)
+	return v.out.cube == nil && other.out.cube == nil && slices.Equal(v.inputs, other.inputs) && maps.Equal(v.Settings, other.Settings) &&
+		!v.Unrepeatable && !other.Unrepeatable && slices.EqualFunc(v.flowOptions(), other.flowOptions(), sameOption)
 }
 
 // twins reports whether two views were born at once, and can be in one flow.

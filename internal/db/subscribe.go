@@ -134,7 +134,7 @@ func (h host) Watch(ctx context.Context, query engine.Standing, out engine.Outpu
 		}
 		return to
 	}
-	f, err := engine.NewFlow(ctx, config, standingObjects(objects, born), []engine.Standing{query})
+	f, err := engine.NewFlow(ctx, config, standingObjects(ctx, objects, born), []engine.Standing{query})
 	if err = cmp.Or(err, to.err); err != nil {
 		return err
 	}

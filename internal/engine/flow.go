@@ -196,6 +196,13 @@ func (f *Flow) Streams() []*plan.Object { return f.read(true) }
 // Tables returns the tables that the views read.
 func (f *Flow) Tables() []*plan.Object { return f.read(false) }
 
+// FollowsCube reports whether a view starts with the frames that a growing cube then has.
+func (f *Flow) FollowsCube() bool {
+	return slices.ContainsFunc(f.views, func(v *flowView) bool {
+		return slices.ContainsFunc(v.objects, func(o *plan.Object) bool { return o.Cube != nil && o.Cube.Growing })
+	})
+}
+
 func (f *Flow) read(live bool) []*plan.Object {
 	return slices.DeleteFunc(slices.Clone(f.objects), func(o *plan.Object) bool {
 		return o.Source == nil || isView(o.Kind) || o.Source.Info().Live != live ||

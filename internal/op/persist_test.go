@@ -12,7 +12,7 @@ import (
 
 // forgetful are the operators that hold nothing from one step to the next.
 var forgetful = []string{
-	"Discard", "Outlet", "counter", "expander", "mapper", "signer", "dispatch",
+	"Discard", "Outlet", "counter", "expander", "mapper", "signer", "dispatch", "gauge",
 	"Tee",                     // its consumers say again that they have had enough
 	"joinInput", "unionInput", // ways into another
 	"omitting", // it counts for a notice
