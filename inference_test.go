@@ -59,14 +59,12 @@ func TestJSONLinesAfterACutLine(t *testing.T) {
 	}
 }
 
-func TestATypeThatChangesTooLateNamesItsCure(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "late.csv")
-	writeFile(t, path, []byte("a,pad\n"+strings.Repeat("1,"+strings.Repeat("x", 4000)+"\n", 5000)+"1.5,x\n"))
-	if got := run(t, engine.Config{}, "FROM '"+path+"'"); !strings.Contains(got.err, "line 5002") || !strings.Contains(got.err, "types => 'a DOUBLE'") {
-		t.Errorf("got the error %q", got.err)
-	}
-	if got := run(t, engine.Config{}, "FROM read('"+path+"', types => 'a DOUBLE')"); !strings.HasSuffix(got.csv, "\n1.5,x\n") {
-		t.Errorf("the cure gave the error %q", got.err)
+func TestATypeMayChangeAfterMoreResultsThanAreHeld(t *testing.T) {
+	path, pad := filepath.Join(t.TempDir(), "late.csv"), strings.Repeat("x", 4000)
+	writeFile(t, path, []byte("a,pad\n"+strings.Repeat("1,"+pad+"\n", 5000)+"1.5,x\n"))
+	want := "a,pad\n" + strings.Repeat("1.0,"+pad+"\n", 5000) + "1.5,x\n"
+	if got := run(t, engine.Config{}, "FROM '"+path+"'"); got.err != "" || got.csv != want {
+		t.Errorf("got %d bytes that start %.20q and the error %q, want %d", len(got.csv), got.csv, got.err, len(want))
 	}
 }
 
