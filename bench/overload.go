@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -213,7 +212,7 @@ func (b *bench) sharedRates(flows string, rows int) {
 
 func relativeVariance(rows [][]float64, truth map[float64][]float64) (sum float64) {
 	for _, row := range rows {
-		sum += math.Pow(row[1]/truth[row[0]][1]-1, 2) * 3 / float64(len(rows))
+		sum += square(row[1]/truth[row[0]][1]-1) * 3 / float64(len(rows))
 	}
 	return sum
 }

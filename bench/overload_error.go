@@ -227,19 +227,21 @@ func scoreOf(rows [][]float64, truth map[float64][]float64) (total score) {
 		var size float64
 		for _, row := range rows {
 			if want := truth[row[0]]; want != nil && !math.IsNaN(row[at]+want[at]) {
-				one.answers, one.squares, size = one.answers+1, one.squares+math.Pow(row[at]-want[at], 2), size+math.Abs(want[at])
+				one.answers, one.squares, size = one.answers+1, one.squares+square(row[at]-want[at]), size+math.Abs(want[at])
 				if slack := 1e-9 * math.Abs(want[at]); !(want[at] < row[at+1]-slack || want[at] > row[at+2]+slack) {
 					one.covered++
 				}
 			}
 		}
 		if size > 0 {
-			one.squares /= math.Pow(size/one.answers, 2)
+			one.squares /= square(size / one.answers)
 		}
 		total.add(one)
 	}
 	return total
 }
+
+func square(x float64) float64 { return x * x }
 
 func sampleRates() []float64 { return []float64{0.01, 0.05, 0.2} }
 

@@ -113,13 +113,15 @@ type weightedItemsets struct {
 	batches []*batch.Batch // by worker
 }
 
+func (s *weightedItemsets) weights(slot int32) *mixed { return &s.at[slot] }
+
 func (s *weightedItemsets) Add(slots []int32, args []*batch.Vector) error {
 	weights, nulls := weightsOf(args), args[0].Nulls
 	for i, next := 0, 0; i < len(slots); i = next {
 		for next++; next < len(slots) && slots[next] == slots[i] && weights[next] == weights[i] && len(nulls) == 0; {
 			next++
 		}
-		if m := &s.at[slots[i]]; !isNull(nulls, i) {
+		if m := s.weights(slots[i]); !isNull(nulls, i) {
 			m.Add(int64(next-i), weights[i])
 			m.mix.Add(next-i, weights[i])
 		}
@@ -135,7 +137,7 @@ func (s *weightedItemsets) Rows(ctx context.Context, slot int32, workers Workers
 	for len(s.batches) < workers.Count() {
 		s.batches = append(s.batches, batch.New(batch.Types(s.columns)))
 	}
-	m := &s.at[slot]
+	m := s.weights(slot)
 	d, rows := s.sampling.design(&m.Weights), m.Rows()
 	count, support, lower, upper := s.place("count"), s.place("support"), s.place("lower"), s.place("upper")
 	if lower < 0 {

@@ -39,7 +39,7 @@ func newShed(env *Env, n *plan.Node, p *plan.Shed, next Operator) Operator {
 
 // Persist implements batch.Persister. The rate is chosen anew.
 func (s *shedder) Persist(c *batch.Codec) {
-	s.Gate.Tally.Persist(c)
+	s.Gate.Persist(c)
 	c.Int64(&s.Gate.Offered, &s.Gate.Kept)
 }
 

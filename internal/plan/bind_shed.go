@@ -117,7 +117,7 @@ func scanOfRows(n *Node) *Scan {
 // addShed makes n a Shed above what n was.
 func (b *binder) addShed(n *Node, scan *Scan, w *Window) *Shed {
 	how, name := b.sampled[scan], fnv.New64a()
-	fmt.Fprint(name, filepath.Base(scan.Name), b.Shedding.Seed)
+	name.Write(fmt.Append(nil, filepath.Base(scan.Name), b.Shedding.Seed))
 	s := &Shed{Source: scan.Name, Number: scan.column(RowNumber), Given: how.given, Weight: b.column("weight", batch.Float.Type()),
 		Rate: 1, Scale: how.scale, Seed: name.Sum64(), Gate: new(shed.Gate)}
 	if w != nil && w.takesRetractions() {
