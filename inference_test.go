@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
@@ -26,7 +27,7 @@ func TestOnlyAnAnswerThatTakesStarMindsALateKey(t *testing.T) {
 		"SELECT ROW(*) FROM %s":                 true,
 	} {
 		rejects := 0
-		query(t, engine.Config{Stdin: strings.NewReader(text), Reject: func(connect.Reject) { rejects++ }}, fmt.Sprintf(form, "stdin"))
+		query(t, engine.Config{Stdin: strings.NewReader(strings.Repeat(usual, 4000) + text), Reject: func(connect.Reject) { rejects++ }}, fmt.Sprintf(form, "stdin"))
 		if (rejects == 1) != whole {
 			t.Errorf("%s: %d records of a pipe were set aside", form, rejects)
 		}
@@ -34,6 +35,27 @@ func TestOnlyAnAnswerThatTakesStarMindsALateKey(t *testing.T) {
 		if last := fmt.Sprint(rows[len(rows)-1]); strings.Contains(last, "3]") != whole {
 			t.Errorf("%s: the last row of a file is %s", form, last)
 		}
+	}
+}
+
+func TestAPipeThatIsFedFromAFileWidens(t *testing.T) {
+	pad := strings.Repeat("x", 4000)
+	csv, json := "a,b\n"+strings.Repeat("1,"+pad+"\n", 500), strings.Repeat(`{"a":1,"b":"`+pad+"\"}\n", 500)
+	for _, c := range []struct {
+		text, query, want string
+		rejects           int
+	}{
+		{csv + "1.5,x", "SELECT sum(a) AS s FROM stdin", "s\n501.5\n", 0},
+		{csv + csv + "1.5,x\n", "SELECT sum(a) AS s FROM stdin", "s\n1001.5\n", 1},
+		{csv + "\"1,038\",x\n007,x\n", "SELECT max(a) AS s FROM stdin", "s\n1038\n", 1},
+		{json + `{"a":2.5,"c":null,"d":3}`, "FROM stdin WHERE a > 1", "a,b,c,d\n2.5,,,3\n", 0},
+	} {
+		synctest.Test(t, func(t *testing.T) { // where all the text comes at once, however busy the machine
+			got := run(t, engine.Config{Stdin: strings.NewReader(c.text)}, c.query)
+			if got.csv != c.want || got.err != "" || strings.Count(got.log, "set aside") != c.rejects {
+				t.Errorf("%s: got %+v, want %q and %d rejects", c.query, got, c.want, c.rejects)
+			}
+		})
 	}
 }
 

@@ -103,9 +103,16 @@ func (p *pump) feed(ctx context.Context, buf []byte, n int) ([]byte, error) {
 // gather is feed, but lingers a moment while bytes keep coming, so that what is
 // inferred from a busy pipe does not hang on how its writer was scheduled.
 func (p *pump) gather(ctx context.Context, buf []byte, n int) ([]byte, error) {
-	const patience = 50 * time.Millisecond
 	end := len(buf) + n
 	buf, err := p.feed(ctx, buf, n)
+	if err != nil {
+		return buf, err
+	}
+	return p.linger(ctx, buf, end, 50*time.Millisecond)
+}
+
+// linger fills buf up to a length with what comes within some time.
+func (p *pump) linger(ctx context.Context, buf []byte, end int, patience time.Duration) (_ []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for err == nil && len(buf) < end {

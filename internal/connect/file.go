@@ -52,6 +52,8 @@ type pipe struct {
 	chunk   int       // the least size of a chunk
 	closer  io.Closer // may be nil
 	sample  []byte    // the records that the columns were inferred from
+	busy    *pump     // behind more, if the sample came at once
+	ahead   []byte    // the records that Confirm took from busy, until they are scanned
 	read    atomic.Int64
 	scanned atomic.Bool
 }
@@ -126,7 +128,9 @@ func openPipe(name string, r io.Reader, closer io.Closer, o *fileOptions) (Sourc
 	if err != nil {
 		return nil, errors.Join(err, p.close())
 	}
-	ahead.rest = append(sample, ahead.rest...)
+	if ahead.rest = append(sample, ahead.rest...); len(s.inputs) > 0 && s.inputs[0].layout.Start+len(sample) >= pipeSample {
+		p.busy = ahead
+	}
 	return s, nil
 }
 
@@ -249,8 +253,11 @@ func (s *fileSource) ScanWhole(ctx context.Context, columns []int) (Scan, error)
 }
 
 func (s *fileSource) scan(ctx context.Context, columns []int, whole bool) (Scan, error) {
-	if s.pipe != nil && s.pipe.scanned.Swap(true) {
-		return nil, fmt.Errorf("%s can be read only once; save it to a file to read it again", s.name)
+	if p := s.pipe; p != nil {
+		if p.scanned.Swap(true) {
+			return nil, fmt.Errorf("%s can be read only once; save it to a file to read it again", s.name)
+		}
+		p.ahead = nil
 	}
 	if err := s.decide(columns); err != nil {
 		return nil, err
@@ -303,7 +310,9 @@ func (s *fileSource) Widen(err error) bool {
 func (s *fileSource) merge(wider *format.Schema) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.schema, _ = s.schema.Merge(wider)
+	if s.schema, _ = s.schema.Merge(wider); s.pipe != nil {
+		s.schema = s.schema.Freeze()
+	}
 }
 
 func (s *fileSource) Discover(name string) (bool, error) {

@@ -195,6 +195,24 @@ func (s *Schema) Fit(l *Layout, chunk []byte, f Fault) *Schema {
 	return t
 }
 
+// Loosen returns the schema widened to fit the record of a fault, or nil if that
+// would change nothing, make TEXT of a column or put its meaning in doubt.
+func (s *Schema) Loosen(l *Layout, f Fault) *Schema {
+	if !f.Misfit {
+		return nil
+	}
+	t, changed := s.Merge(s.Learn(l, append(slices.Clip(f.Record), '\n')))
+	for i, c := range s.columns {
+		if wider := t.columns[i]; wider.undecided && !c.undecided || wider.shape != c.shape && wider.shape.kind == batch.Text {
+			return nil
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return t
+}
+
 // With returns the schema with a column of this name, which Learn can give a type.
 func (s *Schema) With(name string) *Schema {
 	t := s.clone()
