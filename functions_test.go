@@ -10,7 +10,7 @@ import (
 // The tables of expr and agg write their own pages. This also covers what the binder knows by itself.
 func TestTheReferenceHasEveryFunction(t *testing.T) {
 	var reference strings.Builder
-	for _, page := range []string{"functions", "aggregates", "learning", "sql", "joins", "sources"} {
+	for _, page := range []string{"functions", "aggregates", "learning", "sql", "patterns", "joins", "sources"} {
 		text, err := os.ReadFile("docs/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)

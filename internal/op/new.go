@@ -38,6 +38,8 @@ func New(env *Env, n *plan.Node, domain func(*plan.Domain) *Domain, next Operato
 		one = newSort(env, n, p, next)
 	case *plan.Over:
 		one = newOver(env, n, p, next)
+	case *plan.Match:
+		one = newRecognizer(env, n, p, next)
 	case *plan.Reorder:
 		one = newReorder(env, n, p, next)
 	case *plan.Top:

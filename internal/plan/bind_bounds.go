@@ -111,6 +111,12 @@ func (a approximations) follow(n *Node, seen map[*Node]bool) {
 		}
 	case *Over:
 		a.analyse(op)
+	case *Match:
+		for _, t := range op.Shown {
+			if a[t.Result] = a.reach(t.Of); t.Summary != nil {
+				a.summarise(t.Summary, t.Args, t.Result)
+			}
+		}
 	case *Unnest:
 		a.unnest(op.Arrays, op.Elements)
 	}

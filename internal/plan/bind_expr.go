@@ -23,6 +23,8 @@ type context struct {
 	steps *[]step
 	// aliasFirst makes a select item's name go before a column's, as in ORDER BY.
 	aliasFirst bool
+	// terms is nil outside MEASURES and DEFINE.
+	terms *termBinder
 }
 
 // step adds to a plan the columns that stand for a subquery, an analytic call or
@@ -37,6 +39,11 @@ const maxWork = 1_000_000
 func (c context) expr(e sql.Expr) (*expr.Expr, error) {
 	if c.work++; c.work > maxWork {
 		return nil, sql.Errorf(e, "the query is too large once its aliases, views and WITH queries are written out")
+	}
+	if c.terms != nil {
+		if bound, err := c.terms.bind(c, e); bound != nil || err != nil {
+			return bound, err
+		}
 	}
 	switch e := e.(type) {
 	case *sql.Literal:
@@ -214,7 +221,10 @@ func unknownFunction(call *sql.Call) error {
 	if slices.Contains(analyticNames(), call.Name) {
 		return sql.Errorf(call, "%s needs an OVER clause", call.Name)
 	}
-	names := append(analyticNames(), "unnest", "grouping", "row", "sample_rate")
+	if slices.ContainsFunc(patternFunctions(), func(f Builtin) bool { return f.Name == call.Name }) {
+		return sql.Errorf(call, "%s stands only in the MEASURES or DEFINE of MATCH_RECOGNIZE", call.Name)
+	}
+	names := append(analyticNames(), "prev", "next", "classifier", "match_number", "unnest", "grouping", "row", "sample_rate")
 	for _, f := range agg.Functions() {
 		names = append(append(names, f.Name), f.Aliases...)
 	}

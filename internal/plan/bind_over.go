@@ -50,7 +50,7 @@ func Builtins() []Builtin {
 	for name, f := range analyticFunctions() {
 		all = append(all, Builtin{name, "analytic", f.usage + " OVER (...)", f.doc})
 	}
-	return all
+	return append(all, patternFunctions()...)
 }
 
 // analyticNames returns the functions that need an OVER clause.

@@ -246,6 +246,8 @@ func (b *binder) settleSampling(n *Node, m *marks, above consumers) error {
 		if !estimatesBelow(n) {
 			above.combines = "a function with OVER cannot be scaled"
 		}
+	case *Match:
+		above.combines = "a pattern needs every row"
 	case *Sign:
 		above.combines = "rows that can be retracted cannot be scaled"
 	case *Stamp:

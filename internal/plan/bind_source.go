@@ -88,6 +88,9 @@ func (b *binder) source(t *sql.Table, declared *sql.Create) (*relation, string, 
 	case t.Query != nil:
 		r, err := b.query(t.Query, nil)
 		return r, "", err
+	case t.Match != nil:
+		r, err := b.match(t.Match)
+		return r, "", err
 	case t.Path != nil:
 		r, err := b.read(t.Path, t.Path.Text, nil, declared)
 		return r, stem(t.Path.Text), err

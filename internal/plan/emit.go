@@ -117,9 +117,12 @@ func isSigned(n *Node) bool {
 	return signed || slices.ContainsFunc(n.In, isSigned)
 }
 
+// lasts reports whether the input of n, which has been arranged, may go on for ever.
+func lasts(n *Node) bool { return n.In[0].Flow.Live && (!n.In[0].Flow.Once || isEndless(n)) }
+
 // warnGrowth tells the user, if grows, that n's state has no bound on a live source.
 func (a arranger) warnGrowth(n *Node, grows bool) {
-	if !grows || !n.In[0].Flow.Live || n.In[0].Flow.Once && !isEndless(n) {
+	if !grows || !lasts(n) {
 		return
 	}
 	notice := fmt.Sprintf("the state of \"%s\" grows for as long as the input lasts; a window such as [LAST 1 HOUR EVERY 1 MINUTE] would bound it", n.Op)

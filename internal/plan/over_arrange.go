@@ -90,8 +90,10 @@ func (o *Over) timed(in *Node) bool {
 		return inner == nil || inner.Keys[0] == o.Keys[0] && o.Keys[0].Type.Kind == batch.Timestamp
 	}
 	in.Walk(func(n *Node) { // it would hold rows back until they were late
-		_, over := n.Op.(*Over)
-		live = live && !over
+		switch n.Op.(type) {
+		case *Over, *Match:
+			live = false
+		}
 	})
 	return live
 }

@@ -192,6 +192,8 @@ func takesBack(n *Node) bool {
 		return len(op.Calls) > 0
 	case *Over:
 		return !op.streams() || !op.arrived(n.In[0]) && !op.timed(n.In[0])
+	case *Match:
+		return !op.arrived(n.In[0]) && !op.timed(n.In[0])
 	}
 	return false
 }

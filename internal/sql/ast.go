@@ -130,8 +130,9 @@ type Call struct {
 	OrderBy     []*Order // inside the parentheses, or of WITHIN GROUP
 	WithinGroup bool     // OrderBy was written as WITHIN GROUP (ORDER BY ...)
 	IgnoreNulls bool
-	Filter      Expr  // may be nil
-	Over        *Over // may be nil
+	Filter      Expr   // may be nil
+	Over        *Over  // may be nil
+	Scope       string // "running" or "final", if that comes before it in MEASURES or DEFINE
 }
 
 // Option is name => value. Name is in lower case, and unique in its list.

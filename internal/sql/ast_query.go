@@ -116,13 +116,14 @@ type Source interface {
 func (*Table) source() {}
 func (*Join) source()  {}
 
-// Table is a single source. Exactly one of Path, Name, Call and Query is set.
+// Table is a single source. Exactly one of Path, Name, Call, Query and Match is set.
 type Table struct {
 	Span
 	Path    *Literal // 'flows.csv'
 	Name    Ident    // stdin, a CTE or a declared object
 	Call    *Call    // read(...), unnest(...), range(...): only Args and Named are set
 	Query   *Query
+	Match   *Match
 	Alias   Ident
 	Columns []Ident // after the alias
 	Window  *Window // may be nil

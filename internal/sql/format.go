@@ -135,6 +135,14 @@ func (f *formatter) part(node any) {
 		f.grouping(n)
 	case *NamedOver:
 		f.print(n.Name, " AS ", n.Over)
+	case *Match:
+		f.match(n)
+	case *Pattern:
+		f.pattern(n)
+	case *Subset:
+		f.print(n.Name, " = (", n.Variables, ")")
+	case *Define:
+		f.print(n.Name, " AS ", n.Cond)
 	case *Window:
 		f.window(n)
 	case *Length:

@@ -128,6 +128,7 @@ func (f *formatter) call(c *Call) {
 	if strings.HasPrefix(c.Name, "current_") && isContextual(c.Name) {
 		name = c.Name // no keyword before a parenthesis
 	}
+	f.printIf(c.Scope != "", upper(c.Scope), " ")
 	f.print(name, "(")
 	f.printIf(c.Distinct, "DISTINCT ")
 	f.print(c.Args)

@@ -131,6 +131,7 @@ func (f *formatter) source(s Source) {
 		f.printIf(s.Name.Name != "", s.Name)
 		f.printIf(s.Call != nil, s.Call)
 		f.printIf(s.Query != nil, "(", s.Query, ")")
+		f.printIf(s.Match != nil, s.Match)
 		f.printIf(s.Window != nil, " ", s.Window)
 		f.printIf(s.Alias.Name != "", " AS ", s.Alias)
 		printClause(f, " (", s.Columns, ")")

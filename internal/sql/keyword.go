@@ -42,7 +42,8 @@ const keywords = `select from where group by order having limit offset qualify w
 	filter over partition range unbounded preceding following current within ignore respect
 	both leading trailing for precision varying without
 	set explain analyze describe show create stream table view materialized if primary key insert into drop subscribe
-	update delete copy sink`
+	update delete copy sink
+	match_recognize measures one match omit empty matches unmatched after skip past next pattern permute subset define running final`
 
 // nearKeywords returns the keywords that word may be a misspelling of, nearest
 // first, and whether it is a keyword itself.

@@ -64,13 +64,14 @@ func ParseType(text string) (*Type, error) {
 // parser reads one statement, without backtracking. Its methods give up by
 // panicking with an *Error, which attempt recovers.
 type parser struct {
-	text    string
-	tokens  []token
-	i       int  // the next token
-	params  int  // the highest parameter number so far
-	nesting int  // open prefix operators and CASEs
-	height  int  // the links in the tallest chain within the one being read
-	stuck   bool // the error is a token that the grammar has no place for
+	text     string
+	tokens   []token
+	i        int  // the next token
+	params   int  // the highest parameter number so far
+	nesting  int  // open prefix operators and CASEs
+	height   int  // the links in the tallest chain within the one being read
+	matching bool // this is in MEASURES or DEFINE
+	stuck    bool // the error is a token that the grammar has no place for
 }
 
 func attempt[T any](parse func() T) (result T, err *Error) {

@@ -153,6 +153,9 @@ func (p *parser) over() *Over {
 		o.Frame = p.frame()
 		p.refuse("exclude")
 	}
+	if t := p.peek(0); t.is("measures", "after", "initial", "seek", "pattern") {
+		panic(Errorf(t, "%s in OVER is not supported", upper(t.key)).Hintf("put MATCH_RECOGNIZE after the source"))
+	}
 	p.expect(")")
 	o.Span = p.since(pos)
 	return o

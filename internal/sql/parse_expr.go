@@ -231,6 +231,9 @@ func (p *parser) primary() Expr {
 		p.expect("]")
 		return p.op(t.Pos, "array", items...)
 	}
+	if e := p.scopedCall(); e != nil {
+		return e
+	}
 	if e := p.special(); e != nil {
 		return e
 	}

@@ -56,10 +56,13 @@ func (p *parser) source() Source {
 		p.expect(")")
 		return s
 	}
-	t := p.table()
+	return chain(p, func() *Table { return p.dressed(p.table()) }, p.recognize)
+}
+
+// dressed parses the alias and the window of a table.
+func (p *parser) dressed(t *Table) *Table {
 	t.Window = p.window()
-	p.refuse("match_recognize")
-	if !p.peek(0).is(joinWords...) {
+	if !p.peek(0).is(joinWords...) && !p.at("match_recognize") {
 		p.refuseMisspeltJoin()
 		if t.Alias = p.alias(); t.Alias.Name != "" {
 			t.Columns = p.columnNames()
@@ -71,7 +74,6 @@ func (p *parser) source() Source {
 	if p.at("[") {
 		panic(Errorf(p.peek(0), "a source can have only one window").Hintf("put the second after a subquery that holds the first"))
 	}
-	p.refuse("match_recognize")
 	t.Span = p.since(t.Pos)
 	return t
 }

@@ -1,0 +1,77 @@
+package op
+
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
+
+// deadEnds is a hash set of the failures of all keys that hold only for certain words of a
+// recall. It only saves work, so it drops what is unlikely to be asked for again.
+type deadEnds struct {
+	width        int     // of an entry: its head and then the words
+	cells, spare []int64 // a power of two of entries; one whose era is 0 is free
+	used         int
+	eras         int64 // how many have been given out
+}
+
+// deadEnd is the head of an entry. An era is one series, between wipes of its marks.
+type deadEnd struct {
+	era        int64
+	at         int
+	state, key int32
+	lastUse    int // the last start that can come to it
+}
+
+const deadHead = 5
+
+// find returns the entry for a failure, or the free one where it belongs.
+func (d *deadEnds) find(era int64, at int, state int32, words []int64) []int64 {
+	mix := func(h uint64, x int64) uint64 {
+		h = (h ^ uint64(x)) * 0x9e3779b97f4a7c15
+		return h ^ h>>32
+	}
+	h := mix(mix(mix(0, era), int64(at)), int64(state))
+	for _, word := range words {
+		h = mix(h, word)
+	}
+	for mask := uint64(len(d.cells)/d.width - 1); ; h++ {
+		e := d.cells[int(h&mask)*d.width:][:d.width]
+		if e[0] == 0 || e[0] == era && e[1] == int64(at) && e[2] == int64(state) && slices.Equal(e[deadHead:], words) {
+			return e
+		}
+	}
+}
+
+func (d *deadEnds) has(era int64, at int, state int32, words []int64) bool {
+	return d.find(era, at, state, words)[0] != 0
+}
+
+// add adds a failure that is not there.
+func (d *deadEnds) add(attempts []attempt, head deadEnd, words []int64) {
+	if 2*d.used*d.width >= len(d.cells) {
+		d.rebuild(attempts)
+	}
+	e := d.find(head.era, head.at, head.state, words)
+	e[0], e[1], e[2], e[3], e[4] = head.era, int64(head.at), int64(head.state), int64(head.key), int64(head.lastUse)
+	copy(e[deadHead:], words)
+	d.used++
+}
+
+// rebuild keeps the entries that can still be of use, in a table that is at most a quarter full.
+func (d *deadEnds) rebuild(attempts []attempt) {
+	kept := d.spare[:0]
+	for e := range slices.Chunk(d.cells, d.width) {
+		if x := &attempts[e[3]]; e[0] != 0 && e[0] == x.era && e[4] >= int64(x.start) {
+			kept = append(kept, e...)
+		}
+	}
+	size := 256 * d.width
+	for size < 4*len(kept) {
+		size *= 2
+	}
+	d.cells, d.spare, d.used = batch.Extend(d.cells[:0], size), kept, len(kept)/d.width
+	for e := range slices.Chunk(kept, d.width) {
+		copy(d.find(e[0], int(e[1]), int32(e[2]), e[deadHead:]), e)
+	}
+}
