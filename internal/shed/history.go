@@ -85,7 +85,8 @@ func (h *History) guarded(e Estimate, r Refresh) float64 {
 		spike = 3 * 3 // a surprise beyond this is more and more believed
 	)
 	d := e.Value - h.predicted[h.best]
-	return e.Value - d*min(1-r.Rate, trust/h.missed[h.best])*min(1, spike*h.noise(e, r)/(d*d))
+	usual := h.noise(e, r) / (1 - r.Rate) // even the true mean misses by this, as windows differ by chance
+	return e.Value - d*min(1-r.Rate, trust/h.missed[h.best])*min(1, spike*usual/(d*d))
 }
 
 // noise returns the sampling variance against which a prediction is judged. On a long
