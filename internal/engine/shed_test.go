@@ -171,7 +171,7 @@ func TestABadRowInASampleIsNamedByItsLine(t *testing.T) {
 		rejects++
 	}}
 	got := printed(t, config, "SELECT avg(b) AS b, upper_bound(sum(a)) > 0 AS s FROM read('"+path+"', columns => 'a BIGINT, b BIGINT', on_error => 'skip', sample => 0.1)")
-	if got != "b,s\n1.0,true\n" || rejects < 80 || rejects > 160 {
+	if got != "b,s,sample_rate\n1.0,true,0.1\n" || rejects < 80 || rejects > 160 {
 		t.Errorf("%d rejects, and %s", rejects, got)
 	}
 	path = writeLines(t, "b.csv", "a\n", 300000, func(i int) string { return []string{"1", "1.5"}[i/290000] })

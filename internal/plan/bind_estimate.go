@@ -13,7 +13,7 @@ import (
 
 // maySample reports whether the rows that the block aggregates may be a sample.
 func (c context) maySample() bool {
-	if len(c.sampled) == 0 || c.outer != nil || c.global != nil {
+	if len(c.sampled) == 0 || c.global != nil {
 		return false
 	}
 	reason, unshed := c.unshed[c.block.syntax]
@@ -30,7 +30,10 @@ func (c context) maySample() bool {
 		}
 		return slices.ContainsFunc(n.In, reaches)
 	}
-	return reaches(c.from.node)
+	if c.outer != nil && reaches(c.from.node) {
+		c.unscalable = "a subquery in an expression cannot be scaled"
+	}
+	return c.outer == nil && reaches(c.from.node)
 }
 
 // estimates returns what stands in the query for a call on rows that may be a sample.
@@ -130,6 +133,8 @@ func (c context) path(n *Node) (scan *Scan, filtered bool, reason string) {
 			}
 		case *Join:
 			return nil, false, "a join cannot be scaled"
+		case *Limit:
+			return nil, false, "the rows of a LIMIT cannot be scaled"
 		case *Sign:
 			return nil, false, "rows that can be retracted cannot be scaled"
 		default:

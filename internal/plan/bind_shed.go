@@ -145,28 +145,25 @@ func (c context) sampleRateCall(call *sql.Call) (*expr.Expr, error) {
 	return rate, nil
 }
 
-// marks is what a whole query has to say of its sampling.
-type marks struct {
-	estimates bool // some numbers are scaled up
-	partial   bool // some are computed from rows that may be incomplete, and are not scaled
-}
-
 // markSampled settles the sampling that no aggregate has taken in hand. It returns the
 // query with the columns that keep a sampled result from passing for an exact one.
 func (b *binder) markSampled(root *Node, items []item) (*Node, []item, error) {
 	if len(b.sampled) == 0 || b.global != nil {
 		return root, items, nil
 	}
-	var m marks
-	if err := b.settleSampling(root, &m, consumers{}); err != nil {
+	var partial bool // some numbers are computed from rows that may be incomplete, and are not scaled
+	if err := b.settleSampling(root, &partial, consumers{}); err != nil {
 		return root, items, err
 	}
 	g := &Gauge{Rate: b.column("sample_rate", batch.Float.Type())}
-	marked := items
-	if m.estimates && !slices.ContainsFunc(items, func(it item) bool { return showsSampling(root, it.expr) }) {
+	marked, shown := items, uses{}
+	for _, it := range items {
+		shown.add(root, it.expr, false)
+	}
+	if shown.hidesSampling(root) {
 		marked = append(marked, item{name: "sample_rate", expr: g.Rate})
 	}
-	if m.partial {
+	if partial {
 		marked = append(marked, item{name: "partial", expr: b.call("<", g.Rate, expr.Const(g.Rate.Type, 1.0))})
 	}
 	if len(marked) > len(items) && b.Shedding.Unmarked {
@@ -218,19 +215,18 @@ type consumers struct {
 	nested    bool // one combines estimates
 }
 
-func (b *binder) settleSampling(n *Node, m *marks, above consumers) error {
+func (b *binder) settleSampling(n *Node, partial *bool, above consumers) error {
 	scan, _ := n.Op.(*Scan)
 	switch op := n.Op.(type) {
 	case *Shed:
-		m.partial = m.partial || op.forced() && !above.estimated
+		*partial = *partial || op.forced() && !above.estimated
 		if op.Elastic && above.nested {
 			b.unshed[op.block] = "its estimates would be combined further"
 			return errAgain
 		}
 		return nil
 	case *Estimate:
-		m.estimates = m.estimates || slices.ContainsFunc(op.Parts, func(p Part) bool { return p.Scaled })
-		m.partial = m.partial || op.Partial
+		*partial = *partial || op.Partial
 		above.estimated, above.nested, above.combines = true, above.combines != "", "an aggregate"
 	case *Gauge:
 		above.gauged = true
@@ -256,11 +252,11 @@ func (b *binder) settleSampling(n *Node, m *marks, above consumers) error {
 		}
 	}
 	if b.sampled[scan] != nil {
-		b.settleScan(n, scan, m, above)
+		b.settleScan(n, scan, partial, above)
 		return nil
 	}
 	for _, in := range n.In {
-		if err := b.settleSampling(in, m, above); err != nil {
+		if err := b.settleSampling(in, partial, above); err != nil {
 			return err
 		}
 	}
@@ -274,7 +270,7 @@ func estimatesBelow(n *Node) bool {
 }
 
 // settleScan deals with a sampled scan that has no Shed. n is where one would go.
-func (b *binder) settleScan(n *Node, scan *Scan, m *marks, above consumers) {
+func (b *binder) settleScan(n *Node, scan *Scan, partial *bool, above consumers) {
 	how, rows := b.sampled[scan], above.combines == ""
 	switch {
 	case how.rate < 1 && rows:
@@ -284,29 +280,60 @@ func (b *binder) settleScan(n *Node, scan *Scan, m *marks, above consumers) {
 	}
 	if how.rate < 1 && rows || how.forced() && (!rows || above.gauged) {
 		s := b.shedders(n, func(*sampling) bool { return true })[0]
-		if m.partial = m.partial || !rows; rows {
+		if *partial = *partial || !rows; rows {
 			s.Rate = how.rate
 		}
 	}
 }
 
-// showsSampling reports whether e, over the columns of n, is computed from a rate or a bound.
-func showsSampling(n *Node, e *expr.Expr) (shows bool) {
-	expr.Walk(e, func(e *expr.Expr) {
-		shows = shows || isCall(e, "field") && e.ID > 0 && e.Args[0].Type.Equal(expr.Estimated(e.Type))
-	})
-	for _, col := range columnsOf(e) {
-		n.Walk(func(n *Node) {
-			switch op := n.Op.(type) {
-			case *Gauge:
-				shows = shows || op.Rate == col
-			case *Union:
-				at := slices.Index(op.Cols, col)
-				shows = shows || at >= 0 && showsSampling(n.In[0], op.Inputs[0][at]) && showsSampling(n.In[1], op.Inputs[1][at])
-			case *Compute:
-				shows = shows || op.Expr(col) != col && showsSampling(n.In[0], op.Expr(col))
-			}
-		})
+// use is a column that a result is computed from: from its bounds, or else from its value.
+type use struct {
+	col   Col
+	bound bool
+}
+
+// uses is a set of them.
+type uses map[use]bool
+
+// add adds those of e, which is over the columns of n.
+func (u uses) add(n *Node, e *expr.Expr, bound bool) {
+	if e == nil || u[use{e, bound}] {
+		return
 	}
-	return shows
+	for _, arg := range e.Args {
+		u.add(n, arg, bound || isCall(e, "field") && e.ID > 0 && arg.Type.Equal(expr.Estimated(e.Type)))
+	}
+	if e.Op != expr.OpColumn {
+		return
+	}
+	u[use{e, bound}] = true
+	n.Walk(func(n *Node) {
+		switch op := n.Op.(type) {
+		case *Union:
+			if at := slices.Index(op.Cols, e); at >= 0 {
+				u.add(n.In[0], op.Inputs[0][at], bound)
+				u.add(n.In[1], op.Inputs[1][at], bound)
+			}
+		case *Compute:
+			u.add(n.In[0], op.Expr(e), bound)
+		}
+	})
+}
+
+// hidesSampling reports whether a result with these uses could pass for exact. It cannot
+// if each Estimate below n has its rate shown, or bounds for all of its numbers that are.
+func (u uses) hidesSampling(n *Node) bool {
+	switch op := n.Op.(type) {
+	case *Gauge:
+		if u[use{col: op.Rate}] {
+			return false
+		}
+	case *Estimate:
+		bounded := func(p Part) bool { return u[use{p.To, true}] }
+		bare := func(p Part) bool { return p.Scaled && u[use{col: p.To}] && !bounded(p) }
+		if op.scales() && !slices.ContainsFunc(op.Parts, bounded) || slices.ContainsFunc(op.Parts, bare) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(n.In, u.hidesSampling)
 }

@@ -150,6 +150,10 @@ func (e *Estimate) String() string {
 	return "Estimate" + [...]string{"", ", sharpened where the past predicts well", ", sharpened by a prior"}[e.Enhance]
 }
 
+func (e *Estimate) scales() bool {
+	return slices.ContainsFunc(e.Parts, func(p Part) bool { return p.Scaled })
+}
+
 func (e *Estimate) outputs(in []*Node) []Col {
 	made := make([]Col, len(e.Parts))
 	for i, p := range e.Parts {
