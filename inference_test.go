@@ -46,7 +46,7 @@ func TestAPipeThatIsFedFromAFileWidens(t *testing.T) {
 		rejects           int
 	}{
 		{csv + "1.5,x", "SELECT sum(a) AS s FROM stdin", "s\n501.5\n", 0},
-		{csv + csv + "1.5,x\n", "SELECT sum(a) AS s FROM stdin", "s\n1001.5\n", 1},
+		{csv + csv + "oops,x\n1.5,x\n", "SELECT sum(a) AS s FROM stdin", "s\n1001.5\n", 1},
 		{csv + "\"1,038\",x\n007,x\n", "SELECT max(a) AS s FROM stdin", "s\n1038\n", 1},
 		{json + `{"a":2.5,"c":null,"d":3}`, "FROM stdin WHERE a > 1", "a,b,c,d\n2.5,,,3\n", 0},
 	} {

@@ -35,7 +35,7 @@ func (s *fileSource) Confirm(ctx context.Context, columns []int, whole bool, thr
 }
 
 // confirmAhead is Confirm for a pipe that seems to be fed from a file, as far as it comes in
-// a moment. No column becomes TEXT by it: an odd value, or the header of a second file, is set aside.
+// a moment. No column becomes TEXT by it: an odd value is set aside, as on any pipe.
 func (s *fileSource) confirmAhead(ctx context.Context, columns []int, whole bool) (misfit error) {
 	const most, patience, triesInChunk = 16 << 20, 250 * time.Millisecond, 16
 	p, schema := s.pipe, s.current()

@@ -16,7 +16,9 @@ type csvScanner struct {
 	width      int
 	padded     bool // spaces round any field are the writer's, not the value's
 	skipTotals bool
-	places     []int // of each wanted column among the fields, or -1
+	header     []byte    // as in Layout
+	suspect    [256]bool // the bytes with which a record that is no row may start
+	places     []int     // of each wanted column among the fields, or -1
 
 	// Field j of row r lies strictly between bounds[r*stride+j] and the bound after it.
 	bounds []int32
@@ -28,6 +30,12 @@ type csvScanner struct {
 
 func newCSVScanner(d *Decoder, l *Layout) *csvScanner {
 	s := &csvScanner{Decoder: d, delimiter: l.delimiter, width: len(l.names), padded: l.padded, skipTotals: d.schema.reading.Totals == "skip"}
+	for c := range s.suspect {
+		s.suspect[c] = c <= ' ' || byte(c) == s.delimiter
+	}
+	if s.header = l.header; s.header != nil {
+		s.suspect[s.header[0]], s.suspect[byteOrderMark[0]] = true, true
+	}
 	for _, c := range d.columns {
 		s.places = append(s.places, slices.Index(l.names, c.Name))
 	}
@@ -92,14 +100,24 @@ func (s *csvScanner) regular() bool {
 	}
 	for k := s.width; k < len(marks); k += s.width {
 		start, end := marks[k-s.width]+1, marks[k]
-		if data[end] != '\n' || s.mayBeEmpty(data[start]) && s.isEmpty(data[start:end]) {
+		if data[end] != '\n' || s.suspect[data[start]] && s.isNoRow(data[start:end]) {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *csvScanner) mayBeEmpty(first byte) bool { return first <= ' ' || first == s.delimiter }
+// isNoRow reports whether a record is empty, or is the header again, as where files were joined.
+func (s *csvScanner) isNoRow(record []byte) bool {
+	return s.isEmpty(record) || uint(len(record)-len(s.header)) <= uint(len(byteOrderMark+"\r")) && bytes.Equal(bareLine(record), s.header)
+}
+
+const byteOrderMark = "\ufeff"
+
+// bareLine returns a line without a byte-order mark or a line end.
+func bareLine(line []byte) []byte {
+	return bytes.TrimRight(bytes.TrimPrefix(line, []byte(byteOrderMark)), "\r\n")
+}
 
 func (s *csvScanner) isEmpty(fields []byte) bool {
 	for _, c := range fields {
@@ -114,7 +132,7 @@ func (s *csvScanner) isEmpty(fields []byte) bool {
 func (s *csvScanner) accept(bounds []int32) int {
 	n, start, end := len(bounds)-1, int(bounds[0]+1), int(bounds[len(bounds)-1])
 	switch {
-	case s.mayBeEmpty(s.data[start]) && s.isEmpty(s.data[start:end]), s.skipTotals && s.totalLabel(bounds) != "":
+	case s.suspect[s.data[start]] && s.isNoRow(s.data[start:end]), s.skipTotals && s.totalLabel(bounds) != "":
 		return 0
 	case n == s.width || n > s.width && s.isEmpty(s.data[bounds[s.width]:end]):
 		return s.width + 1

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,6 +36,7 @@ type csvSample struct {
 	records   []sampleRecord
 	width     int // the commonest number of fields
 	agree     int // the records that have it
+	above     int // the lines of the file before the text
 }
 
 // sampleCSV splits little more of the text than it needs.
@@ -97,6 +99,10 @@ func (s *Schema) isMisnamedCSV(text []byte, last bool) bool {
 }
 
 func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
+	if first, _, _ := bytes.Cut(text, []byte("\n")); !s.reading.Strict && isSeparatorLine(first) {
+		l.delimiter = cmp.Or(s.reading.Delimiter, bareLine(first)[len("sep=")])
+		l.Start, l.Line, text = l.Start+len(first)+1, 1, text[min(len(first)+1, len(text)):]
+	}
 	delimiters := []byte{l.delimiter}
 	if l.delimiter == 0 {
 		delimiters = []byte(",\t;|")
@@ -104,14 +110,14 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	var sample *csvSample
 	for _, delimiter := range delimiters {
 		if next := s.sampleCSV(text, delimiter, last); sample == nil || next.beats(sample) && !next.splitsValues() {
-			sample = next
+			sample, next.above = next, l.Line
 		}
 		if s.reading.Strict && sample.explains() {
 			break
 		}
 	}
 	if f := sample.faults; len(f) > 0 && (len(sample.records) == 0 || f[0].at.Off() < sample.records[0].start) {
-		return nil, fmt.Errorf("line %d: %s", sample.placeFaults()[0].Line+1, f[0].Cause)
+		return nil, fmt.Errorf("line %d: %s", sample.above+sample.placeFaults()[0].Line+1, f[0].Cause)
 	}
 	if len(sample.records) == 0 {
 		return nil, nil
@@ -133,9 +139,12 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 	first := records[0]
 	if header {
 		if !utf8.Valid(text[first.start:first.end]) {
-			return nil, fmt.Errorf("line %d: %s", bytes.Count(text[:first.start], []byte("\n"))+1, s.notUTF8())
+			return nil, fmt.Errorf("line %d: %s", sample.lineOf(first), s.notUTF8())
 		}
-		l.Start, l.Line = l.Start+first.end, bytes.Count(text[:first.end], []byte("\n"))
+		l.Start, l.Line = l.Start+first.end, l.Line+bytes.Count(text[:first.end], []byte("\n"))
+		if !s.reading.Strict && sample.headerOverValues(records) {
+			l.header = bytes.Clone(bareLine(text[first.start:first.end]))
+		}
 	} else {
 		first.fields = make([]string, len(first.fields))
 	}
@@ -158,6 +167,12 @@ func (s *Schema) sniffCSV(l *Layout, text []byte, last bool) (*Layout, error) {
 			"or give another delimiter if %q is part of the values", len(l.names), sample.width, l.delimiter)
 	}
 	return l, nil
+}
+
+// isSeparatorLine reports whether a line is Excel's sep=; or the like.
+func isSeparatorLine(line []byte) bool {
+	mark, found := bytes.CutPrefix(bareLine(line), []byte("sep="))
+	return found && len(mark) == 1 && bytes.ContainsAny(mark, ",;|\t")
 }
 
 // matchEarlier respells the names that an earlier file has in another letter case.
@@ -253,10 +268,11 @@ func (c *csvSample) headerOverValues(records []sampleRecord) bool {
 	return false
 }
 
-// shapeBelow returns the shape of a field in the records after the first, but for a total.
+// shapeBelow returns the shape of a field in the records after the first, but for a total and for the first again.
 func (c *csvSample) shapeBelow(records []sampleRecord, field int) (below shape) {
+	first := bareLine(c.data[records[0].start:records[0].end])
 	for _, r := range records[1:] {
-		if field < len(r.fields) && below.kind != batch.Text && !isTotalWord([]byte(r.fields[field])) {
+		if field < len(r.fields) && below.kind != batch.Text && !isTotalWord([]byte(r.fields[field])) && !bytes.Equal(bareLine(c.data[r.start:r.end]), first) {
 			below = below.join(c.fieldShape(r.fields[field]))
 		}
 	}

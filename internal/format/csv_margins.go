@@ -15,7 +15,7 @@ import (
 // of the header, units and totals. Where they could be data, the user is asked.
 
 func (c *csvSample) lineOf(r sampleRecord) int {
-	return bytes.Count(c.data[:r.start], []byte("\n")) + 1
+	return c.above + bytes.Count(c.data[:r.start], []byte("\n")) + 1
 }
 
 // foldHeader returns the records with all that heads the values made into the first.
@@ -61,19 +61,36 @@ func joinNames(above, below []string) []string {
 	return names
 }
 
-// headsValues reports whether the first of the records has no value, and has words above values
-// too often for an odd value.
+// headsValues reports whether the first of the records has no value but the unit 1, and has words
+// above values that are too many, or too like units, for odd values.
 func (c *csvSample) headsValues(records []sampleRecord) bool {
-	if len(records) < 2 || slices.ContainsFunc(records[0].fields, c.isData) {
+	if len(records) < 2 || slices.ContainsFunc(records[0].fields, func(f string) bool { return f != "1" && c.isData(f) }) {
 		return false
 	}
-	words, bracketed := 0, false
+	words, units := 0, 0
 	for i, field := range records[0].fields {
 		if c.fieldShape(field).kind == batch.Text && c.shapeBelow(records, i).isValue() {
-			words, bracketed = words+1, bracketed || isBracketed(field)
+			words, units = words+1, units+oneIf(isUnit(field))
 		}
 	}
-	return words > 1 || words == 1 && (bracketed || records[0].filled() < len(records[0].fields))
+	if slices.Contains(records[0].fields, "1") {
+		return units > 1
+	}
+	return words > 1 || units == 1 || words == 1 && records[0].filled() < len(records[0].fields)
+}
+
+// unitWords are common units, and the names of types, which some programs write in their place.
+var unitWords = strings.Fields(`% ‰ $ € £ ¥ usd eur gbp ns µs us ms s sec seconds min minutes h hours d days years utc
+	µm mm cm m km in ft mi m2 m3 m² m³ ml l mg g kg t lb k c f degc degf deg degrees celsius percent ppm ppb pa hpa kpa bar mbar psi
+	mv v ma a w kw mw wh kwh mwh j kj hz rpm db dbm lux mph knots b bytes kb mb gb pcs count units
+	int integer long float double real number numeric decimal bool boolean date datetime time timestamp`)
+
+// isUnit reports whether a word is in brackets, a known unit, or one such as °C or km/h.
+func isUnit(word string) bool {
+	if above, below, isRate := strings.Cut(word, "/"); isRate && above != "" && below != "" && isUnit(above) && isUnit(below) {
+		return true
+	}
+	return isBracketed(word) || strings.HasPrefix(word, "°") || slices.Contains(unitWords, strings.ToLower(word))
 }
 
 // numberedHeader looks at a first record that has numbers or dates. It is a header if they are

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 
 	"github.com/go-faster/jx"
 
@@ -119,6 +120,9 @@ func (s *jsonScanner) splitLines(from, to int) {
 	s.cells, s.records = cells, records
 }
 
+// notANumber finds what Python writes for a float that is not finite.
+var notANumber = regexp.MustCompile(`[:,\[] ?-?(NaN|Infinity)[,\]}]`)
+
 // diagnose says what is wrong with a line that is not one JSON object.
 func (s *jsonScanner) diagnose(line []byte) string {
 	if s.tooDeep {
@@ -141,6 +145,9 @@ func (s *jsonScanner) diagnose(line []byte) string {
 	}
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
+	}
+	if word := notANumber.FindSubmatch(line); word != nil {
+		return fmt.Sprintf("the line is not valid JSON: %v (JSON has no %s, and needs null there)", err, word[1])
 	}
 	return "the line is not valid JSON: " + err.Error()
 }

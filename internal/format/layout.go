@@ -43,6 +43,7 @@ type Layout struct {
 	delimiter byte
 	arrays    bool         // each basket is a JSON array
 	padded    bool         // a space follows each delimiter
+	header    []byte       // the bare line of a header that no row could be, or nil
 	names     []string     // of the column in each CSV field, or each cell of a line
 	kinds     []batch.Kind // of each name, where the format fixes them; NULL leaves one to inference
 	log       *LogFormat
@@ -61,7 +62,7 @@ func (l *Layout) Spans() bool { return l.Format == CSV || l.Format == TSV || l.F
 // its first lines; last says that they are all of it. The layout is nil if they
 // hold nothing to go by.
 func (s *Schema) Sniff(name string, sample []byte, last bool) (*Layout, error) {
-	text := bytes.TrimPrefix(sample, []byte("\ufeff"))
+	text := bytes.TrimPrefix(sample, []byte(byteOrderMark))
 	l := &Layout{Format: s.reading.Format, Start: len(sample) - len(text), delimiter: s.reading.Delimiter}
 	extension := strings.ToLower(filepath.Ext(name))
 	free := l.Format == "" && !s.Declared() && extension != ".csv" && extension != ".tsv"

@@ -2,6 +2,7 @@ package format
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -160,16 +161,16 @@ func respellNumber(buf, text []byte, s style) ([]byte, bool) {
 	return buf, true
 }
 
-// respellTime reads a date that does not start with its year, a time with AM or
-// PM, or both.
+// respellTime reads a date that is not written yyyy-mm-dd, a time with AM or PM, or both.
 func respellTime(buf, text []byte, s style) ([]byte, bool) {
 	start := len(buf)
 	if len(text) > 40 || len(text) < 4 {
 		return buf, false
 	}
-	if startsWithDate(text) {
-		buf, text = append(buf, text[:10]...), text[10:]
-	} else if day, month, year, rest, ok := cutSpeltDate(text, s); ok {
+	if len(text) >= len("20061231T172612") && digitRun(text) == 8 && text[8] == 'T' && digitRun(text[9:]) == 6 {
+		return fmt.Appendf(buf, "%s-%s-%s:%s:%s", text[:4], text[4:6], text[6:11], text[11:13], text[13:]), true
+	}
+	if day, month, year, rest, ok := cutSpeltDate(text, s); ok {
 		buf = append(append(buf, year...), '-', byte('0'+month/10), byte('0'+month%10), '-', byte('0'+day/10), byte('0'+day%10))
 		text = rest
 	}
@@ -193,14 +194,22 @@ func respellTime(buf, text []byte, s style) ([]byte, bool) {
 }
 
 // cutSpeltDate reads 31/12/2006 or 12/31/2006, also with hyphens; 31.12.2006;
-// 31 Dec 2006, also with slashes or hyphens; or December 31, 2006. A weekday may come first.
+// 31 Dec 2006, also with slashes or hyphens; December 31, 2006; or Dec 31 17:26:12 2006, where
+// the time is what remains. A weekday may come first. It also reads a date that starts with its year.
 func cutSpeltDate(text []byte, s style) (day, month int64, year, rest []byte, ok bool) {
+	if year, rest = cutDigits(text); len(year) == 4 {
+		day, month, rest, ok = cutMonthAndDay(rest)
+		return day, month, year, rest, ok && (startsWithDate(text) || twoDigits(year) == 19 || twoDigits(year) == 20) // 4711-1-2 is a code
+	}
 	if weekday, rest := cutName(text, weekdays); weekday > 0 {
 		text = bytes.TrimLeft(rest, ", ")
 	}
 	if month, text = cutName(text, months); month > 0 {
 		day, text = cutOneOrTwoDigits(bytes.TrimLeft(text, ". "))
 		text = bytes.TrimLeft(text, ", ")
+		if space := len(text) - len(" 2006"); space > 0 && text[space] == ' ' && digitRun(text[space+1:]) == 4 && digitRun(text) <= 2 {
+			return day, month, text[space+1:], text[:space], day > 0
+		}
 	} else {
 		if day, text = cutOneOrTwoDigits(text); len(text) == 0 || bytes.IndexByte([]byte("/-. "), text[0]) < 0 {
 			return 0, 0, nil, nil, false
@@ -217,6 +226,17 @@ func cutSpeltDate(text []byte, s style) (day, month int64, year, rest []byte, ok
 	}
 	year, rest = cutDigits(text)
 	return day, month, year, rest, day > 0 && month > 0 && len(year) == 4
+}
+
+// cutMonthAndDay reads -12-31 or /1/2 after a year. With points a time must follow, since 2024.1.2 is also a version.
+func cutMonthAndDay(text []byte) (day, month int64, rest []byte, ok bool) {
+	if len(text) == 0 || text[0] != '-' && text[0] != '/' && text[0] != '.' {
+		return 0, 0, nil, false
+	}
+	month, rest = cutOneOrTwoDigits(text[1:])
+	rest, ok = bytes.CutPrefix(rest, text[:1])
+	day, rest = cutOneOrTwoDigits(rest)
+	return day, month, rest, ok && day > 0 && month > 0 && digitRun(rest) == 0 && (text[0] != '.' || len(rest) > 0)
 }
 
 var (
