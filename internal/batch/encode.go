@@ -8,7 +8,10 @@ import (
 
 // Encoder builds the byte form of values and summaries. Whoever stores or ships
 // the bytes adds a version and a checksum.
-type Encoder struct{ Buf []byte }
+type Encoder struct {
+	Buf   []byte
+	sizes []int32 // scratch
+}
 
 // Int writes an integer; small ones take few bytes.
 func (e *Encoder) Int(x int64) { e.Buf = binary.AppendVarint(e.Buf, x) }

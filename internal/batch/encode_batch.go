@@ -76,6 +76,10 @@ func (e *Encoder) column(v *Vector) {
 func joinTexts(out []byte, v *Vector) {
 	const short = 16 // bytes, which are moved without a call
 	data, nulls, at := v.Data, v.Nulls, 0
+	if len(nulls) == 0 && len(out) > 0 && adjoin(v.Spans) {
+		copy(out, data[v.Spans[0].Off():])
+		return
+	}
 	for i, s := range v.Spans {
 		switch off, n := s.Off(), s.Len(); {
 		case i < len(nulls) && nulls[i]:
@@ -88,16 +92,30 @@ func joinTexts(out []byte, v *Vector) {
 	}
 }
 
+// adjoin reports whether each of some spans starts where the one before ends.
+func adjoin(spans []Span) bool {
+	end := spans[0].Off()
+	for _, s := range spans {
+		if s.Off() != end {
+			return false
+		}
+		end += s.Len()
+	}
+	return true
+}
+
 // lengths writes the length of each span, and returns their sum.
 func (e *Encoder) lengths(v *Vector) (total int) {
-	lengths := make([]int32, len(v.Spans))
+	e.sizes = Sized(e.sizes, len(v.Spans))
+	sizes, nulls := e.sizes, v.Nulls
 	for i, s := range v.Spans {
-		if !v.IsNull(i) {
-			lengths[i] = int32(s.Len())
-			total += s.Len()
+		n := s.Len()
+		if i < len(nulls) && nulls[i] {
+			n = 0
 		}
+		sizes[i], total = int32(n), total+n
 	}
-	pack(e, lengths)
+	pack(e, sizes)
 	return total
 }
 

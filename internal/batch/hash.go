@@ -13,14 +13,23 @@ func Hash(hashes []uint64, cols []*Vector, n int) []uint64 {
 	hashes = Sized(hashes, n)
 	clear(hashes)
 	for _, c := range cols {
-		if c.Type.Kind.Layout() == InInts && len(c.Nulls) == 0 {
+		switch layout, plain := c.Type.Kind.Layout(), len(c.Nulls) == 0; {
+		case plain && layout == InInts:
 			for i, x := range c.Ints[:n] {
 				hashes[i] = mix(hashes[i], uint64(x))
 			}
-			continue
-		}
-		for i := range hashes {
-			hashes[i] = c.hash(hashes[i], i)
+		case plain && layout == InData:
+			data := c.Data
+			for i, s := range c.Spans[:n] {
+				hashes[i] = xxh3.Hash(data[s.Off():s.End()]) + hashes[i]
+			}
+			for i, h := range hashes { // apart, so that the rows overlap in the processor
+				hashes[i] = mix(0, h)
+			}
+		default:
+			for i := range hashes {
+				hashes[i] = c.hash(hashes[i], i)
+			}
 		}
 	}
 	return hashes

@@ -26,7 +26,7 @@ func TestFaultShowsItsStackOnlyOnRequest(t *testing.T) {
 
 func TestHeapGrowsToTheQuietSizeOrByHalf(t *testing.T) {
 	for live := uint64(0); live < 1<<32; live += live/7 + 1<<16 {
-		growth := uint64(heapGrowth(live))
+		growth := uint64(heapGrowth(live, quietHeap))
 		goal, want := max(live+live*growth/100, runtimeHeap*growth/100), max(quietHeap, live+live/2)
 		if goal < want-want/20 || goal > want {
 			t.Errorf("a live heap of %d is collected at %d, want %d", live, goal, want)

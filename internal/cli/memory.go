@@ -26,6 +26,7 @@ type resources struct {
 	memory  string
 	profile string
 	share   uint64 // the per cent of memory that is the default; 0 for usualShare
+	quiet   uint64 // the heap below which there is no collection, if memory is ample; 0 for quietHeap
 	budget  int64  // what memory comes to, once applied
 }
 
@@ -62,7 +63,7 @@ func (r *resources) apply() (err error) {
 	}
 	runtime.GOMAXPROCS(r.threads) // 0 changes nothing
 	if r.budget, err = memoryBudget(r.memory, cmp.Or(r.share, usualShare)); err == nil {
-		tuneCollector(r.budget)
+		tuneCollector(r.budget, max(quietHeap, min(r.quiet, uint64(r.budget)/16)))
 		err = r.applyAllowances(r.budget)
 	}
 	return err
@@ -91,6 +92,7 @@ func memoryBudget(flag string, share uint64) (int64, error) {
 
 const (
 	quietHeap   = 16 << 20 // there is no collection below this
+	serverHeap  = 64 << 20 // the same for a server, each of whose pushes leaves some garbage
 	leastGrowth = 50       // per cent, between collections of a large heap
 	leastLimit  = 64 << 20 // a lower soft limit would keep the collector running
 	runtimeHeap = 4 << 20  // the runtime's own quiet heap, for each 100 per cent of growth
@@ -98,7 +100,7 @@ const (
 
 // tuneCollector spares small runs from garbage collection, and keeps large ones near
 // their state and within budget, which may be 0. GOGC and GOMEMLIMIT take precedence.
-func tuneCollector(budget int64) {
+func tuneCollector(budget int64, quiet uint64) {
 	if budget == 0 || budget > 2*leastLimit { // they would take much of a small one
 		useHugePages()
 	}
@@ -106,22 +108,22 @@ func tuneCollector(budget int64) {
 		debug.SetMemoryLimit(max(budget+budget/8, leastLimit)) // buffers are not counted as state
 	}
 	if os.Getenv("GOGC") == "" {
-		paceCollector(0)
+		paceCollector(0, quiet)
 	}
 }
 
 // paceCollector sets the growth that suits a live heap, and does so again after the
 // next collection.
-func paceCollector(live uint64) {
-	debug.SetGCPercent(heapGrowth(live))
+func paceCollector(live, quiet uint64) {
+	debug.SetGCPercent(heapGrowth(live, quiet))
 	runtime.AddCleanup(new(*int), func(struct{}) {
 		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(sample)
-		paceCollector(sample[0].Value.Uint64())
+		paceCollector(sample[0].Value.Uint64(), quiet)
 	}, struct{}{})
 }
 
-func heapGrowth(live uint64) int {
-	toQuiet := int(100*quietHeap/max(live, 1<<20)) - 100
-	return min(max(toQuiet, leastGrowth), 100*quietHeap/runtimeHeap)
+func heapGrowth(live, quiet uint64) int {
+	toQuiet := int(100*quiet/max(live, 1<<20)) - 100
+	return min(max(toQuiet, leastGrowth), int(100*quiet/runtimeHeap))
 }

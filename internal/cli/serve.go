@@ -45,7 +45,7 @@ type server struct {
 }
 
 func (a *app) serveCommand() *cobra.Command {
-	s := &server{app: a, resources: resources{share: serverShare}}
+	s := &server{app: a, resources: resources{share: serverShare, quiet: serverHeap}}
 	c := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the durable server, for psql, HTTP clients and the console",

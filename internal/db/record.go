@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/engine"
@@ -40,11 +41,16 @@ func newRecord(k kind, mark int64, body []byte) record {
 
 // batchRecord encodes a batch. scratch is reused, and the record is not part of it.
 func batchRecord(k kind, b *batch.Batch, scratch *batch.Encoder) record {
+	return slices.Clone(encodeRecord(k, b, scratch))
+}
+
+// encodeRecord returns a record that is the encoder's bytes.
+func encodeRecord(k kind, b *batch.Batch, scratch *batch.Encoder) record {
 	scratch.Buf = append(scratch.Buf[:0], make([]byte, headSize)...)
 	scratch.Buf[0] = byte(k)
 	binary.LittleEndian.PutUint32(scratch.Buf[9:], uint32(b.Len))
 	scratch.Batch(b)
-	return slices.Clone(scratch.Buf)
+	return scratch.Buf
 }
 
 func (r record) kind() kind         { return kind(r[0] &^ replayed) }
@@ -93,6 +99,7 @@ type recorder struct {
 	records     []record
 	bytes, most int64
 	claim       func(int64) error // may be nil; see engine.Claim
+	spare       *sync.Pool        // unless nil, of *record: those that have been logged, to write over
 }
 
 func (r *recorder) Lane() op.Lane { return &recordLane{recorder: r} }
@@ -114,6 +121,13 @@ func (r *recorder) take() []record {
 	return records
 }
 
+// recycle makes the records spare.
+func (r *recorder) recycle() {
+	for _, x := range r.take() {
+		r.spare.Put(&x)
+	}
+}
+
 type recordLane struct {
 	*recorder
 	scratch batch.Encoder
@@ -121,9 +135,17 @@ type recordLane struct {
 }
 
 func (l *recordLane) Prepare(b *batch.Batch) error {
-	if l.made = nil; b.Len > 0 {
-		l.made = batchRecord(rowsKind, b, &l.scratch)
+	if l.made = nil; b.Len == 0 {
+		return nil
 	}
+	l.made = encodeRecord(rowsKind, b, &l.scratch)
+	if l.spare != nil && 2*len(l.made) > cap(l.made) {
+		if spare, ok := l.spare.Get().(*record); ok {
+			l.scratch.Buf = *spare
+			return nil
+		}
+	}
+	l.made = append(make(record, 0, len(l.made)+len(l.made)/16), l.made...) // so that it fits the next, once it is spare
 	return nil
 }
 

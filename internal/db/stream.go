@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -16,7 +17,8 @@ import (
 // stream is rows in a log.
 type stream struct {
 	input
-	ingest *ingest // nil unless it reads a source that goes on
+	ingest *ingest   // nil unless it reads a source that goes on
+	spare  sync.Pool // see recorder
 
 	// These follow from the log, and are under writing.
 	streamState
@@ -139,7 +141,8 @@ func (s *stream) add(ctx context.Context, fill engine.Fill, receipt func() recor
 	if err := s.admit(ctx); err != nil {
 		return err
 	}
-	r := &recorder{most: s.db.mostAtOnce(), claim: engine.Claim(ctx)}
+	r := &recorder{most: s.db.mostAtOnce(), claim: engine.Claim(ctx), spare: &s.spare}
+	defer r.recycle()
 	if err := fill(r); err != nil {
 		return err
 	}

@@ -30,6 +30,16 @@ func (m *marker) mark(data []byte, set markSet) {
 	m.markFrom(data, 0, set)
 }
 
+// Finder finds the bytes at which a field of delimited text may end.
+type Finder struct{ marker }
+
+// Find returns the offsets in data of each a, b, line feed and carriage return, and perhaps of
+// other bytes. They are valid until the next call.
+func (f *Finder) Find(data []byte, a, b byte) []int32 {
+	f.mark(data, markSet{common: a, rare: b, mask: 0xf8, masked: 0x08})
+	return f.marks[1:]
+}
+
 func (m *marker) unmark() { m.marks, m.rare, m.ascii = append(m.marks[:0], -1), 0, true }
 
 // markFrom adds the marks of data[from:], which is past all that was marked before.
@@ -40,6 +50,7 @@ func (m *marker) markFrom(data []byte, from int, set markSet) {
 // inPieces gives data[from:] to mark in whole blocks, with their offset.
 func (m *marker) inPieces(data []byte, from int, mark func(blocks []byte, base int)) {
 	const piece = 4 << 10 // bounds the room that must be kept for marks
+	m.marks = batch.Reserve(m.marks, (len(data)-from)/8+min(len(data), piece)) // enough as a rule
 	whole := len(data) - (len(data)-from)%markBlock
 	for at := from; at < whole; at += piece {
 		mark(data[at:min(at+piece, whole)], at)

@@ -80,6 +80,8 @@ func (p *valueParser) run(dst, text *batch.Vector, i int) int {
 		return i + plainDates(dst.Ints[i:], text.Spans[i:], text.Data)
 	case kind == batch.Timestamp && p.TimeFormat == "":
 		return i + p.plainTimestamps(dst.Ints[i:], text.Spans[i:], text.Data)
+	case kind == batch.Inet:
+		return i + plainIPv4s(dst, i, text)
 	}
 	return i
 }

@@ -9,9 +9,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
@@ -60,6 +58,7 @@ type copyChunk struct {
 	buf, data     []byte
 	skip          bool // its first line is the header
 	cells, values []*batch.Vector
+	finder        format.Finder
 	batch         batch.Batch
 	last          bool     // it has the mark that ends the data
 	fault         *failure // of the row after those in batch
@@ -245,120 +244,4 @@ func (c *copyChunk) splitTuples() {
 			}
 		}
 	}
-}
-
-// splitLines finds the fields of text or CSV, which ends with a line's end.
-func (c *copyChunk) splitLines() {
-	data, at, special, last := c.data, 0, &c.special, len(c.cells)-1
-	valid := len(data) // the bytes before the first that is not UTF-8
-	if !utf8.Valid(data) {
-		for valid = 0; ; {
-			r, size := utf8.DecodeRune(data[valid:])
-			if r == utf8.RuneError && size <= 1 {
-				break
-			}
-			valid += size
-		}
-	}
-	for more := c.skip; more && at < len(data); at++ {
-		if _, at = c.unquote(at, at); c.fault != nil {
-			c.skip = false
-			return
-		}
-		more = data[at] != '\n'
-	}
-	for ; at < len(data); c.batch.Len++ {
-		if data[at] == '\\' && (bytes.HasPrefix(data[at:], []byte("\\.\n")) || bytes.HasPrefix(data[at:], []byte("\\.\r\n"))) {
-			if c.last = true; len(bytes.TrimSpace(data[at+2:])) > 0 {
-				c.fault = afterEnd()
-			}
-			return
-		}
-		for i, v := range c.cells {
-			start := at
-			for !special[data[at]] {
-				at++
-			}
-			end, null := at, false
-			if b := data[at]; b == c.delimiter || b == '\n' {
-				null = string(data[start:end]) == c.null
-			} else {
-				null = c.isNull(data[start:])
-				if end, at = c.unquote(start, at); c.fault != nil {
-					return
-				}
-			}
-			if null {
-				c.addNull(v)
-			} else {
-				v.Spans = append(v.Spans, batch.SpanOf(start, end-start))
-			}
-			if (data[at] == '\n') != (i == last) {
-				if c.fault = c.miscounted("more"); i < last {
-					c.fault = c.miscounted(strconv.Itoa(i + 1))
-				}
-				return
-			}
-			at++
-		}
-		if at > valid {
-			c.fault = failf(notUTF8, "it is not UTF-8")
-			return
-		}
-	}
-}
-
-// isNull reports whether the field at the start of s is the spelling of NULL.
-func (c *copyChunk) isNull(s []byte) bool {
-	rest, ok := bytes.CutPrefix(s, []byte(c.null))
-	return ok && len(rest) > 0 && (rest[0] == c.delimiter || rest[0] == '\n' || bytes.HasPrefix(rest, []byte("\r\n")))
-}
-
-// unquote resolves, in place, the quotes or escapes from at on of the field that begins
-// at start. It returns where its value ends, and where the byte after the field is,
-// or sets the fault.
-func (c *copyChunk) unquote(start, at int) (end, next int) {
-	data, quoted := c.data, false
-	for end = at; at < len(data); at++ {
-		b := data[at]
-		switch {
-		case !quoted && (b == c.delimiter || b == '\n'):
-			return end, at
-		case !quoted && b == '\r' && data[at+1] == '\n':
-			continue
-		case !quoted && b == '\r':
-			c.fault = failf(badCopy, "a carriage return is neither quoted, escaped nor before a line feed")
-			return start, at
-		case b != c.quote:
-		case !c.csv:
-			b, at = unescape(data, at+1)
-		case quoted && data[at+1] == c.quote:
-			at++
-		default:
-			quoted = !quoted
-			continue
-		}
-		data[end], end = b, end+1
-	}
-	c.fault = failf(badCopy, "a quote or an escape is never finished")
-	return start, at
-}
-
-// unescape reads what follows a backslash of the text format, and says where that ends.
-func unescape(data []byte, at int) (b byte, last int) {
-	if i := strings.IndexByte("bfnrtv", data[at]); i >= 0 {
-		return "\b\f\n\r\t\v"[i], at
-	}
-	first, digits, base := at, "01234567", 8
-	if data[at] == 'x' {
-		first, digits, base = at+1, "0123456789abcdefABCDEF", 16
-	}
-	end := first
-	for end < at+3 && strings.IndexByte(digits, data[end]) >= 0 {
-		end++
-	}
-	if x, err := strconv.ParseUint(string(data[first:end]), base, 16); err == nil {
-		return byte(x), end - 1
-	}
-	return data[at], at
 }
