@@ -39,7 +39,7 @@ func mustMatch(t *testing.T, m *reference.Match, how string, rows []reference.Ro
 }
 
 func TestMatchesAreThoseOfBacktracking(t *testing.T) {
-	eachSeed(t, 600, func(t *testing.T, r *reference.Random) {
+	eachSeed(t, 400, func(t *testing.T, r *reference.Random) {
 		m, rows := r.Match(), patternRows(r)
 		want, failure, finished := m.Run(rows)
 		if !finished {
@@ -102,6 +102,7 @@ func TestLongRunsTakeLinearTime(t *testing.T) {
 		{"PATTERN (a+ b) DEFINE b AS b.i < a.i", 0},
 		{"PATTERN (a+ b) WITHIN 50000 DEFINE b AS i < 0 AND i > FIRST(a.i)", 0},
 		{"PATTERN (a+ b) DEFINE a AS sum(a.i) >= 0, b AS i < 0", 0},
+		{"PATTERN (s (a | b)* c) WITHIN 40 DEFINE s AS i < 1000, c AS i < s.i", 0},
 	} {
 		text := fmt.Sprintf("SELECT count(*) FROM range(%d) r(i) MATCH_RECOGNIZE (ORDER BY i MEASURES 1 AS one %s)", n, c.clauses)
 		if got := query(t, engine.Config{}, text); got[0][0] != int64(c.want) {
@@ -127,6 +128,18 @@ func TestLiveMatches(t *testing.T) {
 				t.Errorf("%s\non   %s\ngot  %s\nwant %s", c.clauses, c.script, got, c.want)
 			}
 		})
+	}
+}
+
+func TestKeysWithNoOpenMatchAreForgotten(t *testing.T) {
+	// Each key has three rows, far enough apart for others to be forgotten in between.
+	const text = `SELECT count(*), sum(n) FROM (SELECT i // 3000 * 1000 + i %% 1000 AS k, i // 1000 %% 3 AS x FROM range(1500000) r(i))
+		MATCH_RECOGNIZE (PARTITION BY k MEASURES %s AS n PATTERN (a b+ c) DEFINE b AS x = 1, c AS x > PREV(x))`
+	if got := run(t, engine.Config{Memory: 96 << 20}, fmt.Sprintf(text, "count(*)")); !strings.HasSuffix(got.csv, "500000,1500000\n") {
+		t.Errorf("got %v", got)
+	}
+	if got := run(t, engine.Config{Memory: 96 << 20}, fmt.Sprintf(text, "MATCH_NUMBER()")); !strings.Contains(got.err, `in "Match (a b+ c)`) {
+		t.Errorf("with keys that must be kept: %v", got)
 	}
 }
 

@@ -23,6 +23,11 @@ type recognizer struct {
 	result        *matchResult
 	err           error // until it is returned
 
+	// alarms has a key at most once, at a time no later than WITHIN settles its open match.
+	alarms agenda[int32]
+	// crowd is the number of keys at which the idle ones are next forgotten.
+	crowd int
+
 	// The conditions that are Alone, and the terms that they read: for each shift, the row so far from each.
 	alone   *expr.Program
 	terms   []*plan.Term
@@ -38,11 +43,15 @@ type attempt struct {
 	start   int   // the row at which a match is being tried
 	covered int   // the rows before this are in a match, or have been passed over
 	number  int64 // of the last match
+	alarmed bool  // its key's id is among the alarms, perhaps for the key that had the id before
 	path
 }
 
+// leastCrowd is so many keys that those that come and go are worth forgetting.
+const leastCrowd = 1 << 15
+
 func newRecognizer(env *Env, n *plan.Node, p *plan.Match, next Operator) Operator {
-	m := &recognizer{ordered: newOrdered(n.In[0], &p.Over), Match: p, env: env, shifts: []int{0}}
+	m := &recognizer{ordered: newOrdered(n.In[0], &p.Over), Match: p, env: env, shifts: []int{0}, crowd: leastCrowd}
 	m.behind, m.ahead = p.Reach()
 	var conds []*expr.Expr
 	for _, v := range p.Variables {
@@ -57,10 +66,10 @@ func newRecognizer(env *Env, n *plan.Node, p *plan.Match, next Operator) Operato
 	}
 	m.alone, m.shifted = expr.Compile(conds, layout), make([][]int32, len(m.shifts))
 	m.search, m.result = newSearcher(m), newMatchResult(m, newSender(env, plan.Types(n.Cols), next))
-	m.partitionBy(p.Parts[0].Keys, p, m)
+	m.partitionBy(p.Parts[0].Keys, nil, m)
 	env.Keep(m)
 	env.Memory.Open(p.String(), "add WITHIN or shorten it, or use fewer keys", func() int {
-		return m.ordered.bytes() + 96*cap(m.attempts) + m.search.bytes() + m.result.bytes()
+		return m.ordered.bytes() + (104+16)*cap(m.attempts) + m.search.bytes() + m.result.bytes()
 	})
 	return m
 }
@@ -83,13 +92,29 @@ func (m *recognizer) add(b *batch.Batch, keys []keyedRows) error {
 	rows := m.admit(b)
 	m.search.grow(m.pool.Len)
 	m.distribute(rows, keys)
+	if keys := m.parts[0].keys; keys.Len() >= m.crowd && m.Forgets() {
+		m.forgetIdle(m.parts[0])
+		m.crowd = max(leastCrowd, 2*keys.Len())
+	}
 	if len(m.unused) >= 4*batch.Size {
 		m.send()
 	}
 	return m.failure()
 }
 
+// forgetIdle drops the keys that have no open match.
+func (m *recognizer) forgetIdle(p *partition) {
+	p.ids = slices.DeleteFunc(p.keys.IDs(p.ids), func(key int32) bool { return m.attempts[key].start < p.series[key].end() })
+	p.close(p.ids)
+	p.keys.Delete(p.ids)
+}
+
 func (m *recognizer) End(step Step) error {
+	for m.alarms.len() > 0 && m.alarms.first().at < step.Clock {
+		key := m.alarms.pop()
+		m.attempts[key].alarmed = false
+		m.parts[0].touched.add(key)
+	}
 	m.step(step)
 	m.send()
 	return m.result.out.End(step, m.failure())
@@ -125,10 +150,16 @@ func (m *recognizer) advance(all []series, keys []int32) {
 		for x.start < x.tested && !m.stopped() && m.try(s, x) {
 		}
 		m.releaseBefore(s, x.start-m.behind)
+		if !x.alarmed && x.start < s.end() && m.Feed == plan.Timed && m.Within.Reach > 0 {
+			if limit := m.search.limits[0].Ints[s.row(x.start)]; limit >= m.clock {
+				x.alarmed = true
+				m.alarms.push(limit, key)
+			}
+		}
 	}
 }
 
-func (m *recognizer) forget(key int32) { m.attempts[key] = attempt{} }
+func (m *recognizer) forget(key int32) { m.attempts[key] = attempt{alarmed: m.attempts[key].alarmed} }
 
 // test finds the variables that each new row could be mapped to, as far as can be told with no match.
 func (m *recognizer) test(all []series, keys []int32) {
@@ -214,5 +245,7 @@ func (m *recognizer) Persist(c *batch.Codec) {
 	c.Int64(&m.clock, &m.count)
 	m.parts[0].Persist(c)
 	batch.Flat(c, &m.attempts)
+	m.alarms.persistFlat(c)
+	c.Int(&m.crowd)
 	m.search.Persist(c)
 }

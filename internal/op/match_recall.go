@@ -15,13 +15,27 @@ import (
 // nothing, and two paths with the same words in the same state have the same future.
 type recall struct {
 	m         *recognizer
-	registers []register
-	checks    [][]check // by variable
-	live      [][]bool  // by state: the registers that a later row's conditions can read
-	joins     []bool    // by state: there is more than one way into it
+	registers []*register
+	entries   []entry // by state
 	width     int
-	words     []int64 // by row
+	words     []int64    // by row
+	failures  []failures // by row
 	dead      deadEnds
+	tested    trial
+}
+
+// entry is what is done for a row to take a state.
+type entry struct {
+	holds predicate // nil if the Alone condition is all
+	// adds are the registers that take the row in, and spent those that no later row's condition can read.
+	adds, spent []*register
+	joins       bool // there is more than one way into it
+}
+
+// failures are the states, modulo 64, that have failed at a row in the search from one start.
+type failures struct {
+	start  int
+	states uint64
 }
 
 // register is the words of one term. A position is held plus 1, so that 0 is none.
@@ -35,146 +49,114 @@ type register struct {
 	*plan.Term
 	from, to int
 	of       *batch.Vector // in the pool
-	own      *batch.Vector // a count or a sum, as one row
-}
-
-// check is one condition. A comparison of two operands is made directly, and anything else by a program.
-type check struct {
-	operands []operand
-	passes   [3]bool // of a comparison: whether it holds if the first is less, equal or greater
-	program  *expr.Program
-	row      *batch.Batch
-}
-
-// operand is a register, the value of a column near the newest row, or else a constant.
-type operand struct {
-	register int // or -1
-	term     *plan.Term
-	of       *batch.Vector
 }
 
 func newRecall(m *recognizer) *recall {
-	r, needed := &recall{m: m}, false
-	for _, v := range m.Variables {
-		var checks []check
-		for _, cond := range v.Others {
-			checks, needed = append(checks, r.newCheck(cond)), true
-		}
-		r.checks = append(r.checks, checks)
-	}
-	if !needed {
+	if !slices.ContainsFunc(m.Variables, func(v plan.Variable) bool { return len(v.Others) > 0 }) {
 		return nil
 	}
-	r.dead.width = deadHead + r.width
-	r.findLive()
-	return r
-}
-
-func (r *recall) newCheck(cond *expr.Expr) (c check) {
-	terms := termsOf(r.m.Tested, cond)
-	c.passes = map[string][3]bool{"<": {0: true}, "=": {1: true}, ">": {2: true},
-		"<=": {true, true, false}, "<>": {true, false, true}, ">=": {false, true, true}}[cond.Name]
-	if cond.Op == expr.OpCall && c.passes != [3]bool{} && cond.Args[0].Type.Equal(cond.Args[1].Type) && cond.Args[0].Type.Kind != batch.JSON &&
-		cond.Args[0].Op != expr.OpCall && cond.Args[1].Op != expr.OpCall {
-		for _, arg := range cond.Args {
-			if arg.Op == expr.OpConst {
-				c.operands = append(c.operands, operand{register: -1, of: batch.VectorOf(arg.Type, arg.Value)})
-			} else {
-				c.operands = append(c.operands, r.newOperand(termsOf(terms, arg)[0]))
-			}
+	r := &recall{m: m, entries: make([]entry, len(m.States))}
+	holds := make([]predicate, len(m.Variables))
+	for i, v := range m.Variables {
+		if len(v.Others) > 0 {
+			holds[i] = r.predicate(expr.And(v.Others...))
 		}
-		return c
 	}
-	var layout []int
-	c.row = &batch.Batch{Len: 1}
-	for _, t := range terms {
-		c.operands, layout, c.row.Cols = append(c.operands, r.newOperand(t)), append(layout, t.Result.ID), append(c.row.Cols, batch.NewVector(t.Result.Type))
-	}
-	c.program = expr.Compile([]*expr.Expr{cond}, layout)
-	return c
-}
-
-func (r *recall) newOperand(t *plan.Term) operand {
-	o := operand{term: t, of: r.m.columns(t.Of)[0]}
-	if o.register = slices.IndexFunc(r.registers, func(g register) bool { return g.Term == t }); o.register >= 0 || t.Alone() {
-		return o
-	}
-	g := register{Term: t, from: r.width, of: o.of, own: batch.NewVector(t.Result.Type)}
-	switch g.own.Grow(1); {
-	case t.Kind == plan.TermSum || t.First:
-		r.width += 2
-	default:
-		r.width += t.Skip + 1
-	}
-	g.to = r.width
-	o.register, r.registers = len(r.registers), append(r.registers, g)
-	return o
-}
-
-// findLive sets live and joins.
-func (r *recall) findLive() {
-	states := r.m.States
-	before := make([][]int32, len(states))
-	for p, s := range states {
+	r.dead.width = deadHead + r.width
+	before := make([][]int32, len(m.States))
+	for p, s := range m.States {
 		for _, q := range s.Next {
 			before[q] = append(before[q], int32(p))
 		}
 	}
-	for q := range states {
-		r.live, r.joins = append(r.live, make([]bool, len(r.registers))), append(r.joins, len(before[q]) > 1)
+	for q, s := range m.States {
+		r.entries[q] = entry{holds: holds[s.Variable], joins: len(before[q]) > 1}
 	}
-	for g := range r.registers {
-		var reached []int32
-		for q := 1; q < len(states); q++ {
-			if slices.ContainsFunc(r.checks[states[q].Variable], func(c check) bool {
-				return slices.ContainsFunc(c.operands, func(o operand) bool { return o.register == g })
-			}) {
-				reached = append(reached, int32(q))
+	for _, g := range r.registers {
+		r.follow(g, before)
+	}
+	return r
+}
+
+// register returns that of a term, which is added if it has none.
+func (r *recall) register(t *plan.Term) *register {
+	if at := slices.IndexFunc(r.registers, func(g *register) bool { return g.Term == t }); at >= 0 {
+		return r.registers[at]
+	}
+	g := &register{Term: t, from: r.width, to: r.width + t.Skip + 1, of: r.m.columns(t.Of)[0]}
+	if t.Kind == plan.TermSum || t.First {
+		g.to = g.from + 2
+	}
+	r.width, r.registers = g.to, append(r.registers, g)
+	return g
+}
+
+// follow lists a register in the entries of the states that add to it, and of those after which it is not read.
+func (r *recall) follow(g *register, before [][]int32) {
+	var readers plan.VariableSet
+	for i, v := range r.m.Variables {
+		if reads(v.Others, g.Result) {
+			readers |= 1 << i
+		}
+	}
+	var reached []int32
+	for q, s := range r.m.States {
+		if q > 0 && readers.Has(s.Variable) {
+			reached = append(reached, int32(q))
+		}
+	}
+	live := make([]bool, len(before))
+	for i := 0; i < len(reached); i++ {
+		for _, p := range before[reached[i]] {
+			if !live[p] {
+				live[p], reached = true, append(reached, p)
 			}
 		}
-		for i := 0; i < len(reached); i++ {
-			for _, p := range before[reached[i]] {
-				if !r.live[p][g] {
-					r.live[p][g], reached = true, append(reached, p)
-				}
-			}
+	}
+	for q, s := range r.m.States {
+		e := &r.entries[q]
+		if g.Among.Has(s.Variable) {
+			e.adds = append(e.adds, g)
+		}
+		if !live[q] {
+			e.spent = append(e.spent, g)
 		}
 	}
 }
 
 // matters reports whether what follows a state can depend on the way to it.
-func (r *recall) matters(state int32) bool { return slices.Contains(r.live[state], true) }
+func (r *recall) matters(state int32) bool { return len(r.entries[state].spent) < len(r.registers) }
 
-func (r *recall) grow(rows int) { r.words = batch.Extend(r.words, rows*r.width) }
+func (r *recall) grow(rows int) {
+	r.words, r.failures = batch.Extend(r.words, rows*r.width), batch.Extend(r.failures, rows)
+}
 
 func (r *recall) wordsOf(row int) []int64 { return r.words[row*r.width:][:r.width] }
 
 // enter reports whether the row after a path can take a state, and leaves its words ready if so.
 // known says that it cannot since it has failed before.
 func (r *recall) enter(s *series, x *attempt, state int32) (ok, known bool) {
-	at, variable := x.start+x.length, r.m.States[state].Variable
+	at, e := x.start+x.length, &r.entries[state]
 	words := r.wordsOf(s.row(at))
 	if x.length == 0 {
 		clear(words)
 	} else {
-		copy(words, r.wordsOf(s.row(at-1)))
-	}
-	for i := range r.registers {
-		if g := &r.registers[i]; g.Among.Has(variable) {
-			r.m.fail(g.add(words[g.from:g.to], s, at))
+		for i, word := range r.wordsOf(s.row(at - 1)) {
+			words[i] = word
 		}
 	}
-	for i := range r.checks[variable] {
-		if !r.holds(&r.checks[variable][i], s, at, words) {
+	for _, g := range e.adds {
+		r.m.fail(g.add(words[g.from:g.to], s, at))
+	}
+	if e.holds != nil {
+		if r.tested = (trial{s, at, words}); !e.holds(&r.tested) {
 			return false, false
 		}
 	}
-	for i, live := range r.live[state] {
-		if g := &r.registers[i]; !live {
-			clear(words[g.from:g.to])
-		}
+	for _, g := range e.spent {
+		clear(words[g.from:g.to])
 	}
-	known = x.era != 0 && r.joins[state] && r.dead.has(x.era, at, state, words)
+	known = x.era != 0 && e.joins && r.dead.has(x.era, at, state, words)
 	return !known, known
 }
 
@@ -223,62 +205,24 @@ func (g *register) position(words []int64) int {
 	return int(words[g.from]) - 1
 }
 
-// read returns where the value of an operand is, with a row of -1 for NULL.
-func (r *recall) read(o *operand, s *series, at int, words []int64) (*batch.Vector, int32) {
-	if o.term == nil {
-		return o.of, 0
-	} else if o.register >= 0 {
-		switch g := &r.registers[o.register]; {
-		case g.Kind != plan.TermCount && g.Kind != plan.TermSum:
-			at = g.position(words)
-		case g.Kind == plan.TermSum && words[g.from] == 0:
-			return g.own, -1
-		case g.own.Type.Kind == batch.Float:
-			g.own.Floats[0] = math.Float64frombits(uint64(words[g.to-1]))
-			return g.own, 0
-		default:
-			g.own.Ints[0] = words[g.to-1]
-			return g.own, 0
-		}
-	}
-	if at < 0 {
-		return o.of, -1
-	}
-	return o.of, s.rowOrNone(at + o.term.Shift)
-}
-
-func (r *recall) holds(c *check, s *series, at int, words []int64) bool {
-	if c.program == nil {
-		a, i := r.read(&c.operands[0], s, at, words)
-		b, j := r.read(&c.operands[1], s, at, words)
-		return i >= 0 && j >= 0 && !a.IsNull(int(i)) && !b.IsNull(int(j)) && c.passes[1+batch.Compare(a, int(i), b, int(j))]
-	}
-	for i := range c.operands {
-		v, row := r.read(&c.operands[i], s, at, words)
-		if c.row.Cols[i].Gather(v, []int32{max(row, 0)}); row < 0 {
-			c.row.Cols[i].SetNull(0)
-		}
-	}
-	result, err := c.program.Eval(c.row)
-	r.m.fail(err)
-	return err == nil && !result[0].IsNull(0) && result[0].Ints[0] != 0
-}
-
 // fail notes that a state has led to no match from the row after a path, given that row's words.
 func (r *recall) fail(s *series, x *attempt, state int32) {
-	if !r.joins[state] { // whatever stops the way to it stops this too
+	if !r.entries[state].joins { // whatever stops the way to it stops this too
 		return
 	}
 	at := x.start + x.length
 	words, lastUse := r.wordsOf(s.row(at)), at
-	for i := range r.registers {
-		if g := &r.registers[i]; g.Kind == plan.TermCount || g.Kind == plan.TermSum {
+	for _, g := range r.registers {
+		if g.Kind == plan.TermCount || g.Kind == plan.TermSum {
 			if words[g.from] != 0 {
 				lastUse = x.start
 			}
 		} else if held := g.position(words); held >= 0 {
 			lastUse = min(lastUse, held)
 		}
+	}
+	if lastUse == x.start && !r.failures[s.row(at)].repeats(x.start, state) { // most patterns have one way to each state
+		return
 	}
 	if x.era == 0 {
 		r.dead.eras++
@@ -287,10 +231,23 @@ func (r *recall) fail(s *series, x *attempt, state int32) {
 	r.dead.add(r.m.attempts, deadEnd{x.era, at, state, s.key, lastUse}, words)
 }
 
-func (r *recall) bytes() int { return 8 * (cap(r.words) + cap(r.dead.cells) + cap(r.dead.spare)) }
+// repeats adds a state, and reports whether it was there.
+func (f *failures) repeats(start int, state int32) bool {
+	if f.start != start {
+		*f = failures{start: start}
+	}
+	before := f.states
+	f.states |= 1 << (state & 63)
+	return f.states == before
+}
+
+func (r *recall) bytes() int {
+	return 8*(cap(r.words)+cap(r.dead.cells)+cap(r.dead.spare)) + 16*cap(r.failures)
+}
 
 func (r *recall) Persist(c *batch.Codec) {
 	flats(c, &r.words, &r.dead.cells)
+	batch.Flat(c, &r.failures)
 	c.Int(&r.dead.used)
 	c.Int64(&r.dead.eras)
 }

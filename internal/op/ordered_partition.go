@@ -26,16 +26,10 @@ type partition struct {
 	only    [1]int32 // the key of a sorted feed
 }
 
-// horizons says how the clock bears on the series of a partition; see plan.Partition.
-type horizons interface {
-	Waits() int64
-	Remembers() (span int64, limited bool)
-}
-
-// partitionBy adds a partition.
-func (o *ordered) partitionBy(keys []plan.Col, h horizons, reader seriesReader) {
+// partitionBy adds a partition. Unless it is nil, h says how the clock bears on its series.
+func (o *ordered) partitionBy(keys []plan.Col, h *plan.Partition, reader seriesReader) {
 	p := &partition{o: o, reader: reader, at: o.in.Positions(keys), keys: batch.NewKeys(plan.Types(keys)), last: o.columns(keys...), latest: -1}
-	if o.feed == plan.Timed {
+	if o.feed == plan.Timed && h != nil {
 		p.wait = h.Waits()
 		p.remember, p.forgets = h.Remembers()
 	}

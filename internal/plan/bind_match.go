@@ -135,7 +135,7 @@ func (m *boundMatch) set(name sql.Ident) (VariableSet, error) {
 // within binds WITHIN, which is the far edge of a RANGE frame from the first row of a match.
 func (m *boundMatch) within(c context) (err error) {
 	s := m.syntax.Within
-	if m.keeps = "WITHIN is not an interval on a TIMESTAMP"; s == nil {
+	if s == nil {
 		return nil
 	}
 	if len(m.Keys) == 0 {
@@ -149,9 +149,7 @@ func (m *boundMatch) within(c context) (err error) {
 		return sql.Errorf(s, "WITHIN cannot measure %s, of type %s, by this", m.Keys[0], m.Keys[0].Type).
 			Hintf("use an INTERVAL for times and a number for numbers, 0 or more; to_timestamp makes a time of epoch seconds")
 	}
-	if m.Text += " within " + spanText(s); m.Within.Reach > 0 {
-		m.keeps, m.strict = "", true
-	}
+	m.Text, m.strict = m.Text+" within "+spanText(s), m.Within.Reach > 0
 	return nil
 }
 

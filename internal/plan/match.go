@@ -97,11 +97,8 @@ func (m *Match) Reach() (behind, ahead int) {
 	return behind, ahead
 }
 
-// Waits is as for a Partition.
-func (m *Match) Waits() int64 { return m.Within.Reach }
-
-// Remembers is as for a Partition.
-func (m *Match) Remembers() (span int64, limited bool) { return m.Within.Reach - 1, m.keeps == "" }
+// Forgets reports whether a key with no open match is as good as one that was never seen.
+func (m *Match) Forgets() bool { return m.keeps == "" }
 
 // String implements Op.
 func (m *Match) String() string { return "Match " + m.Text }
@@ -161,6 +158,8 @@ func (m *Match) warnGrowth(a arranger, n *Node) {
 	case !lasts(n):
 	case m.Within.Kind != ByValue && (m.loops || keyed):
 		a.notice(grows, m, "WITHIN after the PATTERN would bound it")
+	case m.Within.Reach == 0 && keyed:
+		a.notice(grows, m, "an idle key's match stays open, since WITHIN is not an interval on a TIMESTAMP")
 	case m.keeps != "" && keyed:
 		a.notice(grows, m, "each key is remembered, since "+m.keeps)
 	}

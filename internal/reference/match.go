@@ -100,12 +100,27 @@ func tally(scope, function, variable string) formula {
 
 func wholeNumber(n int) formula { return formula{fmt.Sprint(n), func(mapping) any { return int64(n) }} }
 
+// quotient returns a / b * 2 + 1, which is a DOUBLE. b is not 0.
+func quotient(a formula, b int) formula {
+	return formula{fmt.Sprintf("(%s / %d * 2 + 1)", a.text, b), func(m mapping) any {
+		if x, known := a.eval(m).(int64); known {
+			return float64(float64(x)/float64(b)*2) + 1
+		}
+		return nil
+	}}
+}
+
+// nullTest returns IS NULL, or IS NOT NULL.
+func nullTest(a formula, not string) formula {
+	return formula{a.text + " IS " + not + "NULL", func(m mapping) any { return a.eval(m) == nil == (not == "") }}
+}
+
 // operation applies an operator. AND and OR take NULL for false, which no NOT above them can show.
 func operation(a formula, op string, b formula) formula {
 	return formula{"(" + a.text + " " + op + " " + b.text + ")", func(m mapping) any {
 		left, right := a.eval(m), b.eval(m)
-		x, xKnown := left.(int64)
-		y, yKnown := right.(int64)
+		x, xKnown := asDouble(left)
+		y, yKnown := asDouble(right)
 		switch {
 		case op == "AND":
 			return left == true && right == true
@@ -114,8 +129,16 @@ func operation(a formula, op string, b formula) formula {
 		case !xKnown || !yKnown:
 			return nil
 		}
-		return map[string]any{"+": x + y, "<": x < y, "<=": x <= y, "=": x == y, "<>": x != y, ">=": x >= y, ">": x > y}[op]
+		return map[string]any{"+": int64(x + y), "<": x < y, "<=": x <= y, "=": x == y, "<>": x != y, ">=": x >= y, ">": x > y}[op]
 	}}
+}
+
+func asDouble(v any) (x float64, known bool) {
+	if n, whole := v.(int64); whole {
+		return float64(n), true
+	}
+	x, known = v.(float64)
+	return x, known
 }
 
 func (r *Random) pattern(depth int) *pattern {
@@ -165,9 +188,11 @@ func (r *Random) definition(recalls bool) formula {
 	x, compare := navigation("LAST", "", "x", 0, 0), pick(r, "<", "<=", "<=", "=", "<>", "<>", ">=", ">=", ">")
 	switch n := r.IntN(10); {
 	case n < 2:
-		return operation(r.definition(recalls), pick(r, "AND", "OR"), r.definition(false))
+		return operation(r.definition(recalls), pick(r, "AND", "OR"), r.definition(recalls && n == 0))
 	case n < 4:
 		return operation(x, compare, navigation("LAST", "", "x", 0, pick(r, -1, -1, -1, -2, 1)))
+	case n == 7 && recalls:
+		return pick(r, nullTest(r.reading("x", ""), pick(r, "", "NOT ")), operation(x, compare, quotient(r.reading("x", ""), 1+r.IntN(4))))
 	case n < 7 && recalls:
 		return operation(r.reading("x", ""), compare, pick(r, x, wholeNumber(r.IntN(6)), operation(x, "+", r.reading("x", ""))))
 	}
