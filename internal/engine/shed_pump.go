@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/riffledb/riffle/internal/op"
@@ -33,6 +35,9 @@ func (p *pump) adapt(f *feed, c *chunk) {
 		g.apply(g.choose())
 		_ = p.env.Memory.Check() // this measures; the next step reports
 	}
+	if c != nil && f.live {
+		g.gather(lag)
+	}
 	switch {
 	case p.session.interrupted.Err() != nil:
 	case g.room > 0 && p.env.Memory.Used() > g.room:
@@ -40,6 +45,19 @@ func (p *pump) adapt(f *feed, c *chunk) {
 	case g.budget.Lifetime > 0 && g.budget.allow(false).flat:
 		p.runOut("the battery is nearly flat")
 	}
+}
+
+// gather lets rows pile up for a moment, if the query has caught up and trades rows for a
+// budget. Otherwise the time that shedding saves goes on more and smaller steps, and so
+// seems to call for more shedding.
+func (g *governor) gather(lag time.Duration) {
+	const moment = 10 * time.Millisecond
+	if !g.budget.limited() || !slices.ContainsFunc(g.valves, func(v *valve) bool { return v.queries[0].adapt }) {
+		return
+	}
+	began := time.Now()
+	time.Sleep(min(moment, cmp.Or(g.controller.Limit/20, moment)) - lag)
+	g.measured = g.measured.Add(time.Since(began)) // it was not busy
 }
 
 // runOut ends the input, so that what has been learnt so far is given as a partial result.
