@@ -77,6 +77,9 @@ func (p *parser) option(seen map[string]bool) *Option {
 	if p.acceptOne(":=", "=") == "" {
 		p.expect("=>")
 	}
+	if word := p.peek(0); p.accept("on") { // a keyword, but it pairs with off, as in SET
+		return &Option{p.since(name.Pos), name, &Literal{word.Span, String, "on"}}
+	}
 	value := p.expr()
 	return &Option{p.since(name.Pos), name, value}
 }
