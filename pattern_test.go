@@ -45,6 +45,12 @@ func TestMatchesAreThoseOfBacktracking(t *testing.T) {
 		if !finished {
 			t.Skip("backtracking takes too long")
 		}
+		if failure == "" && !m.Resumes(rows) { // it may be refused whatever the rows
+			config := engine.Config{Open: func(string) connect.Source { return stored(patternFields, nil, 1) }}
+			if strings.Contains(run(t, config, "FROM 'events'"+m.String()).err, "cannot go on from any") {
+				return
+			}
+		}
 		shuffled := slices.Clone(rows)
 		r.Shuffle(len(rows), func(i, j int) { shuffled[i], shuffled[j] = shuffled[j], shuffled[i] })
 		for i, chunk := range []int{1, 2 + r.IntN(12), 1000} {

@@ -207,7 +207,7 @@ func (s *series) rowOrNone(at int) int32 {
 // try settles whether a match starts at x.start, and moves on. It reports false if it must wait.
 func (m *recognizer) try(s *series, x *attempt) bool {
 	found := m.search.run(s, x)
-	if found == undecided {
+	if found == undecided || m.search.interrupted(x.length) {
 		return false
 	}
 	next := x.start + 1

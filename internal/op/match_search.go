@@ -154,7 +154,7 @@ search:
 					continue
 				}
 				if r.recall != nil {
-					if ok, known := r.recall.enter(s, x, q); r.interrupted() || known && waiting {
+					if ok, known := r.recall.enter(s, x, q); known && waiting {
 						return undecided
 					} else if !ok {
 						c.particular = true
@@ -172,7 +172,9 @@ search:
 			return r.settle(state.Accepts)
 		}
 		x.length--
-		r.retreat(s, x, c, x.length+1 == len(rows))
+		if r.retreat(s, x, c, x.length+1 == len(rows)); r.interrupted(len(state.Next)) {
+			return undecided
+		}
 	}
 }
 
@@ -183,12 +185,16 @@ func (*searcher) settle(accepts bool) verdict {
 	return unmatched
 }
 
-// interrupted reports whether a search must stop. One that recalls can take very long.
-func (r *searcher) interrupted() bool {
-	if r.steps++; r.steps%(1<<16) == 0 {
-		r.m.fail(cmp.Or(r.m.env.Context.Err(), r.m.env.Memory.Check()))
-	}
-	return r.m.err != nil && r.m.stopped()
+// interrupted counts some steps, and now and then reports whether the search must stop.
+func (r *searcher) interrupted(steps int) bool {
+	r.steps += steps + 1
+	return r.steps >= 1<<16 && r.checkUp()
+}
+
+func (r *searcher) checkUp() bool {
+	r.steps = 0
+	r.m.fail(cmp.Or(r.m.env.Context.Err(), r.m.env.Memory.Check()))
+	return r.m.stopped()
 }
 
 // retreat marks the failure of c, whose row has just been taken off the path. last says that it had no row after it.

@@ -74,7 +74,7 @@ func (r *reorder) timely(b *batch.Batch) *batch.Batch {
 		case null && r.Endless:
 			reason = fmt.Errorf("%s: the row has no time", r.Source)
 		case !null && t < r.floor:
-			reason = fmt.Errorf("%s: the row's time, %s, is too late for its place in OVER; raise lateness",
+			reason = fmt.Errorf("%s: the row's time, %s, is too late for its place in the order of OVER or of a pattern; raise lateness",
 				r.Source, format.AppendText(nil, times, row, time.UTC))
 		default:
 			r.rows = append(r.rows, int32(row))

@@ -169,9 +169,19 @@ func (m *boundMatch) resumption(context) (err error) {
 	case sql.SkipToFirst, sql.SkipToLast:
 		m.Resume = &Place{First: s.Skip == sql.SkipToFirst}
 		m.ResumeText = "AFTER MATCH SKIP TO " + map[bool]string{true: "FIRST ", false: "LAST "}[m.Resume.First] + s.SkipTo.Name
-		m.Resume.Among, err = m.set(s.SkipTo)
+		if m.Resume.Among, err = m.set(s.SkipTo); err == nil && !m.canResume() {
+			return sql.Errorf(s.SkipTo, "%s cannot go on from any match, since it has no such row after its first", m.ResumeText).
+				Hintf("AFTER MATCH SKIP TO NEXT ROW goes on from its second")
+		}
 	}
 	return err
+}
+
+// canResume reports whether the row at Resume can be other than the first of a match.
+func (m *boundMatch) canResume() bool {
+	among := func(q int32) bool { return m.Resume.Among.Has(m.States[q].Variable) }
+	return slices.ContainsFunc(m.States[1:], func(s State) bool { return slices.ContainsFunc(s.Next, among) }) &&
+		(!m.Resume.First || slices.ContainsFunc(m.States[0].Next, func(q int32) bool { return !among(q) }))
 }
 
 func (m *boundMatch) definitions(c context) error {

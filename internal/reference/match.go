@@ -335,6 +335,14 @@ func (m *Match) Run(rows []Row) (result [][]any, failure string, finished bool) 
 	return result, failure, steps >= 0
 }
 
+// Resumes reports whether the search goes on from a match that has rows, among some that are in order.
+func (m *Match) Resumes(rows []Row) bool {
+	all := *m
+	all.shows, all.measures = "ONE ROW PER MATCH", []formula{{eval: func(found mapping) any { return found.all != "" && m.resume(found) > found.start }}}
+	result, _, _ := all.Run(rows)
+	return slices.ContainsFunc(result, func(row []any) bool { return row[1] == true })
+}
+
 // resume returns where the search goes on after a match, or -1.
 func (m *Match) resume(found mapping) int {
 	at := found.positions(m.skip[len(m.skip)-1:])
