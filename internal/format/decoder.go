@@ -155,6 +155,9 @@ func (d *Decoder) bytes(s batch.Span) []byte { return d.data[s.Off():s.End()] }
 
 // lineAt returns the span from start to the end of its line, with the newline.
 func (d *Decoder) lineAt(start int) batch.Span {
+	if start < len(d.data) && d.data[start] == '\n' { // as after a row's last field
+		return batch.SpanOf(start, 1)
+	}
 	return batch.SpanOf(start, bytes.IndexByte(d.data[start:], '\n')+1)
 }
 

@@ -122,14 +122,17 @@ func (c *encodedColumn) writeInts(numbers []int64) {
 	c.data = batch.Sized(c.data, place*len(numbers))
 	data, spans := c.data, c.spans[:len(numbers)]
 	for i, x := range numbers {
-		if uint64(x) >= 1e8 {
-			spans[i] = batch.SpanOf(place*i, len(appendIntText(data[place*i:place*i], x)))
+		minus, text := x>>63, (*[place]byte)(data[place*i:])
+		size := uint64(x ^ minus - minus)
+		if size >= 1e8 {
+			spans[i] = batch.SpanOf(place*i, len(appendIntText(text[:0], x)))
 			continue
 		}
-		w := eightDigits(uint64(x))
+		w := eightDigits(size)
 		zeros := bits.TrailingZeros64(w|1<<56) / 8
-		binary.LittleEndian.PutUint64(data[place*i:place*i+8], w|'0'*eachByte)
-		spans[i] = batch.SpanOf(place*i+zeros, 8-zeros)
+		binary.LittleEndian.PutUint64(text[1:], w|'0'*eachByte)
+		text[zeros] = '-'
+		spans[i] = batch.SpanOf(place*i+1+zeros+int(minus), 8-zeros-int(minus))
 	}
 }
 

@@ -6,12 +6,12 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 )
 
-// smallNumbers is how many whole numbers, from 0, have their text remembered.
-const smallNumbers = 1 << 16
+// smallNumbers is how many whole numbers, from leastSmall, have their text remembered.
+const smallNumbers, leastSmall = 1 << 16, -128
 
 func allSmall(numbers []int64) bool {
 	for _, x := range numbers {
-		if uint64(x) >= smallNumbers {
+		if uint64(x-leastSmall) >= smallNumbers {
 			return false
 		}
 	}
@@ -21,7 +21,7 @@ func allSmall(numbers []int64) bool {
 // numberTexts is a dictionary of the text of whole numbers, in which each small one is written once.
 type numberTexts struct {
 	text  []byte       // with capacity for stitchSlack bytes more
-	known []batch.Span // by number; 0 if not yet met
+	known []batch.Span // by number, from leastSmall; 0 if not yet met
 }
 
 // tidy forgets everything once large numbers have filled the dictionary.
@@ -38,9 +38,9 @@ func (t *numberTexts) appendSpans(spans []batch.Span, numbers []int64) []batch.S
 	for i := t.lookUp(added, numbers); i < len(numbers); i += 1 + t.lookUp(added[i+1:], numbers[i+1:]) {
 		x, start := numbers[i], len(t.text)
 		t.text = slices.Grow(appendIntText(t.text, x), stitchSlack)
-		if added[i] = batch.SpanOf(start, len(t.text)-start); uint64(x) < smallNumbers {
-			t.known = batch.Extend(t.known, int(x)+1)
-			t.known[x] = added[i]
+		if added[i] = batch.SpanOf(start, len(t.text)-start); uint64(x-leastSmall) < smallNumbers {
+			t.known = batch.Extend(t.known, int(x-leastSmall)+1)
+			t.known[x-leastSmall] = added[i]
 		}
 	}
 	return spans
@@ -53,7 +53,7 @@ func (t *numberTexts) appendSpans(spans []batch.Span, numbers []int64) []batch.S
 func (t *numberTexts) lookUp(spans []batch.Span, numbers []int64) int {
 	spans, known := spans[:len(numbers)], t.known
 	for i, x := range numbers {
-		if uint64(x) >= uint64(len(known)) || known[x] == 0 {
+		if x -= leastSmall; uint64(x) >= uint64(len(known)) || known[x] == 0 {
 			return i
 		}
 		spans[i] = known[x]

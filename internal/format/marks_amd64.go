@@ -43,6 +43,18 @@ func matchLines(cells []token, stride int, records []batch.Span, data []byte, p 
 	return 0, true
 }
 
+// parseShortInts converts some of the leading spans that hold a number in up to 8 bytes, and returns
+// how many. It may always give up: parsePlainInts is its twin.
+func parseShortInts(dst []int64, spans []batch.Span, data []byte) int {
+	if canScanAVX2() && len(data) >= 8 {
+		return parseShortIntsAVX2(dst[:len(spans)], spans, data)
+	}
+	return 0
+}
+
+//go:noescape
+func parseShortIntsAVX2(dst []int64, spans []batch.Span, data []byte) int
+
 // markAVX2 is markWords for one block or more.
 //
 //go:noescape

@@ -20,3 +20,6 @@ func unescapeTo(data []byte, at, from, to int, escape byte) int {
 func matchLines([]token, int, []batch.Span, []byte, int, []patternStep, *recentKeys) (n int, ascii bool) {
 	return 0, true
 }
+
+// parseShortInts leaves every number to parsePlainInts.
+func parseShortInts([]int64, []batch.Span, []byte) int { return 0 }

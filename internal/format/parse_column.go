@@ -73,6 +73,7 @@ type valueParser struct {
 func (p *valueParser) run(dst, text *batch.Vector, i int) int {
 	switch kind := dst.Type.Kind; {
 	case kind == batch.Int:
+		i += parseShortInts(dst.Ints[i:], text.Spans[i:], text.Data)
 		return i + parsePlainInts(dst.Ints[i:], text.Spans[i:], text.Data)
 	case kind == batch.Float:
 		return i + parsePlainFloats(dst.Floats[i:], text.Spans[i:], text.Data)

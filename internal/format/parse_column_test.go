@@ -262,3 +262,24 @@ func BenchmarkParseColumn(b *testing.B) {
 func reportPerRow(b *testing.B, rows int) {
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
 }
+
+// Several whole numbers are converted at once, so each spelling is tried at each place among others.
+func TestRunsOfWholeNumbers(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 9))
+	odd := []string{"", "-", "--1", "1-", "-0", "007", "x", "1:", "/1", "12\xb3", "99999999", "-9999999", "-99999999", "100000000", "-9223372036854775808"}
+	for range 3000 {
+		texts := make([]string, r.IntN(14))
+		for i := range texts {
+			if texts[i] = strconv.Itoa(r.IntN(1<<r.IntN(24)) * (1 - 2*r.IntN(2))); r.IntN(10) == 0 {
+				texts[i] = odd[r.IntN(len(odd))]
+			}
+		}
+		got := batch.NewVector(batch.Int.Type())
+		ParseColumn(got, textColumn(texts...), Parsing{Lenient: true})
+		for i, text := range texts {
+			if want, err := strconv.ParseInt(text, 10, 64); got.IsNull(i) != (err != nil) || err == nil && got.Ints[i] != want {
+				t.Fatalf("%q among %q gives %v", text, texts, got.Value(i))
+			}
+		}
+	}
+}
