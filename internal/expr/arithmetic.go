@@ -28,16 +28,7 @@ func arithmeticFunctions() []function {
 			on(integers, checked(mulAll, (*call).mul)), on(decimals, planned(planProduct)), on(doubles, floating('*'))),
 		def("/", "x / y", "The quotient as a DOUBLE; dividing by zero gives an infinity or NaN.", on(doubles, floating('/'))),
 		def("//,divide", "x // y", "The quotient, rounded towards zero for integers; NULL if y is 0.",
-			on(integers, ints(func(c *call) int64 {
-				switch x, y := c.int(0), c.int(1); y {
-				case 0:
-					return c.null()
-				case -1:
-					return c.sub(0, x)
-				default:
-					return x / y
-				}
-			}).failing()),
+			on(integers, checked(divideAll, (*call).divide)),
 			on(doubles, floats(func(c *call) float64 {
 				if c.float(1) == 0 {
 					c.null()
@@ -117,6 +108,29 @@ func mulAll(out, a, b []int64) bool {
 		out[i] = x * y
 	}
 	return bits.Len64(uint64(sizeA))+bits.Len64(uint64(sizeB)) > 62
+}
+
+// divideAll takes only narrow numbers, whose division is faster.
+func divideAll(out, a, b []int64) bool {
+	a, b = a[:len(out)], b[:len(out)]
+	for i, x := range a {
+		y := b[i]
+		if uint64(x|y)>>32 != 0 || y == 0 {
+			return true
+		}
+		out[i] = int64(uint32(x) / uint32(y))
+	}
+	return false
+}
+
+func (c *call) divide(x, y int64) int64 {
+	switch y {
+	case 0:
+		return c.null()
+	case -1:
+		return c.sub(0, x)
+	}
+	return x / y
 }
 
 func (c *call) add(x, y int64) int64 {

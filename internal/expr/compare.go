@@ -102,7 +102,9 @@ func planComparison(s *site) (*Expr, error) {
 	if err := s.comparable(equality); err != nil {
 		return nil, err
 	}
-	if name == "is distinct from" {
+	if name == "is distinct from" && s.args[0].Type.Kind.Layout() == batch.InInts {
+		return s.call(whole(distinctInts).withNulls().quick()), nil
+	} else if name == "is distinct from" {
 		return s.call(bools(func(c *call) bool { return batch.Compare(c.args[0], c.i, c.args[1], c.i) != 0 }).withNulls()), nil
 	}
 	// Every comparison is = or <, perhaps with its sides swapped or its result negated.
@@ -249,4 +251,16 @@ func extreme(sign int) kernel {
 			c.out.Put(c.rows, a, c.rows)
 		}
 	}).withNulls()
+}
+
+func distinctInts(c *call) {
+	out, a, b := c.out.Ints, c.args[0], c.args[1]
+	if compareNumbers(out, a.Ints, b.Ints, true, 1); len(a.Nulls)+len(b.Nulls) == 0 {
+		return
+	}
+	for i := range out {
+		if x, y := a.IsNull(i), b.IsNull(i); x || y {
+			out[i] = bit(x != y)
+		}
+	}
 }

@@ -19,7 +19,15 @@ func dateFunctions() []function {
 		return []overload{on("TIMESTAMP -> BIGINT", ofTime), on("TIME -> BIGINT", ofTime), on("INTERVAL -> BIGINT", ofPeriod)}
 	}
 	fromTicks := func(micros int64) overload {
-		return on("BIGINT -> TIMESTAMP", ints(func(c *call) int64 { return c.timestamp(c.mul(c.int(0), micros)) }).failing())
+		return on("BIGINT -> TIMESTAMP", whole(func(c *call) {
+			out, most, doubt := c.out.Ints, maxDays*batch.Day/micros, false
+			for i, x := range c.args[0].Ints[:len(out)] {
+				out[i], doubt = x*micros, doubt || x < -most || x > most
+			}
+			for doubt && c.next() {
+				c.timestamp(c.mul(c.int(0), micros))
+			}
+		}).failing())
 	}
 	seconds := floats(func(c *call) float64 { return float64(c.int(0)) / 1e6 })
 	return []function{
