@@ -17,7 +17,7 @@ func (a *app) genCommand() *cobra.Command {
 	var kinds []string
 	help := "Write made-up rows. The same seed gives the same rows.\n\nKinds:"
 	for _, g := range connect.Generators() {
-		kinds, help = append(kinds, g.Name), help+fmt.Sprintf("\n  %-16s %s (%s)", g.Name, g.Help, g.Format)
+		kinds, help = append(kinds, g.Name), help+fmt.Sprintf("\n  %-20s %s (%s)", g.Name, g.Help, g.Format)
 	}
 	var options []string
 	j := &job{app: a, generating: true}
@@ -35,9 +35,7 @@ func (a *app) genCommand() *cobra.Command {
 				return mistakef("name one kind of rows: %s", strings.Join(kinds, ", "))
 			}
 			at := slices.Index(kinds, args[0])
-			if args[0] == "linear-road" {
-				return mistakef("the generator linear-road is not supported")
-			} else if at < 0 {
+			if at < 0 {
 				return mistakef("there is no generator %s; %s", args[0], suggest(args[0], kinds))
 			}
 			for _, name := range []string{"rows", "seed", "rate"} {
@@ -49,7 +47,7 @@ func (a *app) genCommand() *cobra.Command {
 		},
 	}
 	flags := c.Flags()
-	flags.Int64("rows", 0, "stop after `N` rows (default never)")
+	flags.Int64("rows", 0, "stop after `N` rows (default never, or where the kind ends)")
 	flags.Int64("seed", 1, "the `number` that picks the rows")
 	flags.Float64("rate", 0, "write `R` rows a second (default as fast as they are taken)")
 	flags.StringArrayVar(&options, "option", nil, "set an option of the generator: `name=number`; may be repeated")

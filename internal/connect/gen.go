@@ -65,7 +65,8 @@ func newGenerated(uri string, kind gen.Kind, opts Options) (Source, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", uri, err)
 	}
-	info := Info{Name: uri, Fields: stream.Fields(), Time: stream.Time, Live: rows == endless, Endless: rows == endless}
+	live := rows == endless && !stream.Ends
+	info := Info{Name: uri, Fields: stream.Fields(), Time: stream.Time, Live: live, Endless: live}
 	return &generated{info, stream, rows}, nil
 }
 
@@ -115,7 +116,7 @@ func generatorParam(p gen.Param, value any) (float64, error) {
 type generated struct {
 	info   Info
 	stream *gen.Stream
-	rows   int64 // unless endless
+	rows   int64 // the most; negative for no limit
 }
 
 func (g *generated) Info() Info { return g.info }
@@ -123,13 +124,14 @@ func (g *generated) Info() Info { return g.info }
 func (g *generated) Widen(error) bool { return false }
 
 func (g *generated) Scan(ctx context.Context, columns []int) (Scan, error) {
-	return &generatedScan{source: g, ctx: ctx, columns: slices.Clone(columns)}, nil
+	return &generatedScan{source: g, ctx: ctx, columns: slices.Clone(columns), pass: g.stream.Pass()}, nil
 }
 
 type generatedScan struct {
 	source  *generated
 	ctx     context.Context
 	columns []int
+	pass    *gen.Pass
 	claimed atomic.Int64 // rows
 }
 
@@ -145,25 +147,25 @@ func (s *generatedScan) Progress() (done, total int64) {
 func (s *generatedScan) Close() error { return nil }
 
 type generatedReader struct {
-	scan     *generatedScan
-	rows     *gen.Reader
-	first, n int64
+	scan *generatedScan
+	rows *gen.Reader
 }
 
 func (r *generatedReader) Claim() error {
 	if err := r.scan.ctx.Err(); err != nil {
 		return err
 	}
-	r.first, r.n = r.scan.claimed.Load(), batch.Size
-	if source := r.scan.source; !source.info.Endless {
-		if r.n = min(r.n, source.rows-r.first); r.n == 0 {
-			return io.EOF
-		}
+	n := int64(batch.Size)
+	if most := r.scan.source.rows; most >= 0 {
+		n = min(n, most-r.scan.claimed.Load())
 	}
-	r.scan.claimed.Add(r.n)
+	if n = int64(r.rows.Claim(r.scan.pass, int(n))); n == 0 {
+		return io.EOF
+	}
+	r.scan.claimed.Add(n)
 	return nil
 }
 
-func (r *generatedReader) Decode() *batch.Batch { return r.rows.Read(r.first, int(r.n)) }
+func (r *generatedReader) Decode() *batch.Batch { return r.rows.Read() }
 
 func (r *generatedReader) Settle() (Settled, error) { return Settled{}, nil }

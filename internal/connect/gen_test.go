@@ -58,7 +58,7 @@ func TestGeneratorsGiveTheirRows(t *testing.T) {
 			info, scan := scanGenerator(t.Context(), t, "gen://"+g.Name, Options{"rows": 1e4, "seed": int64(5)}, 1, 0)
 			rows, sum := sumGenerated(t, scan, readers)
 			sums[sum] = true
-			if done, total := scan.Progress(); rows != 1e4 || done != total || info.Live || info.Time == "" || len(sums) > 1 {
+			if done, total := scan.Progress(); rows != 1e4 || done != total || info.Live || info.Time == "" && g.Name != "linear-road/history" || len(sums) > 1 {
 				t.Errorf("%s gave %d rows, progress %d of %d, %d sums and %+v", g.Name, rows, done, total, len(sums), info)
 			}
 		}

@@ -202,7 +202,9 @@ func BenchmarkEncoder(b *testing.B) {
 			for i := range columns {
 				columns[i] = i
 			}
-			run(kind.Name, stream.Fields(), stream.Reader(columns).Read(1e6, batch.Size))
+			reader := stream.Reader(columns)
+			reader.Claim(stream.Pass(), batch.Size)
+			run(kind.Name, stream.Fields(), reader.Read())
 		}
 	}
 	fields := []batch.Field{{Name: "window_end", Type: batch.Timestamp.Type()}, {Name: "n", Type: batch.Int.Type()}}

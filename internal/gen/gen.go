@@ -2,7 +2,8 @@
 //
 // Every value is a function of the settings and its row's number alone. So any
 // range of rows, and any choice of columns, can be made by itself, on any
-// goroutine, and is the same each time.
+// goroutine, and is the same each time. The exception is a simulation, whose
+// rows are worked out in turn, as they are claimed.
 package gen
 
 import (
@@ -49,14 +50,24 @@ func (k Kind) Defaults() Settings {
 
 // Kinds returns all the generators.
 func Kinds() []Kind {
-	return append([]Kind{basketsKind(), flowsKind(), metersKind(), stocksKind()}, nexmarkKinds()...)
+	return slices.Concat([]Kind{basketsKind(), flowsKind(), metersKind(), stocksKind()}, nexmarkKinds(), roadKinds())
 }
 
-// Stream is an endless sequence of rows in time order. It is immutable.
+// Stream is a sequence of rows in time order. It is immutable.
 type Stream struct {
-	// Time names the column of event time.
-	Time    string
-	columns []column
+	// Time names the column of event time, if there is one.
+	Time string
+	// Ends says that it is not endless.
+	Ends bool
+
+	rows     int64 // if it ends, and is no simulation
+	columns  []column
+	simulate func() simulation // nil unless a row depends on those before it
+}
+
+type simulation interface {
+	// next puts the next n rows in c, or as many as are left, and returns their number.
+	next(c *chunk, n int) int
 }
 
 // column fills a vector that has been Reset to the length of the chunk.
@@ -78,6 +89,7 @@ type chunk struct {
 	visits   int64        // baskets
 	paths    [3][]float64 // stocks
 	events   []event      // nexmark
+	road     []roadRow    // linear-road
 }
 
 // Fields returns the stream's columns.
@@ -106,9 +118,36 @@ func (s *Stream) Reader(columns []int) *Reader {
 	return r
 }
 
-// Read returns n rows from row number first on. They are valid until the next call.
-func (r *Reader) Read(first int64, n int) *batch.Batch {
-	r.chunk.first, r.chunk.n, r.rows.Len = first, n, n
+// Pass hands out the rows of a stream to its readers, one at a time.
+type Pass struct {
+	claimed, rows int64
+	simulation    simulation
+}
+
+// Pass starts at the first row.
+func (s *Stream) Pass() *Pass {
+	if s.simulate == nil {
+		return &Pass{rows: s.rows}
+	}
+	return &Pass{simulation: s.simulate()}
+}
+
+// Claim takes the next n rows of a pass, and returns their number, which is less once the stream ends.
+func (r *Reader) Claim(p *Pass, n int) int {
+	if p.simulation != nil {
+		n = p.simulation.next(&r.chunk, n)
+	} else if p.rows > 0 {
+		n = int(min(int64(n), p.rows-p.claimed))
+	}
+	r.chunk.first, r.chunk.n = p.claimed, n
+	p.claimed += int64(n)
+	return n
+}
+
+// Read returns the rows last claimed. They are valid until the next call.
+func (r *Reader) Read() *batch.Batch {
+	n := r.chunk.n
+	r.rows.Len = n
 	for i, v := range r.rows.Cols {
 		v.Reset(n)
 		r.columns[i].fill(v, &r.chunk)

@@ -23,6 +23,15 @@ func open(t testing.TB, name string, seed int64, values map[string]float64) *Str
 	return stream
 }
 
+func endlessKinds(t *testing.T) []Kind {
+	return slices.DeleteFunc(Kinds(), func(k Kind) bool { return open(t, k.Name, 1, nil).Ends })
+}
+
+func (r *Reader) readAt(first int64, n int) *batch.Batch {
+	r.Claim(&Pass{claimed: first}, n)
+	return r.Read()
+}
+
 func wholeReader(s *Stream) *Reader {
 	columns := make([]int, len(s.columns))
 	for i := range columns {
@@ -34,7 +43,7 @@ func wholeReader(s *Stream) *Reader {
 // read returns some rows, as columns by name.
 func read(s *Stream, first int64, n int) map[string]*batch.Vector {
 	columns := map[string]*batch.Vector{}
-	for i, v := range wholeReader(s).Read(first, n).Cols {
+	for i, v := range wholeReader(s).readAt(first, n).Cols {
 		columns[s.columns[i].Name] = v
 	}
 	return columns
@@ -50,7 +59,7 @@ func within(t *testing.T, what string, got, low, high float64) {
 func TestRowsDependOnlyOnSeedAndNumber(t *testing.T) {
 	const n = 3000
 	r := rand.New(rand.NewPCG(1, 1))
-	for _, kind := range Kinds() {
+	for _, kind := range endlessKinds(t) {
 		for _, first := range []int64{0, 50<<walkLevels - n/2, 1e15} {
 			whole, again := read(open(t, kind.Name, 7, nil), first, n), open(t, kind.Name, 7, nil)
 			if !slices.IsSorted(whole[again.Time].Ints) || whole[again.Time].Ints[0] < Start {
@@ -60,7 +69,7 @@ func TestRowsDependOnlyOnSeedAndNumber(t *testing.T) {
 				reader := again.Reader([]int{k})
 				for range 10 {
 					from := r.IntN(n)
-					part := reader.Read(first+int64(from), r.IntN(min(n-from, 300)))
+					part := reader.readAt(first+int64(from), r.IntN(min(n-from, 300)))
 					for i := range part.Len {
 						if batch.Compare(part.Cols[0], i, whole[f.Name], from+i) != 0 {
 							t.Fatalf("%s.%s at row %d+%d is %v alone and %v with the rest", kind.Name, f.Name, first, from+i, part.Cols[0].Value(i), whole[f.Name].Value(from+i))
@@ -70,7 +79,7 @@ func TestRowsDependOnlyOnSeedAndNumber(t *testing.T) {
 			}
 		}
 		hashes := func(seed int64) []uint64 {
-			return batch.Hash(nil, wholeReader(open(t, kind.Name, seed, nil)).Read(0, 10).Cols, 10)
+			return batch.Hash(nil, wholeReader(open(t, kind.Name, seed, nil)).readAt(0, 10).Cols, 10)
 		}
 		if slices.Equal(hashes(1), hashes(2)) {
 			t.Errorf("%s ignores its seed", kind.Name)
@@ -79,7 +88,7 @@ func TestRowsDependOnlyOnSeedAndNumber(t *testing.T) {
 }
 
 func TestParamsAtTheirLimits(t *testing.T) {
-	for _, kind := range Kinds() {
+	for _, kind := range endlessKinds(t) {
 		for _, p := range kind.Params {
 			for _, x := range []float64{p.Min, p.Max} {
 				s := kind.Defaults()
@@ -274,11 +283,33 @@ func TestNexmarkDistributions(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	for _, kind := range Kinds() {
 		b.Run(kind.Name, func(b *testing.B) {
-			r, row := wholeReader(open(b, kind.Name, 1, nil)), int64(0)
+			s := open(b, kind.Name, 1, nil)
+			r, pass, row := wholeReader(s), s.Pass(), 0
 			for b.Loop() {
-				row += int64(r.Read(row, batch.Size).Len)
+				if r.Claim(pass, batch.Size) == 0 {
+					pass = s.Pass()
+				}
+				row += r.Read().Len
 			}
 			b.ReportMetric(float64(row)/1e6/b.Elapsed().Seconds(), "Mrows/s")
 		})
 	}
+}
+
+// The validator in bench/road checks that the cars follow the rules.
+func TestRoadHasTheBenchmarksLoad(t *testing.T) {
+	const seconds = 300
+	s := open(t, "linear-road", 1, map[string]float64{"expressways": 2, "seconds": seconds, "ramp": 60})
+	r, pass, last := s.Reader([]int{roadType, roadTime}), s.Pass(), map[int64]float64{}
+	for r.Claim(pass, 1000) > 0 {
+		b := r.Read()
+		for i, time := range b.Cols[1].Ints {
+			if time >= seconds-100 {
+				last[b.Cols[0].Ints[i]]++
+			}
+		}
+	}
+	within(t, "reports a second on an expressway", last[0]/200, 1700, 1701)
+	within(t, "requests for a balance", last[2]/last[0], 0.0045, 0.0055)
+	within(t, "requests for a travel time", last[4]/last[0], 0.0035, 0.0045)
 }
