@@ -33,7 +33,7 @@ func arrived(rows []reference.Row, first, at int64) []engine.Arrived {
 }
 
 // A checkpoint that a release has written must load in the next, or else be stale by
-// design: if this fails, undo the change to the plans or the state, or raise stateVersion.
+// design: if this fails, undo the change to the plans or the state, or raise versionOf or stateVersion.
 func TestAStoredCheckpointLoads(t *testing.T) {
 	loadsStored(t, "testdata/checkpoint.json.gz", []string{
 		"SELECT k, count(*), sum(x), avg(f), max(s), stddev(f), median(f), count(DISTINCT g) FROM events [LAST 9 SECONDS EVERY 2 SECONDS] GROUP BY k EMIT CHANGES",

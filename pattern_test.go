@@ -121,13 +121,13 @@ func TestLiveMatches(t *testing.T) {
 	const from = "SELECT * FROM read(stdin, lateness => 0) MATCH_RECOGNIZE (PARTITION BY k ORDER BY t MEASURES count(*) AS n "
 	for _, c := range []struct{ name, clauses, script, want string }{
 		{"a match is sent as soon as it is certain", "PATTERN (a+ b) WITHIN 1 MINUTE DEFINE a AS x = 0, b AS x = 1)",
-			"t,k,x @00:00,p,0 +1s @00:01,p,0 +1s @00:02,p,1 +5s", "2s p,3"},
+			"t,k,x @00:00,p,0 +1s @00:01,p,0 +1s @00:02,p,1 +5s", "3s p,3"},
 		{"an open match is sent when WITHIN has passed", "PATTERN (a+) WITHIN 5 SECONDS)",
-			"t,k,x @00:00,p,0 +3s @00:03,p,0 @00:03,q,0 +20s", "5s p,2 | 8s q,1"},
+			"t,k,x @00:00,p,0 +3s @00:03,p,0 @00:03,q,0 +20s", "6s p,2 | 9s q,1"},
 		{"with no WITHIN it waits for a row that ends it", "PATTERN (a+) DEFINE a AS x = 0)",
-			"t,k,x @00:00,p,0 @00:00,q,0 +9s @00:09,p,1 +3s", "9s p,1 | 12s q,1"},
+			"t,k,x @00:00,p,0 @00:00,q,0 +9s @00:09,p,1 +3s", "10s p,1 | 12s q,1"},
 		{"a row behind the clock is set aside", "PATTERN (a+) WITHIN 2 SECONDS)",
-			"t,k,x @00:00,p,0 +5s @00:01,p,0 +1s", "2s p,1 | 5s set aside: 00:01,p,0"},
+			"t,k,x @00:00,p,0 +5s @00:01,p,0 +1s", "3s p,1 | 5s set aside: 00:01,p,0"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if got := watch(t, from+c.clauses, c.script); got != c.want {

@@ -56,6 +56,10 @@ func (v *Vector) Append(src *Vector, rows []int32) {
 
 // AppendRange copies rows [from, to) of src, which is not v, to the end of v.
 func (v *Vector) AppendRange(src *Vector, from, to int) {
+	if len(v.Nulls)+len(src.Nulls) == 0 && v.Type.Kind.Layout() == InInts {
+		v.Ints = append(Reserve(v.Ints, to-from), src.Ints[from:to]...)
+		return
+	}
 	var buf [256]int32
 	for ; from < to; from += len(buf) {
 		v.Append(src, Iota(buf[:0], from, min(to, from+len(buf))))

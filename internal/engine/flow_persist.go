@@ -12,15 +12,29 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/plan"
 )
 
 // ErrStalePlan says that a checkpoint lacks some state that a view needs: the view was
 // not among those saved, or is now planned in another way. It must start afresh.
 var ErrStalePlan = errors.New("the checkpoint was made for another plan")
 
-// stateVersion starts every section's name. A release that cannot read some
-// operator's saved bytes raises it, and older checkpoints are then stale.
+// stateVersion starts every section's name. A release that cannot read what all
+// operators share raises it, and older checkpoints are then stale.
 const stateVersion = "1/"
+
+// versionOf is stateVersion for one kind of operator, so that only the views that have one go stale.
+func versionOf(op plan.Op) string {
+	switch op := op.(type) {
+	case *plan.Reorder:
+		return "@2"
+	case *plan.Join:
+		if op.Method == plan.Sweep {
+			return "@2"
+		}
+	}
+	return ""
+}
 
 // section is state that is stored under one name.
 type section struct {
@@ -43,7 +57,7 @@ func (s *section) persist(c *batch.Codec) (err error) {
 func (f *Flow) sections() (all []*section) {
 	for _, step := range f.job.graph.Steps {
 		what := step.Node.Op.String()
-		whole := &section{name: step.Name, what: what}
+		whole := &section{name: step.Name + versionOf(step.Node.Op), what: what}
 		for _, state := range f.job.made[step].states {
 			if state.Column < 0 {
 				whole.parts = append(whole.parts, state)

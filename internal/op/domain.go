@@ -133,11 +133,22 @@ func (d *Domain) advance() error {
 		}
 	}
 	d.trim()
-	clock := window.Dawn
-	if d.at != window.Dawn && d.at != window.Never {
-		clock = d.at + 1
+	return d.end(Step{Last: d.done, Clock: d.clock()})
+}
+
+// clock returns a time that no later refresh is before, or Dawn.
+func (d *Domain) clock() int64 {
+	at := d.at
+	if at == window.Dawn && !d.ByRows && !d.Continuous { // the first comes after the earliest row
+		at = window.Never
+		for _, w := range d.windows {
+			at = min(at, w.input.Clock, w.input.First, w.Shape.Until-1)
+		}
 	}
-	return d.end(Step{Last: d.done, Clock: clock})
+	if at == window.Dawn || at >= window.Never-1 {
+		return window.Dawn
+	}
+	return at + 1
 }
 
 // coalesces reports whether only some of the changes are wanted as refreshes.

@@ -94,11 +94,7 @@ type callInput struct {
 func (g *groups) newInput() *grouped {
 	in := &grouped{keyAt: g.in.Positions(g.Keys), calls: make([]callInput, len(g.Calls))}
 	for i, c := range g.Calls {
-		call := &in.calls[i]
-		call.argAt, call.filterAt, call.args = g.in.Positions(c.Inputs), g.in.Position(c.Filter), &call.all
-		if c.Filter != nil {
-			call.args = batch.New(plan.Types(c.Inputs))
-		}
+		in.calls[i].bind(g.in, c)
 	}
 	return in
 }
@@ -107,11 +103,21 @@ func (in *grouped) prepare(b *batch.Batch) {
 	in.keys = columns(in.keys, b, in.keyAt)
 	in.hashes = batch.Hash(in.hashes, in.keys, b.Len)
 	for i := range in.calls {
-		call := &in.calls[i]
-		if project(&call.all, b, call.argAt); call.filterAt >= 0 {
-			call.rows = trueRows(call.rows, b.Cols[call.filterAt])
-			call.args.Gather(&call.all, call.rows)
-		}
+		in.calls[i].prepare(b)
+	}
+}
+
+func (c *callInput) bind(in *plan.Node, s *plan.Summary) {
+	c.argAt, c.filterAt, c.args = in.Positions(s.Inputs), in.Position(s.Filter), &c.all
+	if s.Filter != nil {
+		c.args = batch.New(plan.Types(s.Inputs))
+	}
+}
+
+func (c *callInput) prepare(b *batch.Batch) {
+	if project(&c.all, b, c.argAt); c.filterAt >= 0 {
+		c.rows = trueRows(c.rows, b.Cols[c.filterAt])
+		c.args.Gather(&c.all, c.rows)
 	}
 }
 
@@ -139,7 +145,7 @@ func (g *groups) find(in *grouped) []int32 {
 func (g *groups) add(in *grouped, groups []int32, slots slotsOf) error {
 	if g.large < 2 || len(groups) < 512 || g.env.Workers.Count() == 1 {
 		for call := range g.states {
-			if err := g.addTo(call, in, slots(call, groups)); err != nil {
+			if err := in.calls[call].addTo(g.states[call], slots(call, groups)); err != nil {
 				return err
 			}
 		}
@@ -149,14 +155,14 @@ func (g *groups) add(in *grouped, groups []int32, slots slotsOf) error {
 	errs := make([]error, len(g.states))
 	g.env.Workers.Run(func(int) {
 		for call := int(taken.Add(1)) - 1; call < len(errs); call = int(taken.Add(1)) - 1 {
-			errs[call] = g.addTo(call, in, slots(call, groups))
+			errs[call] = in.calls[call].addTo(g.states[call], slots(call, groups))
 		}
 	})
 	return cmp.Or(errs...)
 }
 
-func (g *groups) addTo(call int, in *grouped, slots []int32) error {
-	c := &in.calls[call]
+// addTo adds the rows to a state, given a slot for each row of the batch.
+func (c *callInput) addTo(state agg.State, slots []int32) error {
 	if c.filterAt >= 0 {
 		c.slots = batch.Sized(c.slots, len(c.rows))
 		for i, row := range c.rows {
@@ -168,9 +174,9 @@ func (g *groups) addTo(call int, in *grouped, slots []int32) error {
 		return nil
 	}
 	if len(c.args.Diff) > 0 {
-		return g.states[call].(agg.Retracter).AddSigned(slots, c.args.Cols, c.args.Diff)
+		return state.(agg.Retracter).AddSigned(slots, c.args.Cols, c.args.Diff)
 	}
-	return g.states[call].Add(slots, c.args.Cols)
+	return state.Add(slots, c.args.Cols)
 }
 
 // aggregator aggregates an input with no window of its own. A group's id is its slot.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
@@ -49,11 +50,11 @@ func (l *intakeLane) Prepare(b *batch.Batch) error {
 
 func (l *intakeLane) Commit() error {
 	b := l.b
-	if l.timeAt >= 0 && (len(b.Cols[l.timeAt].Nulls) > 0 || l.in.Flow.Live) {
+	if l.timeAt >= 0 && (len(b.Cols[l.timeAt].Nulls) > 0 || l.in.Flow.Live && slices.ContainsFunc(b.Cols[l.at].Ints, l.tooLate)) {
 		times := b.Cols[l.timeAt]
 		l.rows = l.rows[:0]
 		for row, at := range b.Cols[l.at].Ints {
-			if times.IsNull(row) || at < l.floor {
+			if times.IsNull(row) || l.tooLate(at) {
 				l.setAside(b, row, times)
 			} else {
 				l.rows = append(l.rows, int32(row))
@@ -70,6 +71,8 @@ func (l *intakeLane) Commit() error {
 	}
 	return l.content.commit(l.assign(b, b.Cols[l.at].Ints))
 }
+
+func (t *intake) tooLate(at int64) bool { return at < t.floor }
 
 func (t *intake) setAside(b *batch.Batch, row int, times *batch.Vector) {
 	if t.Record == nil && times.IsNull(row) {

@@ -96,31 +96,38 @@ func (c *joinCore) column(side int, b *batch.Batch, col plan.Col) *batch.Vector 
 
 // setAsideLate takes out of k the live rows whose matches may have been forgotten.
 func (c *joinCore) setAsideLate(side int, k *keyed) {
+	if b := c.timely(side, k.b); b != k.b {
+		k.set(b)
+	}
+}
+
+// timely is setAsideLate for a plain batch, and returns the other rows.
+func (c *joinCore) timely(side int, b *batch.Batch) *batch.Batch {
 	s := c.Sides[side]
 	if s.Record == nil {
-		return
+		return b
 	}
-	times := c.column(side, k.b, s.Time)
+	times := c.column(side, b, s.Time)
 	late := func(row int) bool { return times.Ints[row] <= c.passed[side] && !times.IsNull(row) }
 	first := 0
-	for first < k.b.Len && !late(first) {
+	for first < b.Len && !late(first) {
 		first++
 	}
-	if first == k.b.Len {
-		return
+	if first == b.Len {
+		return b
 	}
 	rows := batch.Iota(nil, 0, first)
-	for row := first; row < k.b.Len; row++ {
+	for row := first; row < b.Len; row++ {
 		if !late(row) {
 			rows = append(rows, int32(row))
 			continue
 		}
 		c.env.Reject(connect.Reject{
 			Reason: fmt.Errorf("%s: the row's time, %s, is too late to be joined; raise lateness", s.Source, format.AppendText(nil, times, row, c.Zone)),
-			Record: format.AppendText(nil, c.column(side, k.b, s.Record), row, c.Zone),
+			Record: format.AppendText(nil, c.column(side, b, s.Record), row, c.Zone),
 		})
 	}
-	timely := batch.New(k.b.Types())
-	timely.Gather(k.b, rows)
-	k.set(timely)
+	timely := batch.New(b.Types())
+	timely.Gather(b, rows)
+	return timely
 }

@@ -60,8 +60,9 @@ func (j *symmetricJoin) Persist(c *batch.Codec) {
 
 func (j *sweepJoin) Persist(c *batch.Codec) {
 	j.joinCore.Persist(c)
-	j.waiting[0].persistFlat(c)
-	j.waiting[1].persistFlat(c)
-	c.Int64(&j.arrived)
-	flats(c, &j.resting, &j.before, &j.rows, &j.ids, &j.gone[0], &j.gone[1])
+	j.waiting.persistFlat(c)
+	j.later.Persist(c)
+	c.Int64(&j.arrived, &j.taken)
+	c.Bool(&j.fresh)
+	flats(c, &j.resting, &j.before)
 }

@@ -74,11 +74,41 @@ func (t *top) Persist(c *batch.Codec) {
 	t.out.changed.Persist(c)
 }
 
+func (t *timeline) Persist(c *batch.Codec) {
+	for n := c.Count(t.run.len()); t.run.len() < n; {
+		t.lengthen()
+	}
+	t.runBytes = 0
+	for _, b := range t.run.all() {
+		b.Persist(c)
+		t.runBytes += b.Bytes()
+	}
+	c.Int(&t.head)
+	t.pool.Persist(c)
+	t.keys[len(t.keys)-1].Persist(c)
+	t.waiting.persistFlat(c)
+	c.Int64(&t.count)
+}
+
 func (r *reorder) Persist(c *batch.Codec) {
-	r.pool.Persist(c)
-	r.keys[len(r.keys)-1].Persist(c)
-	r.waiting.persistFlat(c)
-	c.Int64(&r.count, &r.floor)
+	r.held.Persist(c)
+	c.Int64(&r.sent, &r.clock, &r.floor)
+}
+
+func (r *running) Persist(c *batch.Codec) {
+	for _, p := range r.parts {
+		p.keys.Persist(c)
+		c.Int64(&p.sweptAt)
+		c.Int(&p.rowsSince)
+		for _, l := range p.lookBacks {
+			l.pool.Persist(c)
+			batch.Flat(c, &l.latest)
+			l.young.persistFlat(c)
+		}
+		for _, t := range p.totals {
+			agg.Persist(c, t.state, p.keys.Cap())
+		}
+	}
 }
 
 func (p *partition) Persist(c *batch.Codec) {

@@ -35,7 +35,9 @@ func (p *pool) add(ids []int32, b *batch.Batch) []int32 {
 func (p *pool) remove(ids []int32) {
 	p.free = append(p.free, ids...)
 	for _, c := range p.Cols {
-		c.Zero(ids)
+		if c.Type.Kind.Layout() > batch.InFloats { // so that its storage can be reclaimed
+			c.Zero(ids)
+		}
 	}
 }
 

@@ -1,5 +1,7 @@
 package op
 
+import "github.com/riffledb/riffle/internal/batch"
+
 // queue is a first-in, first-out list that can also be taken from at its back.
 type queue[T any] struct {
 	items []T
@@ -12,12 +14,22 @@ func (q *queue[T]) front() T { return q.items[q.head] }
 func (q *queue[T]) back() T  { return q.items[len(q.items)-1] }
 
 func (q *queue[T]) push(x T) {
+	q.compact()
+	q.items = append(q.items, x)
+}
+
+// reserve makes room to append n more to items.
+func (q *queue[T]) reserve(n int) {
+	q.compact()
+	q.items = batch.Reserve(q.items, n)
+}
+
+func (q *queue[T]) compact() {
 	if q.head > 0 && q.head >= q.len() {
 		n := copy(q.items, q.all())
 		clear(q.items[n:])
 		q.items, q.head = q.items[:n], 0
 	}
-	q.items = append(q.items, x)
 }
 
 func (q *queue[T]) pop() (x T) {

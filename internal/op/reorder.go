@@ -12,34 +12,30 @@ import (
 	"github.com/riffledb/riffle/internal/window"
 )
 
-// reorder holds each row until the clock has passed it, and sends the rows in
-// order. Those of one time keep the order in which they came, and share a batch.
+// reorder holds each row until the clock has passed it, and sends the rows in order. Those
+// of one time keep the order in which they came, and unless it is Eager share a batch.
 type reorder struct {
 	*plan.Reorder
 	env              *Env
-	out              *sender
+	out              *Outlet
 	timeAt, recordAt int
 
-	pool    *pool
-	keys    []*batch.Vector // in the pool, and then each row's number
-	orders  []batch.Order
-	waiting agenda[int32]
-	count   int64
-	floor   int64 // a live row before this is too late
+	held  *timeline
+	sent  int64 // the time of the last row that was
+	clock int64 // at the last step
+	floor int64 // a live row before this is too late
 
-	kept      *batch.Batch
-	ids, rows []int32
-	cuts      []int
-	order     batch.Sorter
+	kept *batch.Batch
+	rows []int32
 }
 
 func newReorder(env *Env, n *plan.Node, p *plan.Reorder, next Operator) Operator {
 	types := plan.Types(n.Cols)
-	r := &reorder{Reorder: p, env: env, out: newSender(env, types, next), timeAt: n.Position(p.Time), recordAt: n.Position(p.Record),
-		pool: newPool(types), orders: append(slices.Clone(p.Orders), batch.Order{}), floor: window.Dawn, kept: batch.New(types)}
-	r.keys = append(columns(nil, &r.pool.Batch, n.Positions(p.Keys)), batch.NewVector(batch.Int.Type()))
+	r := &reorder{Reorder: p, env: env, out: NewOutlet(env, next), timeAt: n.Position(p.Time), recordAt: n.Position(p.Record),
+		sent: window.Dawn, clock: window.Dawn, floor: window.Dawn, kept: batch.New(types)}
+	r.held = newTimeline(env, types, r.timeAt, n.Positions(p.Keys), p.Orders, !p.Eager)
 	env.Keep(r)
-	env.Memory.Open(p.String(), "sort the input by time, or lower lateness", func() int { return r.pool.bytes() + 32*r.pool.Len })
+	env.Memory.Open(p.String(), "sort the input by time, or lower lateness", r.held.bytes)
 	return r
 }
 
@@ -49,24 +45,29 @@ func (r *reorder) add(b *batch.Batch) error {
 	if r.Record != nil {
 		b = r.timely(b)
 	}
-	r.ids = r.pool.add(r.ids, b)
-	times, numbers := b.Cols[r.timeAt], r.keys[len(r.keys)-1]
-	numbers.Grow(r.pool.Len)
-	for i, id := range r.ids {
-		numbers.Ints[id] = r.count + int64(i)
-		if times.IsNull(i) {
-			r.waiting.heap = append(r.waiting.heap, timed[int32]{window.Never, id}) // a leaf, wherever it is
-		} else {
-			r.waiting.push(times.Ints[i], id)
-		}
+	if !r.isDue(b) {
+		r.held.add(b)
+		return nil
 	}
-	r.count += int64(b.Len)
-	return nil
+	r.sent = r.clock
+	return r.out.SendEach(batches(b.Len), func(worker, i int) (*batch.Batch, error) {
+		return r.held.slice(worker, b, i*batch.Size, (i+1)*batch.Size), nil
+	})
+}
+
+// isDue reports whether nothing can come before the rows of b, as they are all at the clock. Most are, where times are coarse.
+func (r *reorder) isDue(b *batch.Batch) bool {
+	times := b.Cols[r.timeAt]
+	return r.Eager && r.held.empty() && (r.Record == nil || r.floor == r.clock) && len(times.Nulls) == 0 &&
+		!slices.ContainsFunc(times.Ints, func(t int64) bool { return t != r.clock })
 }
 
 // timely sets aside the rows that can no longer take their places, and returns the others.
 func (r *reorder) timely(b *batch.Batch) *batch.Batch {
 	times := b.Cols[r.timeAt]
+	if len(times.Nulls) == 0 && slices.Min(times.Ints) >= r.floor {
+		return b
+	}
 	r.rows = r.rows[:0]
 	for row, t := range times.Ints {
 		var reason error
@@ -90,45 +91,18 @@ func (r *reorder) timely(b *batch.Batch) *batch.Batch {
 }
 
 func (r *reorder) End(step Step) error {
-	r.take(step)
-	times := r.pool.Cols[r.timeAt]
-	if r.Strict {
-		r.floor = max(r.floor, step.Clock)
-	} else if n := len(r.rows); n > 0 && !step.Last {
-		r.floor = times.Ints[r.rows[n-1]] + 1
-	}
-	r.cuts = append(r.cuts[:0], 0)
-	for at := 0; at < len(r.rows); r.cuts = append(r.cuts, at) {
-		for at = min(at+batch.Size, len(r.rows)); at < len(r.rows) && ties(r.keys[:1]).tie(int(r.rows[at-1]), int(r.rows[at])); {
-			at++
-		}
-	}
-	err := r.out.SendEach(len(r.cuts)-1, func(worker, i int) (*batch.Batch, error) {
-		view := r.out.views.get(worker)
-		view.Gather(&r.pool.Batch, r.rows[r.cuts[i]:r.cuts[i+1]])
-		return view, nil
-	})
-	r.pool.remove(r.rows)
-	return r.out.End(step, err)
-}
-
-// take sets rows to those that are due, in order.
-func (r *reorder) take(step Step) {
-	w := &r.waiting
-	// Epoch numbers may be finer than times, so their order is not known from those.
-	inOrder := len(w.heap) == 0 && len(r.Keys) == 1 && r.Keys[0].Type.Kind == batch.Timestamp
-	r.rows = r.rows[:0]
+	r.clock = step.Clock
+	before := min(step.Clock, window.Never-2) // rows with no time wait for the end
 	if step.Last {
-		for _, x := range slices.Concat(w.sorted.all(), w.heap) {
-			r.rows = append(r.rows, x.value)
-		}
-		*w = agenda[int32]{}
+		before = window.Never
+	} else if r.Eager {
+		before++
 	}
-	for w.len() > 0 && w.first().at < step.Clock {
-		r.rows = append(r.rows, w.pop())
+	err := r.out.SendEach(r.held.take(before), func(worker, i int) (*batch.Batch, error) { return r.held.due(worker, i), nil })
+	if r.sent = max(r.sent, r.held.release()); r.Strict {
+		r.floor = max(r.floor, step.Clock)
+	} else {
+		r.floor = max(r.floor, min(r.sent+1, step.Clock))
 	}
-	if !inOrder {
-		r.order.Workers = r.env.Workers
-		r.order.Sort(r.rows, r.orders, r.keys)
-	}
+	return r.out.End(step, err)
 }

@@ -100,13 +100,15 @@ func (l *stampLane) stamp() error {
 		l.times = cols[0]
 	}
 	l.span, l.null = window.Span{Rows: b.Len, Min: window.Never, Max: window.Dawn}, -1
+	least, most, nulls := l.span.Min, l.span.Max, l.times.Nulls
 	for i, t := range l.times.Ints {
-		if !l.times.IsNull(i) {
-			l.span.Min, l.span.Max = min(l.span.Min, t), max(l.span.Max, t)
+		if i >= len(nulls) || !nulls[i] {
+			least, most = min(least, t), max(most, t)
 		} else if l.null < 0 {
 			l.null = i
 		}
 	}
+	l.span.Min, l.span.Max = least, most
 	l.out.Len, l.out.Diff, l.out.Cols = b.Len, b.Diff, l.out.Cols[:0]
 	for _, i := range l.at {
 		if i < 0 {
@@ -180,7 +182,7 @@ func (t *Stamp) End(step Step) (err error) {
 	case t.Clock == plan.RowClock:
 		step.Clock = max(t.rows, t.newest+1) // a stream whose old rows are gone does not start at 0
 	case t.Clock == plan.InnerClock:
-		step.Clock = min(step.Clock, window.Never-1)
+		step.Clock = min(t.inner(step.Clock), window.Never-1)
 	case t.Clock == plan.FileClock:
 		if step.Clock, err = t.File.Advance(t.span); err != nil {
 			return err
@@ -194,4 +196,16 @@ func (t *Stamp) End(step Step) (err error) {
 	step.First, step.Newest, step.Untimed = t.first, t.newest, t.untimed
 	t.startStep()
 	return t.next.End(step)
+}
+
+// inner returns the clock that follows from that of the input. A subquery sends
+// nothing before its next refresh.
+func (t *Stamp) inner(clock int64) int64 {
+	if t.Inner == nil || clock == window.Dawn || clock == window.Never {
+		return clock
+	}
+	if clock = t.Inner.Schedule.Next(clock - 1); clock != window.Never {
+		clock -= t.Lag
+	}
+	return clock
 }

@@ -144,15 +144,17 @@ func gatherOrNull(dst, src *batch.Vector, rows []int32) {
 		dst.Reset(0)
 		dst.Grow(len(rows))
 	} else {
-		present := make([]int32, len(rows))
-		for i, row := range rows {
+		var room [batch.Size]int32
+		present := append(room[:0], rows...)
+		for i, row := range present {
 			present[i] = max(row, 0)
 		}
 		dst.Gather(src, present)
 	}
-	for i, row := range rows {
-		if row < 0 {
-			dst.SetNull(i)
+	dst.Nulls = batch.Extend(dst.Nulls, len(rows))
+	for i, nulls := 0, dst.Nulls[:len(rows)]; i < len(rows); i++ {
+		if rows[i] < 0 {
+			nulls[i] = true
 		}
 	}
 }

@@ -21,7 +21,11 @@ func (b *binder) join(s *sql.Join, outer *context) (*relation, error) {
 		return b.joinUnnest(s, t, left, outer)
 	}
 	lift := b.bar(&context{binder: b, from: left})
-	right, err := b.from(s.Right, outer)
+	bind := b.from
+	if b.streamed[s.Right] {
+		bind = b.refreshes
+	}
+	right, err := bind(s.Right, outer)
 	lift()
 	if err != nil {
 		return nil, err
@@ -51,10 +55,20 @@ func (b *binder) join(s *sql.Join, outer *context) (*relation, error) {
 	if err == nil && s.AsOf {
 		err = b.asOf(both.node, j, s)
 	}
+	if err == nil && j.AsOf != nil && b.global == nil && !hasWindow(left.node) && isRefreshTime(right, definition(both.node.In[1], j.Sides[1].Time)) {
+		b.streamed[s.Right], err = true, errAgain
+	}
 	if !j.Pairs {
 		both.items = left.items
 	}
 	return both, err
+}
+
+// isRefreshTime reports whether a time is the window_end of r, and that follows an EVERY.
+func isRefreshTime(r *relation, time *expr.Expr) bool {
+	return slices.ContainsFunc(r.windows, func(w namedWindow) bool {
+		return time == w.bounds[1] && w.timedByEnd() && w.Keep == nil && w.Domain.every() != nil
+	})
 }
 
 // leftDeep turns "a, unnest(a.x) JOIN b" into "(a, unnest(a.x)) JOIN b", so that

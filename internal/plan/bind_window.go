@@ -128,6 +128,8 @@ func (b *binder) stampTime(on sql.Expr, at sql.Node, in *relation, node *Node) (
 	s := &Stamp{Time: b.column("time", batch.Timestamp.Type()), Lateness: in.lateness}
 	if e.Op == expr.OpVar && e.Name == "window_end" && e.Type.Kind == batch.Timestamp && in.windows[0].timedByEnd() {
 		s.Clock = InnerClock
+	} else if w, lag := b.behindRefresh(e, in); w != nil {
+		s.Clock, s.Inner, s.Lag = InnerClock, w.Domain, lag
 	}
 	if e == in.arrival {
 		s.Lateness = 0 // it cannot be out of order
@@ -142,6 +144,60 @@ func (b *binder) stampTime(on sql.Expr, at sql.Node, in *relation, node *Node) (
 	}
 	s.Expr, err = expr.EventTime(b.Env, e, s.Unit)
 	return s, node, bindError(at, nil, err)
+}
+
+// behindRefresh returns the window of in, if a time is one of its bounds give or take a
+// fixed length, and the most by which that time is before the refresh.
+func (b *binder) behindRefresh(time *expr.Expr, in *relation) (_ *Window, lag int64) {
+	bound, shift := b.unshifted(time)
+	for _, w := range in.windows {
+		if !w.timedByEnd() || w.Domain.every() == nil || w.Keep != nil || w.Gap > 0 {
+			continue
+		}
+		length := w.Shape.Size
+		if w.Shape.Kind == window.Tumbling {
+			length = lengthOf(w.Domain.every())
+		}
+		switch {
+		case bound == w.bounds[1]:
+			return w.Window, -shift
+		case bound == w.bounds[0] && w.Shape.Kind != window.Landmark && length.Units > 0 && length.Days+length.Months == 0:
+			return w.Window, length.Units - shift
+		}
+	}
+	return nil, 0
+}
+
+// refreshes binds a subquery with windows as the stream of the rows of all its refreshes,
+// each at its window_end. What has been sent stands, so late rows revise nothing.
+func (b *binder) refreshes(s sql.Source, outer *context) (*relation, error) {
+	around, d := b.domain, &Domain{at: s, nested: true}
+	b.domain = d
+	in, err := b.from(s, outer)
+	if b.domain = around; err != nil {
+		return nil, err
+	}
+	if err := b.closeDomain(d, EachRow, false, false); err != nil {
+		return nil, err
+	}
+	in.node.Walk(func(n *Node) {
+		if w, ok := n.Op.(*Window); ok {
+			w.Domain.Revise = ReviseNone
+		}
+	})
+	w := in.windows[0]
+	out := &relation{items: slices.Clone(in.items), stream: stream{name: in.name, lateness: in.lateness, skips: in.skips}}
+	for _, name := range []string{"window_start", "window_end"} {
+		if len(find(out.items, "", name)) == 0 {
+			out.items = append(out.items, item{table: w.table, name: name, expr: in.bound("", name, false), hidden: true})
+		}
+	}
+	node, cols := b.computeItems(in.node, append(slices.Clone(out.items), item{expr: w.bounds[1]}))
+	for i := range out.items {
+		out.items[i].expr = cols[i]
+	}
+	out.node = newNode(&Stamp{Time: b.column("time", batch.Timestamp.Type()), Expr: cols[len(out.items)], Clock: InnerClock, Inner: d, OfRefreshes: true}, node)
+	return out, nil
 }
 
 // timedByEnd reports whether window_end is where the refresh is on the schedule.

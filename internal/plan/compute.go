@@ -18,6 +18,7 @@ type rowWise interface {
 type Compute struct {
 	picked
 	Defs []Def
+	use  *commonUse // unless nil, it stands at the top of that
 }
 
 // Def says how a column is computed.
@@ -60,6 +61,9 @@ func (c *Compute) outputs(in []*Node) []Col {
 }
 
 func (c *Compute) needs(in []*Node, want []Col) [][]Col {
+	if c.use != nil {
+		want = c.use.widen(want)
+	}
 	c.pick(want)
 	c.Defs = slices.DeleteFunc(c.Defs, func(d Def) bool { return !slices.Contains(want, d.Col) })
 	_, exprs := c.split()

@@ -154,7 +154,7 @@ func (n *Node) First() int {
 	case isChangingTable(n.In[0]) && !isTable(n.In[1]):
 		return 0
 	case left && right:
-		return n.Op.(binary).first()
+		return n.Op.(binary).first(n)
 	case left:
 		return 0
 	case right:
@@ -166,5 +166,5 @@ func (n *Node) First() int {
 // binary is an operation with two inputs.
 type binary interface {
 	// first is Node.First where both inputs are tables.
-	first() int
+	first(n *Node) int
 }

@@ -206,6 +206,9 @@ func isTable(n *Node) bool {
 }
 
 func hasWindow(n *Node) bool {
+	if s, ok := n.Op.(*Stamp); ok && s.OfRefreshes {
+		return false
+	}
 	_, found := n.Op.(*Window)
 	return found || isGather(n) || n.Flow.Domain != nil || slices.ContainsFunc(n.In, hasWindow)
 }
@@ -216,7 +219,7 @@ func (j *Join) swap(n *Node) {
 	slices.Reverse(j.bounds[:])
 }
 
-func (j *Join) first() int {
+func (j *Join) first(*Node) int {
 	if j.Method == Probe {
 		return 1
 	}

@@ -121,35 +121,6 @@ func (j *Join) timeOf(b *binder, side int) *expr.Expr {
 	return j.bounds[side].time
 }
 
-// clockOf returns the best clock for a time of an arranged node.
-func clockOf(n *Node, time *expr.Expr) ClockKind {
-	switch {
-	case clockedByJoin(n, time):
-		return InnerClock
-	case n.Flow.Live:
-		return LiveClock
-	case keepsSteps(n):
-		return FileClock
-	}
-	return EndClock
-}
-
-// clockedByJoin reports whether the steps of n carry a clock for a time, which
-// they do if a join below follows that time.
-func clockedByJoin(n *Node, time *expr.Expr) bool {
-	switch op := n.Op.(type) {
-	case *Compute:
-		cols, exprs := op.split()
-		time = replace(time, cols, exprs)
-	case *Join:
-		if op.Method != Probe {
-			return expr.Equal(op.Sides[0].clocked, time) || expr.Equal(op.Sides[1].clocked, time)
-		}
-	}
-	op, ok := n.Op.(rowWise)
-	return ok && op.isRowWise(n) && clockedByJoin(n.In[0], time)
-}
-
 func (j *Join) useClocks(a arranger, n *Node) {
 	if j.Method, j.Zone = Symmetric, a.Env.Zone; j.AsOf != nil {
 		j.Method = Sweep
@@ -165,7 +136,7 @@ func (j *Join) useClocks(a arranger, n *Node) {
 		if j.AsOf == nil || side == 0 && !j.AsOf.Forward {
 			s.clocked = stamp.Expr
 		}
-		if in.Flow.Live {
+		if in.Flow.Live && !neverLate(in, stamp.Expr) {
 			record = recordIn(in)
 		}
 		in.Walk(func(n *Node) {
@@ -188,7 +159,7 @@ func stampBelowFilters(n *Node, s *Stamp) *Node {
 		if def := op.Expr(e); !expr.CanFail(def) {
 			e = def
 		}
-		sinks = n.In[0].provides(e)
+		sinks = op.use == nil && n.In[0].provides(e)
 	case *Filter:
 		sinks = !expr.CanFail(e)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
 )
@@ -26,6 +27,10 @@ type Over struct {
 	strict   bool   // this or a later Over takes the clock at its word
 	record   Col    // shows a row that has to be set aside
 	source   string
+
+	// Running says that each call needs only a value or a small summary for each key, and
+	// no later row. The edges of its frames have a Reach, and no Key or Limit.
+	Running bool
 }
 
 // Feed says in what order rows reach an Over.
@@ -114,6 +119,23 @@ func (c *Analytic) Framed() bool { return c.Kind >= Nth }
 // streams reports whether the call can answer for a row before its key has ended.
 func (c *Analytic) streams() bool {
 	return c.Kind <= DenseRank || c.Kind == Nth || c.Framed() && c.Frame.To.Kind != Unbounded
+}
+
+// runs reports whether the call can be part of an Over that is Running: it is lag by one
+// row, last_value of a range that ends before the row, or a running total.
+func (c *Analytic) runs(feed Feed) bool {
+	from, to := c.Frame.From, c.Frame.To
+	before := func(e FrameEdge) bool { return feed == Timed && e.Reach > 1 && !e.Ahead }
+	switch {
+	case c.Kind == Summarise:
+		_, small := c.Summary.New().(agg.Absorber)
+		return small && from.Kind == Unbounded && to.Kind == ByRows && to.Rows == 0
+	case c.Kind != NthLast || c.N != 1 || c.IgnoreNulls || c.Frame.Wavers:
+		return false
+	case to.Kind == ByRows:
+		return to.Rows == -1 && from.Kind == Unbounded
+	}
+	return before(to) && (from.Kind == Unbounded || before(from))
 }
 
 // grows reports whether a call that streams keeps ever more for a key.
@@ -239,6 +261,8 @@ type Reorder struct {
 	// Endless says that a row with no time is set aside too, as its turn never comes.
 	Endless bool
 	Source  string
+	// Eager says that rows which tie may be sent apart, so none waits for its time to pass.
+	Eager bool
 }
 
 // String implements Op.

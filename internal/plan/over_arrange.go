@@ -14,6 +14,7 @@ func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 	o.strict = o.strict || slices.ContainsFunc(o.Parts, (*Partition).trustsClock)
 	out, err := o.stream(a, n, func(out *Node) *Node {
 		a.warnGrowth(out, slices.ContainsFunc(o.Calls(), (*Analytic).grows))
+		o.tryRunning(out)
 		return o.trim(a.binder, out)
 	})
 	switch flow := (*in).Flow; {
@@ -47,8 +48,14 @@ func (o *Over) stream(a arranger, n *Node, finish func(*Node) *Node) (*Node, err
 		}
 	}
 	flow, err := below.node(in, Snapshots)
-	if err != nil || flow.Mode != Appends || flow.Domain != nil || !o.streams() || !arrived && !timed {
+	if err != nil || flow.Mode != Appends || flow.Domain != nil || !o.streams() {
 		return nil, err
+	}
+	inherits := !arrived && o.stamp != nil && (flow.Live || o.most == 0) && neverLate(*in, o.Keys[0])
+	if inherits {
+		timed, o.stamp = true, nil
+	} else if !arrived && !timed {
+		return nil, nil
 	}
 	if o.Feed = Arrived; timed {
 		*in = o.reorder(*in)
@@ -59,6 +66,19 @@ func (o *Over) stream(a arranger, n *Node, finish func(*Node) *Node) (*Node, err
 		out = above(out, &Refresh{Pace: a.pace}, flow)
 	}
 	return out, nil
+}
+
+// tryRunning makes the streaming Over at n Running, if all its calls allow.
+func (o *Over) tryRunning(n *Node) {
+	if o.Running = !slices.ContainsFunc(o.Calls(), func(c *Analytic) bool { return !c.runs(o.Feed) }); !o.Running {
+		return
+	}
+	for _, c := range o.Calls() {
+		c.Frame.From.Key, c.Frame.From.Limit, c.Frame.To.Key, c.Frame.To.Limit = nil, nil, nil, nil
+	}
+	if r, ok := n.In[0].Op.(*Reorder); ok {
+		r.Eager = len(r.Keys) == 1 && r.Keys[0].Type.Kind == batch.Timestamp
+	}
 }
 
 func isLive(n *Node) bool { return anyScan(n, func(s *Scan) bool { return s.Live }) }
@@ -136,7 +156,7 @@ func isRowNumber(n *Node, col Col) bool {
 }
 
 // reorder returns the rows of a stream in the order of their times. With no
-// stamp, they have their clock already from an Over beneath.
+// stamp, they have their clock already from what is beneath.
 func (o *Over) reorder(in *Node) *Node {
 	r := &Reorder{Ordering: o.Ordering, Time: o.Keys[0], Source: o.source}
 	if o.stamp != nil {

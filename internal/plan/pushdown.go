@@ -24,7 +24,7 @@ func (b *binder) push(n *Node, conds []*expr.Expr) *Node {
 		}
 		return filter(n, expr.And(conds...))
 	case *Compute:
-		down, conds = movable(conds, true, n.In[0].provides)
+		down, conds = movable(conds, true, func(e *expr.Expr) bool { return op.use == nil && n.In[0].provides(e) })
 	case *Unnest:
 		down, conds = movable(conds, false, n.In[0].provides)
 	case *Aggregate:

@@ -81,6 +81,7 @@ type binder struct {
 	ctes    *cte
 	barred  []*context // those whose columns the source being bound cannot use
 	used    map[namedUse]bool
+	widened bool      // a commonUse has wanted a column that the others did not
 	viewing []*Object // the views being bound, outermost first
 	objects []*Object // all that have been
 	sources []connect.Source
@@ -93,6 +94,8 @@ type memory struct {
 	reused    map[*sql.Query]bool         // see namedQuery
 	scheduled map[sql.Node]bool           // the domains in which the window of a cube takes the EVERY of another
 	byRows    map[sql.Node]bool           // the axis of each domain whose windows disagreed
+	streamed  map[sql.Source]bool         // the right sides of ASOF joins that are read as refreshes
+	wanted    map[*sql.Query][]bool       // see commonUse
 	unshed    map[*sql.Select]string      // why each block that could have had a sample must not
 }
 
@@ -102,8 +105,8 @@ var errAgain = errors.New("bind again")
 // Plan plans a query. Mistakes in it are *sql.Errors.
 func Plan(q *sql.Query, catalog Catalog, settings Settings) (*Query, error) {
 	learnt := &memory{absent: map[connect.Source][]string{}, byRows: map[sql.Node]bool{}, reused: map[*sql.Query]bool{},
-		scheduled: map[sql.Node]bool{},
-		unshed:    map[*sql.Select]string{}}
+		scheduled: map[sql.Node]bool{}, streamed: map[sql.Source]bool{}, wanted: map[*sql.Query][]bool{},
+		unshed: map[*sql.Select]string{}}
 	for {
 		b := &binder{Settings: settings, catalog: catalog, memory: learnt, domain: &Domain{at: q}, used: map[namedUse]bool{}}
 		if planned, err := b.plan(q); !errors.Is(err, errAgain) {
@@ -147,6 +150,9 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 	root = b.optimise(root, e.exact || readsBoundsBelow(root))
 	if root, planned.Redraw, err = e.arrange(b, root, cols); err != nil {
 		return nil, err
+	}
+	if b.widened {
+		return nil, errAgain
 	}
 	if planned.Mode = root.Flow.Mode; q.Emit == sql.EmitChanges || e.changes {
 		planned.Mode = Changes

@@ -59,7 +59,7 @@ func (p *printer) operation() string {
 	case *Scan:
 		bare := *op
 		bare.Source, bare.Cols, bare.Fields = nil, nil, nil
-		return p.print(append(parts, bare, p.source(op.Source), p.plan.Settings))
+		return p.print(append(parts, bare, p.sourceName(op.Source), p.plan.Settings))
 	case *Values:
 		parts = append(parts, p.plan.Settings)
 	case *Filter:
@@ -80,6 +80,14 @@ func (p *printer) operation() string {
 		parts = append(parts, p.namesOf(in.values))
 	}
 	return p.print(append(parts, n.Op, n.Cols))
+}
+
+// sourceName is the same for sources with the same rows. Each use of range makes a series of its own.
+func (p *printer) sourceName(source connect.Source) string {
+	if series, ok := source.(*connect.Series); ok {
+		return fmt.Sprint(*series)
+	}
+	return p.source(source)
 }
 
 // output tells the node's i'th column from the others of its step.
@@ -171,7 +179,7 @@ func (p *printer) pointer(v reflect.Value, depth int) {
 	case *expr.Expr:
 		p.expr(x)
 	case connect.Source:
-		p.printf("%q ", p.source(x))
+		p.printf("%q ", p.sourceName(x))
 	case *Node:
 		p.printf("%s", p.local(x))
 	case *time.Location:

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/riffledb/riffle/internal/sql"
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/sql"
+)
 
 // namedQuery binds one use of a WITH query or a view. Each use of a windowed
 // aggregation would send its rows in the form that its own consumer likes, and
@@ -8,6 +12,9 @@ import "github.com/riffledb/riffle/internal/sql"
 func (b *binder) namedQuery(q *sql.Query) (*relation, error) {
 	windows := len(b.domain.Windows)
 	r, err := b.query(q, nil)
+	if err == nil && followsStream(r.node) {
+		return r, b.useInCommon(q, r)
+	}
 	if err != nil || len(b.domain.Windows) == windows || !b.domain.scheduled() || !aggregates(r.node) {
 		return r, err
 	}
@@ -26,6 +33,55 @@ func (b *binder) namedQuery(q *sql.Query) (*relation, error) {
 type namedUse struct {
 	query  *sql.Query
 	domain *Domain
+}
+
+// followsStream reports whether n has no window, and keeps state to join live rows or to
+// compute calls with OVER. Ranks do not count, as each use may keep only the first few.
+func followsStream(n *Node) (keeps bool) {
+	n.Walk(func(n *Node) {
+		switch op := n.Op.(type) {
+		case *Join:
+			keeps = keeps || isLive(n.In[0]) && isLive(n.In[1])
+		case *Over:
+			keeps = keeps || isLive(n) && slices.ContainsFunc(op.Calls(), (*Analytic).Framed)
+		}
+	})
+	return keeps && !hasWindow(n)
+}
+
+// commonUse is one of several uses of a named query that follows a stream. They are shared
+// only if they are equal, so no filter moves into one, and each gives all the columns that
+// any is asked for. Which those are is learnt by planning again.
+type commonUse struct {
+	binder *binder
+	cols   []Col
+	wanted []bool // by column; the same slice in all the uses
+}
+
+func (b *binder) useInCommon(q *sql.Query, r *relation) error {
+	switch use := (namedUse{query: q}); {
+	case len(b.wanted[q]) == len(r.node.Cols):
+		r.node = newNode(&Compute{use: &commonUse{b, r.node.Cols, b.wanted[q]}}, r.node)
+	case b.used[use] && b.wanted[q] == nil:
+		b.wanted[q] = make([]bool, len(r.node.Cols))
+		return errAgain
+	default:
+		b.used[use] = true
+	}
+	return nil
+}
+
+// widen returns the columns that some use wants, given those that this one does.
+func (u *commonUse) widen(want []Col) (all []Col) {
+	for i, col := range u.cols {
+		if !u.wanted[i] && slices.Contains(want, col) {
+			u.wanted[i], u.binder.widened = true, true
+		}
+		if u.wanted[i] {
+			all = append(all, col)
+		}
+	}
+	return columnsOf(slices.Concat(all, want)...)
 }
 
 // aggregates reports whether n is an aggregation, but for row-wise work above that.

@@ -72,4 +72,10 @@ func (a arranger) pair(n *Node, at sql.Node) (Flow, error) {
 	return flow, nil
 }
 
-func (*Union) first() int { return 0 }
+// Live rows come as they will, and the tables that they meet can be shared only if neither input waits.
+func (*Union) first(n *Node) int {
+	if n.In[0].Flow.Live && n.In[1].Flow.Live {
+		return -1
+	}
+	return 0
+}

@@ -97,7 +97,7 @@ type ClockKind uint8
 const (
 	EndClock   ClockKind = iota // it does not, until the input ends
 	RowClock                    // the times are row numbers
-	InnerClock                  // the times are the window_end of a subquery
+	InnerClock                  // it is told by what it reads: a subquery with windows, a join or an OVER
 	FileClock                   // see window.FileClock
 	LiveClock                   // see window.LiveClock
 )
@@ -117,6 +117,12 @@ type Stamp struct {
 	// Window, unless nil, is the window that the rows are for. Those that it
 	// would never hold are dropped here, before anything is computed from them.
 	Window *Window
+	// Inner, unless nil, is the domain that it reads, and no row's time is more than Lag
+	// before the refresh that gives it.
+	Inner *Domain
+	Lag   int64
+	// OfRefreshes says that no window follows: the rows of all the refreshes are a plain stream.
+	OfRefreshes bool
 }
 
 // String implements Op.
@@ -139,6 +145,7 @@ func (s *Stamp) arrange(a arranger, n *Node) (Flow, error) {
 	if isChangingTable(n.In[0]) {
 		return Flow{}, errChangingWindow(s)
 	}
+	pace := min(a.pace, EachStep)
 	a.pace, a.driver = AtEnd, nil
 	derived, waits := scanBelow(n.In[0]) == nil, s.waitsForEnd(n.In[0])
 	if derived && !waits && isLive(n) {
@@ -166,7 +173,16 @@ func (s *Stamp) arrange(a arranger, n *Node) (Flow, error) {
 	if s.Clock == EndClock && !waits {
 		s.Clock = clockOf(n.In[0], s.Expr)
 	}
-	return Flow{Mode: in.Mode, Once: in.Once, Live: in.Live}, nil
+	flow := Flow{Mode: in.Mode, Once: in.Once, Live: in.Live}
+	if s.OfRefreshes { // it refreshes as a source would
+		if !flow.Live {
+			pace = AtEnd
+		}
+		stamped := above(n.In[0], s, flow)
+		flow.Once = pace == AtEnd
+		*n = *above(stamped, &Refresh{Pace: pace}, flow)
+	}
+	return flow, nil
 }
 
 // undoes reports whether a retraction lands in the same windows as its row.

@@ -43,6 +43,9 @@ func (r *Random) Standing() string {
 		fmt.Sprintf("SELECT k, sum(x), min(f) FROM %s GROUP BY k", pick(r, "events", "signed")),
 		fmt.Sprintf("SELECT id, %s OVER (PARTITION BY k %s) FROM events", over, pick(r, "", "ORDER BY t")),
 		fmt.Sprintf("SELECT id, %s OVER (PARTITION BY g ORDER BY t %s) FROM events", pick(r, "max(x)", "median(f)", "last_value(s)"), frame),
+		fmt.Sprintf("SELECT id, lag(s) OVER w, sum(x) OVER (w ROWS UNBOUNDED PRECEDING), last_value(s) OVER (PARTITION BY g ORDER BY t "+
+			"RANGE BETWEEN INTERVAL %s PRECEDING AND INTERVAL 1 MILLISECOND PRECEDING) FROM events WINDOW w AS (PARTITION BY k ORDER BY t)", span),
+		fmt.Sprintf("SELECT id, n FROM events ASOF JOIN (SELECT rk, window_end AS e, count(*) AS n FROM others [EVERY %s] GROUP BY rk) ON k = rk AND t >= e", span),
 		fmt.Sprintf("SELECT id, k FROM events %s QUALIFY %s OVER (PARTITION BY k ORDER BY x) <= 2", pick(r, "", window), pick(r, "rank()", "row_number()")),
 		fmt.Sprintf("SELECT id, x FROM events %s LIMIT %d", pick(r, "", "ORDER BY x DESC, id"), 1+r.IntN(20)),
 		fmt.Sprintf("SELECT DISTINCT k, g FROM events %s", pick(r, "", "EMIT SNAPSHOT")),

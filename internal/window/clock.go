@@ -127,11 +127,15 @@ func (c *LiveClock) Advance(newest, now, quiet int64, hurry bool) int64 {
 	for len(c.reached) > 1 && c.reached[1].wall <= now-c.Lateness {
 		c.reached = c.reached[1:]
 	}
+	clock := event - c.Lateness
+	if c.Lateness < batch.Second && c.newest%batch.Second == 0 && clock > c.newest {
+		clock -= (clock - c.newest) % batch.Second // a time in whole seconds stands still for that long, as more rows come
+	}
 	switch then := c.reached[0]; {
 	case hurry:
-		c.clock = max(c.clock, event-c.Lateness)
+		c.clock = max(c.clock, clock)
 	case then.wall <= now-c.Lateness:
-		c.clock = max(c.clock, min(event-c.Lateness, then.event))
+		c.clock = max(c.clock, min(clock, then.event))
 	}
 	return c.clock
 }
