@@ -17,7 +17,7 @@ const module = "github.com/riffledb/riffle"
 // A package imports only those that are lower.
 func layer(folder string) int {
 	return slices.IndexFunc([][]string{
-		{"internal/batch", "internal/sql", "internal/store"},
+		{"internal/batch", "internal/sql", "internal/store", "bench/road"}, // that validator may use none of the product
 		{"internal/sketch", "internal/mine", "internal/shed", "internal/learn"},
 		{"internal/format", "internal/gen"},
 		{"internal/parquet"},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/riffledb/riffle/bench/road"
 )
 
 func TestMain(m *testing.M) {
@@ -97,7 +100,7 @@ func TestWithRiffle(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T, *bench){
 		"disagreement": testDisagreement, "missing": testMissing, "wrong itemsets": testWrongItemsets,
-		"files": testFiles, "nexmark": testNexmark,
+		"files": testFiles, "nexmark": testNexmark, "road": testRoad,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
 	}
@@ -173,6 +176,24 @@ func testNexmark(t *testing.T, b *bench) {
 					t.Error(err)
 				}
 			})
+		}
+	}
+}
+
+// testRoad checks the script's answers, but not their delays, on traffic that soon has jams and accidents.
+func testRoad(t *testing.T, b *bench) {
+	trial := roadTrial{expressways: 2, replayed: 600, paced: 1}
+	expected, err := b.roadExpected(trial)
+	if err != nil || expected.Tolled == 0 || expected.Owing == 0 {
+		t.Fatalf("%d tolls and %d balances above 0, error %v", expected.Tolled, expected.Owing, err)
+	}
+	run, err := b.driveRoad(trial)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for kind := range road.Kinds {
+		if v := run.answers.Judge(expected.Tally, kind, 0, math.MaxInt); !v.Right() || v.Expected == 0 {
+			t.Errorf("%s: %+v", kind, v)
 		}
 	}
 }

@@ -37,6 +37,7 @@ func suites() []suite {
 		{"formats", formatsSuite},
 		{"scaling", scalingSuite},
 		{"nexmark", nexmarkSuite},
+		{"road", roadSuite},
 		{"sketches", sketchesSuite},
 		{"cubes", cubesSuite},
 		{"sampling", samplingSuite},
