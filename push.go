@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -35,16 +34,7 @@ func putSlice[T any](v *batch.Vector, values []T) error {
 	case []float64:
 		v.Floats = values
 	case []string:
-		v.Reset(len(values))
-		spans, size := v.Spans[:len(values)], 0
-		for i, s := range values {
-			spans[i], size = batch.SpanOf(size, len(s)), size+len(s)
-		}
-		data := slices.Grow(v.Data, size)[:size]
-		for i, s := range values {
-			copy(data[spans[i].Off():], s)
-		}
-		v.Data = data
+		v.SetStrings(values)
 	case []time.Time:
 		v.Reset(len(values))
 		micros := v.Ints[:len(values)]

@@ -36,3 +36,12 @@ func isFlat(t reflect.Type) bool {
 	}
 	return t.Kind() <= reflect.Float64 && t.Kind() != reflect.Uintptr
 }
+
+// numbersIn is the reverse of memoryOf. The bytes need not be aligned.
+func numbersIn[T whole](p []byte) []T {
+	var x T
+	if len(p) == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&p[0])), len(p)/int(unsafe.Sizeof(x)))
+}

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"encoding/binary"
-	"math"
 	"slices"
 )
 
@@ -50,10 +49,7 @@ func (e *Encoder) column(v *Vector) {
 	case InInts:
 		pack(e, v.Ints)
 	case InFloats:
-		out := e.room(8 * len(v.Floats))
-		for i, x := range v.Floats {
-			binary.LittleEndian.PutUint64(out[8*i:], math.Float64bits(x))
-		}
+		e.Buf = append(e.Buf, memoryOf(v.Floats)...)
 	case InData:
 		joinTexts(e.room(e.lengths(v)), v)
 	case InElem:
@@ -120,13 +116,7 @@ func (e *Encoder) lengths(v *Vector) (total int) {
 }
 
 func pack[T int32 | int64](e *Encoder, xs []T) {
-	var least, most T
-	if len(xs) > 0 {
-		least, most = xs[0], xs[0]
-	}
-	for _, x := range xs {
-		least, most = min(least, x), max(most, x)
-	}
+	least, most := extent(xs)
 	width := 0
 	for span := uint64(most - least); width < 8 && span>>(8*width) != 0; {
 		width = max(1, 2*width)
@@ -135,21 +125,39 @@ func pack[T int32 | int64](e *Encoder, xs []T) {
 	e.Int(int64(width))
 	switch out := e.room(width * len(xs)); width {
 	case 1:
-		for i, x := range xs {
-			out[i] = byte(x - least)
-		}
+		shift(out, xs, -least)
 	case 2:
-		for i, x := range xs {
-			binary.LittleEndian.PutUint16(out[2*i:], uint16(x-least))
-		}
+		shift(numbersIn[uint16](out), xs, -least)
 	case 4:
-		for i, x := range xs {
-			binary.LittleEndian.PutUint32(out[4*i:], uint32(x-least))
-		}
+		shift(numbersIn[uint32](out), xs, -least)
 	case 8:
-		for i, x := range xs {
-			binary.LittleEndian.PutUint64(out[8*i:], uint64(x-least))
-		}
+		shift(numbersIn[uint64](out), xs, -least)
+	}
+}
+
+func extent[T int32 | int64](xs []T) (least, most T) {
+	if len(xs) > 0 {
+		least, most = xs[0], xs[0]
+	}
+	for ; len(xs) >= 4; xs = xs[4:] { // by fours, so that each comparison need not wait for the last
+		least = min(min(min(xs[0], xs[1]), min(xs[2], xs[3])), least)
+		most = max(max(max(xs[0], xs[1]), max(xs[2], xs[3])), most)
+	}
+	for _, x := range xs {
+		least, most = min(least, x), max(most, x)
+	}
+	return least, most
+}
+
+type whole interface {
+	uint8 | uint16 | uint32 | ~uint64 | int32 | int64
+}
+
+// shift sets dst to src plus a number, in the arithmetic of dst's type.
+func shift[To, From, By whole](dst []To, src []From, by By) {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		dst[i] = To(x) + To(by)
 	}
 }
 
@@ -210,10 +218,7 @@ func (d *Decoder) column(v *Vector) {
 	case InInts:
 		unpack(d, v.Ints)
 	case InFloats:
-		in := d.take(8 * uint64(len(v.Floats)))
-		for i := range len(in) / 8 {
-			v.Floats[i] = math.Float64frombits(binary.LittleEndian.Uint64(in[8*i:]))
-		}
+		copy(memoryOf(v.Floats), d.take(8*uint64(len(v.Floats))))
 	case InData:
 		v.ShareData(d.take(d.spans(v.Spans)))
 	case InElem:
@@ -258,20 +263,12 @@ func unpack[T int64 | Span](d *Decoder, xs []T) {
 			xs[i] = least
 		}
 	case 1:
-		for i := range xs {
-			xs[i] = least + T(in[i])
-		}
+		shift(xs, in, least)
 	case 2:
-		for i := range xs {
-			xs[i] = least + T(binary.LittleEndian.Uint16(in[2*i:]))
-		}
+		shift(xs, numbersIn[uint16](in), least)
 	case 4:
-		for i := range xs {
-			xs[i] = least + T(binary.LittleEndian.Uint32(in[4*i:]))
-		}
+		shift(xs, numbersIn[uint32](in), least)
 	case 8:
-		for i := range xs {
-			xs[i] = least + T(binary.LittleEndian.Uint64(in[8*i:]))
-		}
+		shift(xs, numbersIn[uint64](in), least)
 	}
 }
