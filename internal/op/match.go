@@ -69,7 +69,7 @@ func newRecognizer(env *Env, n *plan.Node, p *plan.Match, next Operator) Operato
 	m.partitionBy(p.Parts[0].Keys, nil, m)
 	env.Keep(m)
 	env.Memory.Open(p.String(), "add WITHIN or shorten it, or use fewer keys", func() int {
-		return m.ordered.bytes() + (104+16)*cap(m.attempts) + m.search.bytes() + m.result.bytes()
+		return m.bytes() + 120*cap(m.attempts) + m.search.bytes() + m.result.bytes()
 	})
 	return m
 }

@@ -166,8 +166,8 @@ var errSumOverflow = errors.New("a sum in DEFINE is out of range; cast its argum
 func (g *register) add(words []int64, s *series, at int) error {
 	switch row := s.row(at); {
 	case g.Kind == plan.TermValue && !g.First:
-		for i, word := range words[1:] {
-			words[i] = word
+		if g.Skip > 0 {
+			copy(words, words[1:])
 		}
 		words[g.Skip] = int64(at + 1)
 	case g.Kind == plan.TermValue:
