@@ -153,8 +153,8 @@ func TestAMaterializedViewRefreshesWithWhatReadsIt(t *testing.T) {
 	for i := range int64(2) {
 		succeed(t, "feeding", f.Feed("events", arrived([]reference.Row{{"k": "a"}}, i, i)))
 	}
-	got := fmt.Sprint(out[0].sum(t), len(f.Streams()), f.Streams()[0].Name.Name, len(f.Tables()), f.Columns("EVENTS"))
-	if want := "[[10]] 1events1 [2]"; got != want {
+	got := fmt.Sprint(out[0].sum(t), len(f.Streams()), f.Streams()[0].Name.Name, len(f.Tables()))
+	if want := "[[10]] 1events1"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -165,6 +165,17 @@ func shift[To, From, By whole](dst []To, src []From, by By) {
 // themselves do not bound it.
 const maxRows = 1 << 26
 
+// Sparse returns a batch for Decoder.Batch that takes only some of the fields.
+func Sparse(fields []Field, wanted []int) *Batch {
+	b := &Batch{Cols: make([]*Vector, len(fields))}
+	for _, i := range wanted {
+		if i < len(fields) {
+			b.Cols[i] = NewVector(fields[i].Type)
+		}
+	}
+	return b
+}
+
 // Batch reads what Encoder.Batch wrote into b, which has a vector for each column
 // that is wanted and nil for the others. Texts are views of the decoder's bytes.
 func (d *Decoder) Batch(b *Batch) {

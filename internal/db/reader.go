@@ -34,7 +34,6 @@ type cursor struct {
 	heard   int64        // when the last rows came
 	ended   bool
 
-	columns []int
 	buf     []byte
 	arrived []engine.Arrived // their batches are reused
 }
@@ -49,7 +48,7 @@ type step struct {
 }
 
 const (
-	stepBytes = 4 << 20               // the most records that a step gathers
+	stepBytes = 2 << 20               // the most records that a step gathers
 	tickEvery = 50 * time.Millisecond // how often a quiet stream's windows are told the time
 )
 
@@ -107,7 +106,7 @@ func (d *DB) newReader(f *engine.Flow, inputs []*input, born, position int64) *r
 	defer d.clock.mu.Unlock()
 	for _, in := range inputs {
 		in.readers = append(in.readers, r)
-		r.cursors = append(r.cursors, &cursor{input: in, records: in.log.Read(max(position, in.floor(born))), heard: position, columns: f.Columns(in.name())})
+		r.cursors = append(r.cursors, &cursor{input: in, records: in.log.Read(max(position, in.floor(born))), heard: position})
 	}
 	return r
 }
@@ -238,13 +237,11 @@ func (r *reader) takeRows(c *cursor, limit int64) error {
 			continue
 		}
 		if n == len(c.arrived) {
-			c.arrived = append(c.arrived, engine.Arrived{Rows: sparse(c.Fields, c.columns)})
+			c.arrived = append(c.arrived, engine.Arrived{Rows: &batch.Batch{}})
 		}
 		a := &c.arrived[n]
 		c.buf, c.heard, a.FirstRow, a.At, n = append(c.buf, x...), r.position, x.mark(), r.position, n+1
-		if err := record(c.buf[len(c.buf)-len(x):]).decode(a.Rows); err != nil {
-			return err
-		}
+		a.Rows.Len, a.Encoded = int(x.rows()), record(c.buf[len(c.buf)-len(x):]).body()
 	}
 	if err := r.Feed(c.name(), c.arrived[:n]); err != nil || !c.ended {
 		return err

@@ -73,17 +73,6 @@ func (r record) batch(fields []batch.Field) (*batch.Batch, error) {
 	return b, slices.Clone(r).decode(b)
 }
 
-// sparse returns a batch for decode that takes only some of the fields.
-func sparse(fields []batch.Field, wanted []int) *batch.Batch {
-	b := &batch.Batch{Cols: make([]*batch.Vector, len(fields))}
-	for _, i := range wanted {
-		if i < len(fields) {
-			b.Cols[i] = batch.NewVector(fields[i].Type)
-		}
-	}
-	return b
-}
-
 // sequenced gives some records the numbers from first on.
 func sequenced(records []record, first int64) []store.Record {
 	out := make([]store.Record, len(records))

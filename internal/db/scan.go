@@ -54,7 +54,7 @@ func (*logScan) Progress() (done, total int64) { return 0, 0 }
 func (s *logScan) Close() error                { return s.reader.Close() }
 
 func (s *logScan) Reader() connect.Reader {
-	r := &logReader{scan: s, stored: sparse(s.fields, s.columns), part: &batch.Batch{}}
+	r := &logReader{scan: s, stored: batch.Sparse(s.fields, s.columns), part: &batch.Batch{}}
 	all := append(slices.Clone(r.stored.Cols), batch.NewVector(batch.Int.Type()), batch.NewVector(batch.Timestamp.Type()))
 	for _, i := range s.columns {
 		r.part.Cols = append(r.part.Cols, all[i])

@@ -17,6 +17,7 @@ type inlet struct {
 	given  []int         // the fields that are taken from the caller's batches
 	chunks []*chunk      // by worker
 	joined []batch.Batch // by worker
+	opened []batch.Batch // by worker: rows that came encoded
 	cuts   []int
 	// followed says that some result changes with the table, and not only with
 	// later rows of a stream.
@@ -32,8 +33,9 @@ func (f *Flow) openInlets() {
 			continue
 		}
 		in := &inlet{feed: feed, out: op.NewOutlet(f.job.env, &feed.tee), given: feed.decoded()}
-		in.out.Worth, in.joined = 4, make([]batch.Batch, f.job.env.Workers.Count())
-		for range f.job.env.Workers.Count() {
+		workers := f.job.env.Workers.Count()
+		in.out.Worth, in.joined, in.opened = 4, make([]batch.Batch, workers), make([]batch.Batch, workers)
+		for range workers {
 			in.chunks = append(in.chunks, &chunk{feed: feed, rows: &batch.Batch{}, made: map[int]*batch.Vector{}})
 		}
 		in.followed = slices.ContainsFunc(f.job.graph.Steps, func(step *plan.Step) bool {
@@ -54,16 +56,6 @@ func followed(step *plan.Step) bool {
 		j, joins := l.To.Node.Op.(*plan.Join)
 		return (!joins || !j.Lookup || l.Side == 0) && followed(l.To)
 	})
-}
-
-// Columns returns the fields of a stream that the views read, ascending.
-func (f *Flow) Columns(stream string) []int {
-	fields := []int{}
-	for _, in := range f.inlets[strings.ToLower(stream)] {
-		fields = append(fields, in.given...)
-	}
-	slices.Sort(fields)
-	return slices.Compact(fields)
 }
 
 // Start reads the files and tables, and gives the results that need nothing else. It
@@ -87,8 +79,10 @@ func (f *Flow) Start() (err error) {
 
 // Arrived is rows that came to a stream together.
 type Arrived struct {
-	// Rows has all the stream's fields, though any but its Columns may be nil.
-	Rows *batch.Batch
+	// Rows has all the stream's fields. If they are Encoded instead, as by batch.Encoder,
+	// it has only their number, and the threads decode what the views read.
+	Rows    *batch.Batch
+	Encoded []byte
 	// FirstRow is the number of the first, from 0, and At the wall clock in microseconds.
 	FirstRow, At int64
 }
@@ -199,11 +193,14 @@ func (in *inlet) send(rows []Arrived) error {
 	err := in.out.SendEach(len(in.cuts)-1, func(worker, i int) (*batch.Batch, error) {
 		parts, joined := rows[in.cuts[i]:in.cuts[i+1]], &in.joined[worker]
 		if len(parts) == 1 {
-			return in.complete(worker, parts[0]), nil
+			return in.complete(worker, parts[0])
 		}
 		joined.Reset()
 		for _, part := range parts {
-			b := in.complete(worker, part)
+			b, err := in.complete(worker, part)
+			if err != nil {
+				return nil, err
+			}
 			if joined.Cols == nil {
 				joined.Cols = batch.NewVectors(b.Types())
 			}
@@ -218,12 +215,29 @@ func (in *inlet) send(rows []Arrived) error {
 }
 
 // complete returns the fields of some rows that the scans want, valid until the worker's next call.
-func (in *inlet) complete(worker int, a Arrived) *batch.Batch {
+func (in *inlet) complete(worker int, a Arrived) (*batch.Batch, error) {
+	rows, err := in.open(a, &in.opened[worker])
+	if err != nil {
+		return nil, err
+	}
 	c := in.chunks[worker]
 	c.firstRow, c.arrival = a.FirstRow, a.At
-	c.rows.Len, c.rows.Diff, c.rows.Cols = a.Rows.Len, a.Rows.Diff, c.rows.Cols[:0]
+	c.rows.Len, c.rows.Diff, c.rows.Cols = rows.Len, rows.Diff, c.rows.Cols[:0]
 	for _, field := range in.given {
-		c.rows.Cols = append(c.rows.Cols, a.Rows.Cols[field])
+		c.rows.Cols = append(c.rows.Cols, rows.Cols[field])
 	}
-	return c.complete()
+	return c.complete(), nil
+}
+
+// open returns the rows that arrived. If they are encoded, it uses scratch, and only the given fields are not nil.
+func (in *inlet) open(a Arrived, scratch *batch.Batch) (*batch.Batch, error) {
+	if a.Encoded == nil {
+		return a.Rows, nil
+	}
+	if scratch.Cols == nil {
+		*scratch = *batch.Sparse(in.source.Info().Fields, in.given)
+	}
+	d := batch.Decoder{Buf: a.Encoded}
+	d.Batch(scratch)
+	return scratch, d.Err
 }

@@ -41,8 +41,9 @@ func (f *Flow) record(number int64) []byte {
 	row := &batch.Batch{Len: 1, Cols: []*batch.Vector{batch.VectorOf(batch.Int.Type(), number)}}
 	at := slices.IndexFunc(f.fed, func(a Arrived) bool { return number >= a.FirstRow && number < a.FirstRow+int64(a.Rows.Len) })
 	if at >= 0 && slices.Contains(f.feeding.fields, plan.Record) {
+		rows, _ := f.feeding.open(f.fed[at], &batch.Batch{}) // it has worked once
 		for i, field := range f.feeding.source.Info().Fields {
-			if col := f.fed[at].Rows.Cols[i]; col != nil && col.Len() > 0 && field.Name != fields[0].Name {
+			if col := rows.Cols[i]; col != nil && col.Len() > 0 && field.Name != fields[0].Name {
 				value := batch.NewVector(field.Type)
 				value.Gather(col, []int32{int32(number - f.fed[at].FirstRow)})
 				fields, row.Cols = append(fields, field), append(row.Cols, value)

@@ -49,7 +49,7 @@ func (m *marker) markFrom(data []byte, from int, set markSet) {
 
 // inPieces gives data[from:] to mark in whole blocks, with their offset.
 func (m *marker) inPieces(data []byte, from int, mark func(blocks []byte, base int)) {
-	const piece = 4 << 10 // bounds the room that must be kept for marks
+	const piece = 4 << 10                                                      // bounds the room that must be kept for marks
 	m.marks = batch.Reserve(m.marks, (len(data)-from)/8+min(len(data), piece)) // enough as a rule
 	whole := len(data) - (len(data)-from)%markBlock
 	for at := from; at < whole; at += piece {

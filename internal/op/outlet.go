@@ -75,75 +75,13 @@ func (o *Outlet) SendEach(n int, produce func(worker, i int) (*batch.Batch, erro
 		return nil
 	}
 	o.widen()
-	t := newTurns()
-	o.env.Workers.Run(func(worker int) {
-		failure := errors.New("a worker stopped") // stands if this one panics
-		defer func() { t.fail(failure) }()
-		for i := t.take(); i < n; i = t.take() {
-			b, err := produce(worker, i)
-			if err == nil {
-				err = o.lanes[worker].Prepare(b)
-			}
-			if !t.await(i) {
-				break
-			}
-			if err == nil {
-				err = o.commit(worker, b.Len)
-			}
-			t.fail(err)
-			t.pass()
+	return relay(o.env.Workers, n, func(lane, i int) (rows int, err error) {
+		b, err := produce(lane, i)
+		if err != nil {
+			return 0, err
 		}
-		failure = nil
-	})
-	return t.err
-}
-
-// turns hands out numbers, and then lets their holders go one at a time, in order.
-type turns struct {
-	mu          sync.Mutex
-	moved       sync.Cond
-	taken, turn int
-	err         error
-}
-
-func newTurns() *turns {
-	t := &turns{}
-	t.moved.L = &t.mu
-	return t
-}
-
-func (t *turns) take() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.taken++
-	return t.taken - 1
-}
-
-// await waits for turn i, and reports false if an earlier one failed.
-func (t *turns) await(i int) bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for t.turn != i && t.err == nil {
-		t.moved.Wait()
-	}
-	return t.err == nil
-}
-
-func (t *turns) pass() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.turn++
-	t.moved.Broadcast()
-}
-
-// fail ends all turns, unless err is nil.
-func (t *turns) fail(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err != nil && t.err == nil {
-		t.err = err
-		t.moved.Broadcast()
-	}
+		return b.Len, o.lanes[lane].Prepare(b)
+	}, o.commit)
 }
 
 // Unordered returns a function by which all the workers can send at once, in any order.
