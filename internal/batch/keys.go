@@ -1,6 +1,9 @@
 package batch
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 // Keys gives each distinct row of some columns a small integer id. The id of a
 // deleted key is given out again, so ids stay dense. Rows that Compare as equal
@@ -133,6 +136,31 @@ func (k *Keys) Delete(ids []int32) {
 	for _, c := range k.Cols {
 		c.Zero(ids)
 	}
+}
+
+// Renumber gives the keys the ids from 0 in the order in which they first occur in a list of ids, and
+// then the others. It returns the old id of each new one, and the new id of each old one or -1.
+func (k *Keys) Renumber(first []int32) (from, to []int32) {
+	from, to = make([]int32, 0, k.Len()), slices.Repeat([]int32{-1}, k.Cap())
+	for _, ids := range [][]int32{first, k.IDs(nil)} {
+		for _, id := range ids {
+			if to[id] < 0 && k.Has(id) {
+				to[id], from = int32(len(from)), append(from, id)
+			}
+		}
+	}
+	for at, e := range k.table {
+		if e != 0 {
+			k.table[at] = e>>32<<32 | uint64(to[int32(e)-1]+1)
+		}
+	}
+	k.tags, k.free = Permuted(k.tags, from), k.free[:0]
+	for _, c := range k.Cols {
+		moved := NewVector(c.Type)
+		moved.Append(c, from)
+		*c = *moved
+	}
+	return from, to
 }
 
 const warmRows = 64

@@ -55,6 +55,18 @@ func checkKeys(t *testing.T, types []batch.Type, random *batchtest.Source, weake
 		for _, id := range gone {
 			delete(model, id)
 		}
+		if step%7 == 6 {
+			first := append(gone, added...)
+			from, to := keys.Renumber(first)
+			if at := slices.IndexFunc(first, func(id int32) bool { return model[id] != nil }); at >= 0 && from[0] != first[at] {
+				t.Fatalf("%v are numbered in the order %v", first, from)
+			}
+			moved := keyModel{}
+			for id, key := range model {
+				moved[to[id]] = key
+			}
+			model = moved
+		}
 		if step%20 == 19 {
 			keys.Reset()
 			clear(model)

@@ -49,3 +49,6 @@ func Iota(s []int32, from, to int) []int32 {
 	}
 	return s
 }
+
+// Permuted returns the given items of s, in a new slice that has as much room.
+func Permuted[T any](s []T, items []int32) []T { return gather(allocate[T](0, cap(s)), s, items) }

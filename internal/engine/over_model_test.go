@@ -185,7 +185,7 @@ func (c overCall) answer(rows [][]any, row []any) any {
 		}
 		return slices.Sorted(slices.Values(dealt))[at]
 	case "lag":
-		return c.nth(rows[:at], -c.n, nil)
+		return c.nth(rows[:at], -c.n, map[bool]any{true: row[overID]}[strings.Contains(c.function, "id")])
 	case "lead":
 		return c.nth(rows[at+1:], c.n, row[overID])
 	case "first_value":

@@ -14,7 +14,7 @@ func randomRunningQuery(r *rand.Rand) (q overQuery) {
 	by := oneOf(r, []int{overT}, []int{overT}, []int{overT, overID})
 	for range 1 + r.IntN(3) {
 		c := overCall{n: 1, by: by, orders: make([]batch.Order, len(by)), keys: oneOf(r, nil, []int{overK}, []int{overK, overX}), unit: "ROWS", from: -unbounded}
-		switch c.function = oneOf(r, "last_value(x)", "last_value(x)", "lag(x, %d)", "sum(x)", "count(*)", "min(x)", "sum(x) FILTER (WHERE id %% 2 = 0)"); {
+		switch c.function = oneOf(r, "last_value(x)", "last_value(x)", "lag(x, %d)", "lag(x, %d, id)", "sum(x)", "count(*)", "min(x)", "sum(x) FILTER (WHERE id %% 2 = 0)"); {
 		case c.function == "last_value(x)" && len(by) == 1:
 			c.unit, c.to = "RANGE", -1-r.IntN(3)
 			c.from = oneOf(r, c.to, c.to-r.IntN(6), -unbounded)
@@ -31,7 +31,7 @@ func TestRunningCallsMatchTheModel(t *testing.T) {
 		for seed := range uint64(300) {
 			r := rand.New(rand.NewPCG(seed, 8))
 			live := r.IntN(2) == 0
-			rows, q, want := randomOverRows(r, r.IntN(60), !live && r.IntN(2) == 0), randomRunningQuery(r), overResult{}
+			rows, q, want := randomOverRows(r, r.IntN(oneOf(r, 20, 40, 150)), !live && r.IntN(2) == 0), randomRunningQuery(r), overResult{}
 			q.answer(want, rows)
 			checkOver(t, overConfig(rows, 1+r.IntN(4), oneOf(r, 1, 3, 10), live), q.text("id", "read('rows', lateness => 0)"), want)
 		}

@@ -55,8 +55,9 @@ func newRoad(s Settings) (*Stream, error) {
 	stream := &Stream{Time: "time", Ends: true, simulate: func() simulation { return newTraffic(s) }}
 	for field, name := range strings.Fields(roadNames) {
 		stream.columns = append(stream.columns, newColumn(name, batch.Int, func(v *batch.Vector, c *chunk) {
-			for i := range v.Ints {
-				v.Ints[i] = int64(c.road[i][field])
+			rows := c.road
+			for i, out := 0, v.Ints[:len(rows)]; i < len(rows); i++ {
+				out[i] = int64(rows[i][field])
 			}
 		}))
 	}

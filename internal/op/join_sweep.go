@@ -23,7 +23,7 @@ type sweepJoin struct {
 	fresh   bool      // rows have been sent in this step
 
 	resting []int32 // by key of the early side: its latest resting row, plus one
-	before  []int32 // by row of the early side: the one that rested before it, plus one
+	before  []int32 // looking forward, by left row: the one that rested before it, plus one
 
 	due    []timed[arrival]
 	late   keyed
@@ -141,7 +141,9 @@ func (j *sweepJoin) sweep() (err error) {
 		late = early
 	}
 	due, stored := j.takeDue(early), j.stored[j.early]
-	j.resting, j.before = batch.Extend(j.resting, stored.keys.Cap()), batch.Extend(j.before, stored.Len)
+	if j.resting = batch.Extend(j.resting, stored.keys.Cap()); j.AsOf.Forward {
+		j.before = batch.Extend(j.before, stored.Len)
+	}
 	for i := range j.later.take(late) {
 		b := j.later.due(0, i)
 		if due = j.merge(due, b); err == nil {
@@ -198,10 +200,12 @@ func (j *sweepJoin) merge(early []timed[arrival], b *batch.Batch) []timed[arriva
 
 func (j *sweepJoin) rest(id int32) {
 	key := j.stored[j.early].links[id].key
-	if !j.AsOf.Forward {
-		j.wake(key, -1)
+	if last := j.resting[key]; j.AsOf.Forward {
+		j.before[id] = last
+	} else if last != 0 {
+		j.gone = append(j.gone, last-1)
 	}
-	j.before[id], j.resting[key] = j.resting[key], id+1
+	j.resting[key] = id + 1
 }
 
 // wake finishes the rows that rest under a key.

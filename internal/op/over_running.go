@@ -1,6 +1,7 @@
 package op
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/agg"
@@ -31,7 +32,14 @@ type runningPart struct {
 	forgets       bool
 	span, sweptAt int64
 	rowsSince     int
+
+	// As keys come and go, those whose rows come together get ids that are far apart. So now and
+	// then they are numbered anew, in the order of the rows since the sweep before.
+	sweeps int
+	met    []int32
 }
+
+const sweepsToRenumber = 12
 
 func newRunning(env *Env, n *plan.Node, p *plan.Over, next Operator) Operator {
 	r := &running{Over: p, in: n.In[0], out: NewOutlet(env, next)}
@@ -60,9 +68,9 @@ func newRunning(env *Env, n *plan.Node, p *plan.Over, next Operator) Operator {
 
 func (r *running) bytes() (n int) {
 	for _, p := range r.parts {
-		n += p.keys.Bytes()
+		n += p.keys.Bytes() + 4*cap(p.met)
 		for _, c := range p.lookBacks {
-			n += c.pool.bytes() + 16*(cap(c.latest)+cap(c.young.items))
+			n += c.pool.bytes() + 16*(cap(c.latest)+cap(c.young.items)) + 4*cap(c.spent)
 		}
 		for _, t := range p.totals {
 			n += t.state.Bytes()
@@ -98,6 +106,9 @@ func (l *runningLane) Commit() error {
 	}
 	for i, p := range l.parts {
 		p.ids, p.rowsSince = p.keys.Insert(p.ids, l.keyed[i].cols, l.keyed[i].hashes), p.rowsSince+b.Len
+		if p.sweeps == sweepsToRenumber-1 && len(p.met) < 2*p.keys.Len() {
+			p.met = append(batch.Reserve(p.met, b.Len), p.ids...)
+		}
 		for _, c := range p.lookBacks {
 			if c.latest = batch.Extend(c.latest, p.keys.Cap()); c.frame.To.Kind == plan.ByRows {
 				c.previous(b, p.ids)
@@ -141,6 +152,20 @@ func (p *runningPart) sweep(clock int64) {
 	}
 	p.keys.Delete(p.ids)
 	p.sweptAt, p.rowsSince = clock, 0
+	if p.sweeps++; p.sweeps == sweepsToRenumber {
+		p.renumber()
+	}
+}
+
+func (p *runningPart) renumber() {
+	from, to := p.keys.Renumber(p.met)
+	for _, c := range p.lookBacks {
+		c.latest = batch.Permuted(c.latest, from)
+		for i, y := range c.young.all() {
+			c.young.all()[i].key = to[y.key]
+		}
+	}
+	p.sweeps, p.met = 0, nil
 }
 
 // lookBack gives values from the last row of a frame that ends before the present row: one
@@ -153,9 +178,11 @@ type lookBack struct {
 	pool   *pool       // of the values
 	latest []latestRow // by key
 	young  queue[youngRow]
+	spent  []int32 // rows of the pool that are no key's latest any more
 
-	values                     batch.Batch
-	rows, found, spent, missed []int32
+	values              batch.Batch
+	rows, found, missed []int32
+	marks               []uint64
 }
 
 type lookBackCall struct {
@@ -263,7 +290,22 @@ func (c *lookBack) answer(b *batch.Batch) {
 	}
 }
 
+// free gives the spent rows back to the pool, many at a time and in order. Rows that come together
+// then stay near each other, where reusing each place at once would in time scatter them.
 func (c *lookBack) free() {
+	if 4*len(c.spent) < c.pool.Len {
+		return
+	}
+	c.marks = fill(c.marks, c.pool.Len/64+1, 0)
+	for _, row := range c.spent {
+		c.marks[row>>6] |= 1 << (row & 63)
+	}
+	c.spent = c.spent[:0]
+	for i, word := range c.marks {
+		for ; word != 0; word &= word - 1 {
+			c.spent = append(c.spent, int32(64*i+bits.TrailingZeros64(word)))
+		}
+	}
 	c.pool.remove(c.spent)
 	c.spent = c.spent[:0]
 }

@@ -103,6 +103,7 @@ func (r *running) Persist(c *batch.Codec) {
 		for _, l := range p.lookBacks {
 			l.pool.Persist(c)
 			batch.Flat(c, &l.latest)
+			batch.Flat(c, &l.spent)
 			l.young.persistFlat(c)
 		}
 		for _, t := range p.totals {
