@@ -77,13 +77,16 @@ func (b *bench) roadExpected(trial roadTrial) (expected road.Expected, err error
 				model.Remember(int32(c[0].Ints[i]), int32(c[1].Ints[i]), int32(c[2].Ints[i]), int32(c[3].Ints[i]))
 			}
 		}
+		var input []road.Row
 		for rows := range trial.rows("linear-road") {
-			for i := range rows.Len {
-				at := func(column int) int32 { return int32(rows.Cols[column].Ints[i]) }
-				if err := model.Add(&road.Row{Type: at(0), Time: at(1), Vehicle: at(2), Speed: at(3), Expressway: at(4), Lane: at(5),
-					Direction: at(6), Segment: at(7), Position: at(8), Query: at(9), Day: at(14)}); err != nil {
-					return err
-				}
+			input = batch.Sized(input, rows.Len)
+			for i := range input {
+				r, at := &input[i], func(column int) int32 { return int32(rows.Cols[column].Ints[i]) }
+				r.Type, r.Time, r.Vehicle, r.Speed, r.Expressway, r.Lane = at(0), at(1), at(2), at(3), at(4), at(5)
+				r.Direction, r.Segment, r.Position, r.Query, r.Day = at(6), at(7), at(8), at(9), at(14)
+			}
+			if err := model.Add(input...); err != nil {
+				return err
 			}
 		}
 		return json.NewEncoder(w).Encode(model.Expected)

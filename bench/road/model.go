@@ -30,12 +30,12 @@ type Model struct {
 	// Each, unless nil, is shown each answer.
 	Each func(Answer)
 
-	now     int32
-	rows    int64 // of this second
-	cars    []*[pageCars]car
-	roads   [][2][segments]segment // by expressway and direction
-	stopped map[place]int          // cars
-	history map[[3]int32]int32
+	now, touched int32
+	rows         int64 // of this second
+	cars         []*[pageCars]car
+	roads        [][2][segments]segment // by expressway and direction
+	stopped      map[place]int          // cars
+	history      map[[3]int32]int32
 }
 
 // Expected is what a Model has found.
@@ -87,8 +87,20 @@ func (m *Model) Remember(vehicle, day, expressway, tolls int32) {
 	m.history[[3]int32{vehicle, day, expressway}] = tolls
 }
 
-// Add takes the next row of the input. It fails if that breaks the benchmark's rules.
-func (m *Model) Add(r *Row) error {
+// Add takes the next rows of the input. It fails if they break the benchmark's rules.
+func (m *Model) Add(rows ...Row) error {
+	for i := range rows { // so that the waits for memory overlap
+		m.touched += m.car(max(rows[i].Vehicle, 0)).time
+	}
+	for i := range rows {
+		if err := m.add(&rows[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *Model) add(r *Row) error {
 	if r.Time < m.now || r.Vehicle < 0 {
 		return fmt.Errorf("%+v: the time goes back, or there is no vehicle", *r)
 	}

@@ -43,10 +43,8 @@ func scene(t *testing.T) (m *Model, answers []Answer) {
 	m = NewModel(1)
 	m.Each = func(a Answer) { answers = append(answers, a) }
 	m.Remember(100, 7, 0, 42)
-	for _, r := range rows {
-		if err := m.Add(&r); err != nil {
-			t.Fatal(err)
-		}
+	if err := m.Add(rows...); err != nil {
+		t.Fatal(err)
 	}
 	return m, answers
 }
@@ -79,7 +77,7 @@ func TestModelRefusesUnlawfulInput(t *testing.T) {
 	} {
 		m, rows := NewModel(1), trip(1, 10, 50, 0, 100, 200)
 		spoil(&rows[1])
-		if err := cmp.Or(m.Add(&rows[0]), m.Add(&rows[1])); !strings.Contains(fmt.Sprint(err), want) {
+		if err := m.Add(rows...); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
