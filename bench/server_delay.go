@@ -35,6 +35,7 @@ func (b *bench) pushToSubscriber(d delivery) {
 		}
 		gap, all := 2*fastest/time.Duration(len(d.pieces)), delivery{pieces: slices.Repeat(d.pieces[:d.rows/pushRows], laps)}
 		var delays []time.Duration
+		_ = exec.Command("sync").Run() // where there is one: the disk may still be busy with earlier cases
 		err := b.withServer(viewsOnFlows(flowTotals), func(s *servetest.Server, _ string) error {
 			events, err := s.Open(context.Background(), http.MethodGet, "/v1/views/v0/events", nil)
 			if err != nil {
@@ -93,7 +94,7 @@ func countRows(events io.Reader, more func(rows int) bool) error {
 // restart times a start until the view has answered for a new row, against reading the folder's files.
 func (b *bench) restart() {
 	t := b.table("A restart after a clean stop, against cat of the data folder.", "state MB", "folder MB", "restart ms", "cat ms", "ratio", "target")
-	groups := b.scaled(14_000_000)
+	groups := b.scaled(5_000_000)
 	script := fmt.Sprintf(`CREATE STREAM s (k BIGINT, x DOUBLE) WITH (retain => 0);
 		CREATE MATERIALIZED VIEW v AS SELECT count(*) AS groups, sum(n) AS n, max(total + most + least) AS x
 		FROM (SELECT k, count(*) AS n, sum(x) AS total, max(x) AS most, min(x) AS least FROM s [SINCE START EVERY %d ROWS] GROUP BY k)`, groups)
