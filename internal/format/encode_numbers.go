@@ -35,10 +35,11 @@ func (t *numberTexts) tidy() {
 func (t *numberTexts) appendSpans(spans []batch.Span, numbers []int64) []batch.Span {
 	spans = batch.Reserve(spans, len(numbers))[:len(spans)+len(numbers)]
 	added := spans[len(spans)-len(numbers):]
+	worth := uint64(min(smallNumbers, len(t.known)+64*len(numbers))) // so that a short result makes no large table
 	for i := t.lookUp(added, numbers); i < len(numbers); i += 1 + t.lookUp(added[i+1:], numbers[i+1:]) {
 		x, start := numbers[i], len(t.text)
 		t.text = slices.Grow(appendIntText(t.text, x), stitchSlack)
-		if added[i] = batch.SpanOf(start, len(t.text)-start); uint64(x-leastSmall) < smallNumbers {
+		if added[i] = batch.SpanOf(start, len(t.text)-start); uint64(x-leastSmall) < worth {
 			t.known = batch.Extend(t.known, int(x-leastSmall)+1)
 			t.known[x-leastSmall] = added[i]
 		}
