@@ -254,9 +254,12 @@ func (f *flow) reportRejects() error {
 }
 
 // lag returns how long ago the record that the flow is at arrived.
-func (f *flow) lag() int64 {
-	if oldest := f.oldest.Load(); oldest != 0 {
-		return max(wall()-oldest, 0)
+func (f *flow) lag() int64 { return age(f.oldest.Load()) }
+
+// age returns how long ago a record arrived, or 0 for none.
+func age(arrival int64) int64 {
+	if arrival != 0 {
+		return max(wall()-arrival, 0)
 	}
 	return 0
 }

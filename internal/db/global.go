@@ -243,12 +243,17 @@ func (d *DB) neededGlobally(in *input) int64 {
 
 // Durable returns the position of the last record of a stream that has been acknowledged, or 0.
 func (d *DB) Durable(name string) int64 {
-	if o := find(d.all(), name); o != nil {
-		if s, ok := o.body.(*stream); ok {
-			return s.durable.Load()
-		}
+	if s := d.streamNamed(name); s != nil {
+		return s.durable.Load()
 	}
 	return 0
+}
+
+func (d *DB) streamNamed(name string) (s *stream) {
+	if o := find(d.all(), name); o != nil {
+		s, _ = o.body.(*stream)
+	}
+	return s
 }
 
 // Follower takes the rows of a site's part of a global query.
@@ -298,10 +303,16 @@ func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, positi
 		stored, err := to.Reached(r.position, caughtUp)
 		if v != nil && err == nil {
 			v.needs.Store(stored)
+			if caughtUp {
+				v.oldest.Store(0)
+			}
 		}
 		return err
 	}
 	take := func(s step) error {
+		if v != nil {
+			v.oldest.Store(r.oldest(s))
+		}
 		if err := r.take(s); err != nil || s.upTo == 0 {
 			return err
 		}
@@ -329,6 +340,10 @@ func (d *DB) Follow(ctx context.Context, id string, query *engine.Global, positi
 }
 
 // SetAside keeps in riffle_rejects the rows that a global query could not use.
-func (d *DB) SetAside(stream string, rejects []connect.Reject) error {
-	return d.setAside(stream, rejects)
+func (d *DB) SetAside(name string, rejects []connect.Reject) error {
+	err := d.setAside(name, rejects)
+	if s := d.streamNamed(name); s != nil && err == nil {
+		s.rejected.Add(int64(len(rejects)))
+	}
+	return err
 }

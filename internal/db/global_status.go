@@ -14,6 +14,29 @@ type SiteStatus struct {
 	Release                string
 	Shares                 string // the names of its shared streams and cubes
 	Error                  string
+	Load
+}
+
+// Load is how a site is doing with the streams that it shares, by themselves or through a cube.
+type Load struct {
+	Rows, Rejected int64         // as in riffle_streams
+	Lag            time.Duration // of its part in the global view that is furthest behind
+	StateBytes     int64         // of its blocks
+}
+
+// Load returns this site's, but for StateBytes.
+func (d *DB) Load() (l Load) {
+	for _, s := range bodies[*stream](d.all()) {
+		if plan.IsShared(s.create) || d.feedsShared(&s.input) {
+			l.Rows, l.Rejected = l.Rows+s.count.Load(), l.Rejected+s.rejected.Load()
+		}
+	}
+	for _, v := range bodies[*view](d.all()) {
+		if v.Global != "" {
+			l.Lag = max(l.Lag, v.status().Lag)
+		}
+	}
+	return l
 }
 
 // RefreshStatus is a row of riffle_refreshes: what one refresh of a global view cost.
@@ -48,7 +71,21 @@ func (d *DB) sitesTable() *plan.Object {
 		column("miners", func(s SiteStatus) int64 { return s.Miners }),
 		column("shares", func(s SiteStatus) string { return s.Shares }),
 		column("version", func(s SiteStatus) string { return s.Release }),
+		whileUp(column("rows", func(s SiteStatus) int64 { return s.Rows })),
+		whileUp(column("state_bytes", func(s SiteStatus) int64 { return s.StateBytes })),
+		whileUp(column("lag", func(s SiteStatus) time.Duration { return s.Lag })),
+		whileUp(column("rejected", func(s SiteStatus) int64 { return s.Rejected })),
 		column("error", func(s SiteStatus) string { return s.Error }))
+}
+
+// whileUp makes a column NULL for a site that does not answer.
+func whileUp(c systemColumn[SiteStatus]) systemColumn[SiteStatus] {
+	return systemColumn[SiteStatus]{c.Field, func(s SiteStatus) any {
+		if !s.Up {
+			return nil
+		}
+		return c.value(s)
+	}}
 }
 
 func (d *DB) refreshesTable() *plan.Object {

@@ -96,7 +96,7 @@ func (v *view) status() ViewStatus {
 	case v.ended:
 		status.State = "ended"
 	case v.Global != "":
-		status.State = "running"
+		status.State, status.Lag = "running", time.Duration(age(v.oldest.Load()))*time.Microsecond
 	case f == nil:
 		return status
 	case f.steady.Load():

@@ -45,6 +45,7 @@ type view struct {
 	needs                 atomic.Int64 // its flow could be started again from this position
 	state, held, rejected atomic.Int64 // held is the part of its state that its result takes
 	established           atomic.Int64 // the most state that it has had when another view was made
+	oldest                atomic.Int64 // as a flow's, for this site's part of a global view
 }
 
 func newView(o *object) (v *view, err error) {

@@ -160,7 +160,7 @@ func figure(table string, f batch.Field, value any) (suffix string, x float64, o
 		if f.Type.Kind == batch.Timestamp {
 			return f.Name + "_timestamp_seconds", float64(value) / 1e6, true
 		}
-		if f.Name == "rejected" || f.Name == "rows" && slices.Contains([]string{"riffle_streams", "riffle_views", "riffle_cubes", "riffle_sinks"}, table) {
+		if f.Name == "rejected" || f.Name == "rows" && slices.Contains([]string{"riffle_streams", "riffle_views", "riffle_cubes", "riffle_sinks", "riffle_sites"}, table) {
 			return f.Name + "_total", float64(value), true
 		}
 		return f.Name, float64(value), true

@@ -504,7 +504,7 @@ func (s *Site) Sites() []db.SiteStatus {
 		if err = cmp.Or(err, s.checkRelease(names[i])); err != nil {
 			all[i].Error = err.Error()
 		} else if got.Hello != nil {
-			all[i].Up, all[i].Miners, all[i].Error = true, int64(got.Hello.Miners), got.Hello.Trouble
+			all[i].Up, all[i].Miners, all[i].Error, all[i].Load = true, int64(got.Hello.Miners), got.Hello.Trouble, got.Hello.Load
 		}
 		return nil
 	})

@@ -56,7 +56,7 @@ func TestASiteThatIsCutOffIsNamedAndThenCounted(t *testing.T) {
 	eventually(t, hourly("[],11", `"[""b""]",2`, `"[""b""]",2`), all)
 	a.await("FROM whole", `"[""b""]",4`)
 	a.expect("SET site_timeout = 0; SELECT missing_sites, sum(n) FROM GLOBAL sales", `"[""b""]",4`)
-	a.expect("SELECT name, up FROM riffle_sites", "a,true | b,false")
+	a.await("SELECT name, up, rows, state_bytes > 0, lag, rejected FROM riffle_sites", "a,true,4,true,00:00:00,0 | b,false,,,,")
 	b.expect("SELECT sum(n) FROM sales", "130")
 	b.refuse("DROP MATERIALIZED VIEW totals", "cannot reach the hub")
 

@@ -3,6 +3,7 @@ package site
 import (
 	"time"
 
+	"github.com/riffledb/riffle/internal/db"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/plan"
 )
@@ -55,6 +56,7 @@ type hello struct {
 	Release string
 	Miners  int
 	Trouble string `json:",omitempty"`
+	Load    db.Load
 }
 
 // A status is how far a site has come with a query.

@@ -251,7 +251,7 @@ func (s *Site) answer(ctx context.Context, _ string, r *request, body []byte) (_
 	s.mu.Unlock()
 	switch {
 	case r.Ask == askHello:
-		got.Hello = &hello{Release: s.Release, Miners: s.pool.size(), Trouble: s.troubles()}
+		got.Hello = &hello{Release: s.Release, Miners: s.pool.size(), Trouble: s.troubles(), Load: s.load()}
 	case r.Ask == askSync:
 		err = s.syncTo(ctx, uint64(r.Version))
 	case r.Ask == askExtent:
@@ -307,6 +307,20 @@ func (s *Site) closeShare(id string, test func(*share) bool) {
 	if err := s.shelf.remove(s.ctx, id, "*"); err != nil && s.ctx.Err() == nil {
 		s.Log.Warn("the blocks of a global query stay until the next start", "error", err)
 	}
+}
+
+func (s *Site) load() db.Load {
+	l := s.local.Load()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, p := range s.shares {
+		p.mu.Lock()
+		for _, b := range p.stock.blocks {
+			l.StateBytes += int64(b.size())
+		}
+		p.mu.Unlock()
+	}
+	return l
 }
 
 // troubles says what keeps the site from taking part in global views.
