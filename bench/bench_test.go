@@ -182,6 +182,9 @@ func testNexmark(t *testing.T, b *bench) {
 
 // testRoad checks the script's answers, but not their delays, on traffic that soon has jams and accidents.
 func testRoad(t *testing.T, b *bench) {
+	if page, err := os.ReadFile("../docs/linear-road.md"); !strings.Contains(string(page), strings.TrimSpace(query("road/answers"))) {
+		t.Errorf("the manual does not show the script as it is; error %v", err)
+	}
 	trial := roadTrial{expressways: 2, replayed: 600, paced: 1}
 	expected, err := b.roadExpected(trial)
 	if err != nil || expected.Tolled == 0 || expected.Owing == 0 {

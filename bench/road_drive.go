@@ -28,8 +28,12 @@ type roadDriver struct {
 	seen     int
 }
 
-// roadPatience is how long a replay waits for the first answer of a second, which may have none.
-const roadPatience = 200 * time.Millisecond
+// How long a replay waits for the first answer of a second, which may have none; and for that of
+// second 0, which is also the time in which riffle starts and reads the history.
+const (
+	roadPatience = 200 * time.Millisecond
+	roadStart    = 5 * time.Second
+)
 
 func (b *bench) driveRoad(trial roadTrial) (*roadRun, error) {
 	history, err := b.generated(trial.String()+"/history.csv",
@@ -115,7 +119,11 @@ func (d *roadDriver) await(second int) {
 		time.Sleep(due - d.clock())
 		return
 	}
-	for patience, waiting := time.After(roadPatience), true; waiting && d.seen < second; {
+	patience := time.After(roadPatience)
+	if second == 1 {
+		patience = time.After(roadStart)
+	}
+	for waiting := true; waiting && d.seen < second; {
 		select {
 		case d.seen = <-d.answered:
 		case <-patience:

@@ -58,13 +58,14 @@ SELECT t, time, vid, r.xway, r.dir, lane,
 FROM reports r ASOF LEFT JOIN segments s ON r.xway = s.xway AND r.dir = s.dir AND r.seg = s.seg AND t >= since
 WHERE enters;
 
--- It pays for that segment as it enters the next.
+-- It pays for that segment as it enters the next, unless that starts a new trip.
 CREATE VIEW balances AS
 SELECT t, vid, sum(charge) OVER (PARTITION BY vid ORDER BY t ROWS UNBOUNDED PRECEDING) AS balance
 FROM (
   SELECT t, vid, lag(toll) OVER (PARTITION BY vid ORDER BY t) AS charge FROM quotes
   QUALIFY charge > 0 AND lane <> 0);
 
+-- Tolls, accident alerts, balances as of the second before, and daily expenditures.
 SELECT 0 AS type, time, vid AS id, lav AS a, toll AS b, NULL AS c FROM quotes WHERE lane <> 4
 UNION ALL
 SELECT 1, time, vid, xway, accident, dir FROM quotes WHERE lane <> 4 AND accident IS NOT NULL

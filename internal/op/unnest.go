@@ -152,8 +152,9 @@ func gatherOrNull(dst, src *batch.Vector, rows []int32) {
 		dst.Gather(src, present)
 	}
 	dst.Nulls = batch.Extend(dst.Nulls, len(rows))
-	for i, nulls := 0, dst.Nulls[:len(rows)]; i < len(rows); i++ {
-		if rows[i] < 0 {
+	nulls := dst.Nulls[:len(rows)]
+	for i, row := range rows {
+		if row < 0 {
 			nulls[i] = true
 		}
 	}
