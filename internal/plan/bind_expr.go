@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
@@ -123,7 +124,11 @@ func (b *binder) constant(e sql.Expr, what string) (*expr.Expr, error) {
 		return true
 	})
 	if fault != nil {
-		return nil, sql.Errorf(fault, "%s must be a constant", what).Hintf("text goes in single quotes")
+		err := sql.Errorf(fault, "%s must be a constant", what)
+		if name := sql.Format(fault); strings.HasPrefix(sql.Format(e), name+" = ") {
+			return nil, err.Hintf("an argument is named with an arrow, as in %s => value", name)
+		}
+		return nil, err.Hintf("text goes in single quotes")
 	}
 	bound, err := context{binder: b, from: &relation{}, clause: what}.expr(e)
 	if err != nil || bound.Op == expr.OpConst {
@@ -219,7 +224,7 @@ func (c context) callExpr(call *sql.Call) (*expr.Expr, error) {
 
 func unknownFunction(call *sql.Call) error {
 	if slices.Contains(analyticNames(), call.Name) {
-		return sql.Errorf(call, "%s needs an OVER clause", call.Name)
+		return sql.Errorf(call, "%s needs an OVER clause", call.Name).Hintf("OVER () takes the rows as they come")
 	}
 	if slices.ContainsFunc(patternFunctions(), func(f Builtin) bool { return f.Name == call.Name }) {
 		return sql.Errorf(call, "%s stands only in the MEASURES or DEFINE of MATCH_RECOGNIZE", call.Name)
@@ -231,7 +236,18 @@ func unknownFunction(call *sql.Call) error {
 	for _, f := range expr.Functions() {
 		names = append(append(names, f.Name), f.Aliases...)
 	}
-	return sql.Errorf(call.NameSpan, "there is no function %s", call.Name).Suggest(call.Name, names)
+	err := sql.Errorf(call.NameSpan, "there is no function %s", call.Name)
+	switch call.Name { // those of other systems
+	case "tumble", "hop", "cumulate", "session", "tumble_start", "tumble_end", "hop_start", "hop_end":
+		return err.Hintf(sql.WindowHint)
+	case "proctime":
+		return err.Hintf("every source has the column arrival_time")
+	case "percentile", "percentile_cont", "percentile_disc", "approx_percentile":
+		return err.Hintf("use quantile_cont(x, 0.95), quantile_disc or approx_quantile")
+	case "to_char", "date_format":
+		return err.Hintf("a time is formatted by strftime(t, '%%Y-%%m-%%d')")
+	}
+	return err.Suggest(call.Name, names)
 }
 
 // namedArgs binds the arguments of a call that takes columns under their names.

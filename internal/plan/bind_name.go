@@ -130,6 +130,9 @@ func (c context) unknown(n *sql.Name) error {
 	}
 	if items := c.from.visible(); len(items) > 0 {
 		err = err.Hintf("the columns are %s", someNames(items))
+		if quoted := name.End-name.Pos == len(name.Name)+2; quoted {
+			err.Hint += "; text goes in single quotes"
+		}
 		if slices.ContainsFunc(c.sources, isInferredOnce) {
 			err.Hint += "; a JSON key that comes later in a pipe needs " + format.TypesOption(name.Name, batch.Text.Type())
 		}

@@ -33,6 +33,7 @@ func Parse(text string) ([]Statement, error) {
 				if better := p.misspelling(first, p.i); better != nil {
 					return nil, better
 				}
+				err = p.habit(first, err)
 			}
 			return nil, err
 		}
