@@ -55,6 +55,9 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 	request.Header.Set("Content-Type", kind)
 	answer, err := c.http.Do(request)
 	if e, ok := errors.AsType[*url.Error](err); ok {
+		if strings.Contains(e.Error(), "malformed HTTP") {
+			return nil, fmt.Errorf("%s does not speak HTTP; give the address of the server's --http", c.base.Host)
+		}
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot reach the server at %s: %w", c.base, e.Err))
 	}
 	if err != nil || answer.StatusCode == http.StatusOK {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"mime"
 	"net/http"
 	"slices"
 	"strconv"
@@ -41,10 +40,13 @@ func (s *Server) push(x *exchange) error {
 		return sent.tooLarge
 	}
 	var rows int64
-	text, err := unpack(sent)
+	text, kind, err := uploaded(sent, x.Header.Get("Content-Type"))
+	if err == nil {
+		text, err = unpack(text)
+	}
 	unpacked := bound(text, s.MaxBody, "the push, when unpacked,", advice)
 	if err == nil {
-		rows, err = s.DB.Push(x.Context(), x.PathValue("name"), unpacked, pushOptions(x.Request), key)
+		rows, err = s.DB.Push(x.Context(), x.PathValue("name"), unpacked, pushOptions(x.Request, kind), key)
 	}
 	switch {
 	case err == nil:
@@ -83,9 +85,9 @@ func (s *Server) unavailable(err error) bool {
 }
 
 // pushOptions returns the options of read() that the query string and the type give.
-func pushOptions(r *http.Request) connect.Options {
+func pushOptions(r *http.Request, kind string) connect.Options {
 	options := connect.Options{}
-	switch kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind {
+	switch kind {
 	case "text/csv":
 		options["format"] = "csv"
 	case "text/tab-separated-values":

@@ -45,6 +45,21 @@ func TestPush(t *testing.T) {
 	f.expect(409, "", "POST /v1/streams/k", "n\n1\n")
 }
 
+func TestAFormGivesTheRowsOfItsFile(t *testing.T) {
+	f := start(t, Options{})
+	f.query("CREATE STREAM s (t TEXT)", "")
+	const form, end = "Content-Type: multipart/form-data; boundary=B", "--B--\r\n"
+	file := func(rows string) string {
+		return "--B\r\nContent-Disposition: form-data; name=file; filename=a\r\n\r\n" + rows + "\r\n"
+	}
+	f.expect(200, `"rows":2`, push, file("t\na\nb\n")+end, form)
+	f.expect(200, `"rows":1`, push, file(gzipped("t\nc\n"))+end, form)
+	for _, body := range []string{"", file("x\n"), file("x\n") + file("y\n") + end, strings.Replace(file("x")+end, "; filename=a", "", 1)} {
+		f.expect(400, "one whole file", push, body, form)
+	}
+	f.query("SELECT * FROM s", "t\na\nb\nc\n")
+}
+
 func TestABadPushIsRefusedWhole(t *testing.T) {
 	f := start(t, Options{MaxBody: 1 << 20})
 	f.query("CREATE STREAM s (n BIGINT); CREATE VIEW v AS SELECT 1", "")

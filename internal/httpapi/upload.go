@@ -1,0 +1,51 @@
+package httpapi
+
+import (
+	"errors"
+	"io"
+	"mime"
+	"mime/multipart"
+	"net/http"
+)
+
+// uploaded returns the rows of a push and their media type: those of the body or, if that is a form, of its file.
+func uploaded(body io.Reader, contentType string) (rows io.Reader, kind string, err error) {
+	kind, details, _ := mime.ParseMediaType(contentType)
+	if kind != "multipart/form-data" {
+		return body, kind, nil
+	}
+	form := multipart.NewReader(body, details["boundary"])
+	part, err := form.NextPart()
+	if err != nil || part.FileName() == "" {
+		return nil, "", notOneFile()
+	}
+	kind, _, _ = mime.ParseMediaType(part.Header.Get("Content-Type"))
+	return &onlyPart{part: part, form: form}, kind, nil
+}
+
+func notOneFile() error {
+	return refuse(http.StatusBadRequest, "a form must hold one whole file of rows, and nothing else")
+}
+
+// onlyPart reads a part of a form, and fails at its end unless the form ends there too.
+type onlyPart struct {
+	part *multipart.Part
+	form *multipart.Reader
+	err  error
+}
+
+func (o *onlyPart) Read(p []byte) (n int, _ error) {
+	if o.err != nil {
+		return 0, o.err
+	}
+	if n, o.err = o.part.Read(p); errors.Is(o.err, io.EOF) {
+		_, o.err = o.form.NextPart()
+		if o.err == nil {
+			o.err = notOneFile()
+		}
+	}
+	if o.err != nil && o.err != io.EOF { //nolint:errorlint // the error of a form that is cut short wraps io.EOF
+		o.err = notOneFile()
+	}
+	return n, o.err
+}
