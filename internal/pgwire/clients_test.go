@@ -68,6 +68,19 @@ func TestPsqlFetchesAnEndlessResult(t *testing.T) {
 	eventually(t, "psql's connection is gone", func() bool { return f.Connections() == 1 })
 }
 
+func TestPsqlIsToldHowToSeeASubscription(t *testing.T) {
+	f := serve(t, Options{})
+	f.connect("", "CREATE STREAM s (a TEXT)")
+	cmd := f.psql("-c", "SUBSCRIBE s")
+	notices, err := cmd.StderrPipe()
+	check(t, cmp.Or(err, cmd.Start()))
+	if line, err := bufio.NewReader(notices).ReadString('\n'); !strings.Contains(line, "COPY (...) TO STDOUT") {
+		t.Errorf("got %q, %v", line, err)
+	}
+	check(t, cmd.Process.Kill())
+	_ = cmd.Wait()
+}
+
 func TestPsycopg(t *testing.T) {
 	for _, python := range []string{"python3", "/usr/bin/python3"} {
 		if exec.Command(python, "-c", "import psycopg").Run() == nil {

@@ -248,6 +248,13 @@ func (c *conn) answer(ctx context.Context, p *portal, limit int64) error {
 	if p.announce && p.givesRows() {
 		c.send(rowDescription(source.fields, p.formats))
 	}
+	if p.fetch == nil && source.cursor.Live && c.settings.values["application_name"] == "psql" {
+		c.notify("psql shows no rows until a result ends, and this one may not; cancel it, and write COPY (...) TO STDOUT around it")
+		c.sendNotices()
+		if err := c.flush(); err != nil {
+			return err
+		}
+	}
 	rows, err := c.pour(ctx, source, most, source == p, encode)
 	switch {
 	case err != nil:
