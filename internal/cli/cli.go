@@ -40,7 +40,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "riffle",
 		Short: "Query and mine data streams in SQL",
-		Long:  "Riffle queries and mines data streams in SQL: files, pipes, brokers and generators.\nWith no command, it opens a shell.",
+		Long:  "Riffle queries and mines data streams in SQL: files, pipes, brokers and generators.\nWith no command, it opens a shell on a terminal. To pipe in a script, use riffle run -f -.",
 		Example: `  riffle demo
   riffle serve --demo
   riffle --server http://127.0.0.1:7420
@@ -66,6 +66,9 @@ func noCommand(root *cobra.Command, args []string) error {
 	}
 	if strings.ContainsAny(args[0], " \n") {
 		return mistakef(`a query needs a command, as in: riffle run "SELECT 1"`)
+	}
+	if isFile(args[0]) {
+		return notSQL(args[0])
 	}
 	var names []string
 	for _, c := range root.Commands() {

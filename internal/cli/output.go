@@ -42,6 +42,8 @@ func (j *job) chooseFormat() (string, error) {
 		return chartFormat, nil
 	case j.chart && name != "html":
 		return "", mistakef("--chart draws text, which does not go with the format %s; for a page with charts, write a .html file", name)
+	case name == "" && slices.Contains([]string{".xlsx", ".xls", ".ods", ".avro", ".orc", ".arrow", ".feather", ".zip", ".xz", ".bz2"}, strings.ToLower(filepath.Ext(j.path))):
+		return "", mistakef("riffle does not write %s files; use .csv, .jsonl or .parquet, or for a spreadsheet a .csv with --format spreadsheet", filepath.Ext(j.path))
 	case name == "" && j.path == "" && j.stdout.Terminal():
 		return "table", nil
 	case name == "":

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,6 +56,8 @@ func readScript(file string, args []string) (string, error) {
 	var text []byte
 	var err error
 	switch {
+	case file == "" && len(args) > 0 && isFile(args[len(args)-1]):
+		return "", notSQL(args[len(args)-1])
 	case file == "" && len(args) == 1:
 		return args[0], nil
 	case file == "" && len(args) == 0:
@@ -72,6 +75,20 @@ func readScript(file string, args []string) (string, error) {
 		return "", mistakef("cannot read the script %s: %v", file, cause(err))
 	}
 	return strings.TrimPrefix(string(text), "\ufeff"), nil
+}
+
+// isFile reports whether an argument names a file, and could not be meant as SQL or a command.
+func isFile(arg string) bool {
+	info, err := os.Stat(arg)
+	return err == nil && info.Mode().IsRegular() && strings.Contains(arg, ".") && !strings.Contains(arg, " ")
+}
+
+// notSQL says what to do with a file that was given as an argument.
+func notSQL(path string) error {
+	if strings.EqualFold(filepath.Ext(path), ".sql") {
+		return mistakef("to run a script, use: riffle run -f %s", path)
+	}
+	return mistakef(`a file is named in the SQL, as in: riffle run "SELECT * FROM '%s' LIMIT 10"`, path)
 }
 
 // explain shows a mistake in the SQL at its place in the script.

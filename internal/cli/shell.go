@@ -135,7 +135,7 @@ func (s *shell) enter(entry, word string, signals <-chan os.Signal) error {
 		s.chart = !s.chart
 		s.screen.Say("Results are shown as %s.", map[bool]string{true: "charts", false: "tables"}[s.chart])
 		return nil
-	case word == `\d`:
+	case word == `\d` || word == `\dt`:
 		return s.listObjects()
 	case strings.HasPrefix(word, `\d `):
 		entry = "DESCRIBE " + strings.TrimSpace(entry)[3:]

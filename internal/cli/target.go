@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"net/url"
@@ -20,6 +21,7 @@ import (
 	"github.com/riffledb/riffle/internal/db"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/httpapi"
+	"github.com/riffledb/riffle/internal/store"
 )
 
 // runner runs scripts: it is a session here, or a client of a server.
@@ -63,6 +65,9 @@ func (t *target) connect(config engine.Config) (runner, func() error, error) {
 		return c, nothing, err
 	case t.data != "":
 		d, err := openFolder(t.data, db.Options{Threads: config.Threads, Memory: config.Memory, Budget: config.Budget})
+		if errors.Is(err, store.ErrLocked) {
+			err = fmt.Errorf("%w; if that is a server, use --server", err)
+		}
 		if err != nil {
 			return nil, nil, err
 		}
