@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,6 +28,22 @@ type page struct {
 	url string
 }
 
+type others = db.Sites
+
+// twoSites stands in for a site that is missing, and one that keeps taking rows.
+type twoSites struct {
+	others
+	rows atomic.Int64
+}
+
+func (*twoSites) Site() string                  { return "paris" }
+func (*twoSites) Shared(string) *engine.Outline { return nil }
+func (*twoSites) Changed(context.Context)       {}
+
+func (s *twoSites) Sites() []db.SiteStatus {
+	return []db.SiteStatus{{Name: "lille"}, {Name: "paris", Up: true, Load: db.Load{Rows: s.rows.Add(100), Lag: 250 * time.Millisecond}}}
+}
+
 func openPage(t *testing.T) *page {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
@@ -36,6 +53,7 @@ func openPage(t *testing.T) *page {
 		t.Skip("a browser is slow to start")
 	}
 	p := &page{T: t, db: openDB(t)}
+	p.db.Join(&twoSites{})
 	p.api = httpapi.New(httpapi.Options{DB: p.db, Password: "pässword", Console: console.Handler(console.Examples())})
 	server := httptest.NewServer(p.api)
 	t.Cleanup(server.Close)

@@ -218,6 +218,8 @@ func objects(p *page) {
 	p.until(`all(".figure").map((f) => f.textContent).sort().join() === "1,7"`)
 	p.do(chromedp.KeyEvent(kb.Escape), chromedp.Click(`a[href="#/status"]`))
 	p.until(`text("[aria-label=Streams] td") === "readings" && text("[aria-label=Views]").includes("running") && text("#side").includes("past")`)
+	p.exec(`window.site = (row, name) => all("[aria-label=Sites] tbody tr")[row].cells[all("[aria-label=Sites] th").findIndex((th) => th.textContent === name)].textContent`)
+	p.until(`site(0, "rows a second") === "–" && site(0, "lag") === "–" && parseFloat(site(1, "rows a second")) > 0 && site(1, "lag") === "250 ms"`)
 	p.sql(`CREATE MATERIALIZED VIEW broken AS SELECT sum(sensor::BIGINT) FROM readings`)
 	p.until(`text(".trouble").includes("cannot convert")`)
 	p.exec(`all("[aria-label=Views] a").find((a) => a.textContent === %q).click()`, markup)

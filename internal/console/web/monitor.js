@@ -11,8 +11,8 @@ import { cell, duration, number, quoteName, size } from "./text.js";
 /** @typedef {ReturnType<typeof watcher>} Watcher */
 
 const pollEvery = 1000, catalogEvery = 5, keptRates = 60;
-/** A listing has no column for these. They are on the object's own page. */
-const details = ["tilt", "grain", "covers from", "covers to", "shared with", "emits", "error", "error factor", "adaptations"];
+/** A listing has no column for these. They are on the object's own page; a site of another version has an error. */
+const details = ["tilt", "grain", "covers from", "covers to", "shared with", "emits", "error", "error factor", "adaptations", "version"];
 /** Each object has its own share, so that a noisy one hides no other's. */
 const newestRejects = "SELECT time, object, reason, record FROM riffle_rejects QUALIFY row_number() OVER (PARTITION BY object ORDER BY time DESC) <= 20 ORDER BY time DESC";
 const order = ["streams", "views", "cubes", "tables", "sinks", "sites"].map((name) => `riffle_${name}`);
@@ -101,7 +101,7 @@ function figure(name, value) {
 
 /** Returns what is worth saying of an entry, by name. @param {Watcher} w @param {string} table @param {Entry} entry @param {Entry[]} all */
 function facts(w, table, entry, all) {
-  const rates = w.rates(table, entry);
+  const rates = w.rates(table, entry) ?? (table === "riffle_sites" && []); // a missing site has no count
   return Object.entries(entry).flatMap(([name, value]) => {
     if ((name === "error" || name === "ended") && !all.some((e) => e[name])) return [];
     const kind = ["error", "reason"].includes(name) ? "long" : name === "record" ? "long code" : name === "lag" || all.some((e) => typeof e[name] === "number") ? "number" : "";
