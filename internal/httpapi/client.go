@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -55,6 +56,9 @@ func (c *Client) call(ctx context.Context, method, path string, query url.Values
 	request.Header.Set("Content-Type", kind)
 	answer, err := c.http.Do(request)
 	if e, ok := errors.AsType[*url.Error](err); ok {
+		if _, unknown := errors.AsType[x509.UnknownAuthorityError](e); unknown {
+			return nil, fmt.Errorf("the certificate of %s is from an unknown authority; name one to trust with --tls-ca", c.base.Host)
+		}
 		if strings.Contains(e.Error(), "malformed HTTP") {
 			return nil, fmt.Errorf("%s does not speak HTTP; give the address of the server's --http", c.base.Host)
 		}
