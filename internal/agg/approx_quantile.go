@@ -24,6 +24,10 @@ func approxQuantile() *Function {
 			}
 			a := &Aggregate{Args: []batch.Type{t}, Type: t, Approximate: true,
 				New: func() State { return quantileEstimates{newBinned(empty), fractions} }}
+			if c.Signed { // the values must be kept, so they may as well be in order
+				a.Unbounded = true
+				a.New = func() State { return exactQuantiles{newOrderedQuantiles(t, quantiles{fractions: exact, list: list})} }
+			}
 			if list {
 				a.Type = batch.ArrayOf(t)
 			}

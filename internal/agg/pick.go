@@ -1,6 +1,10 @@
 package agg
 
-import "github.com/riffledb/riffle/internal/batch"
+import (
+	"bytes"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 // choice says which one row of a slot gives the result, which is that row's
 // first column. It describes min, max, arg_min, arg_max, first, last and any_value.
@@ -37,10 +41,10 @@ type pick struct {
 	set        []bool
 
 	// Add first finds each slot's best row within the batch, and copies only that.
-	leader   []int32 // by slot: that row plus one, and 0 between calls
-	to, from []int32
-	given    []*batch.Vector
-	ranks    []int64
+	leader         []int32 // by slot: that row plus one, and 0 between calls
+	rows, to, from []int32
+	given          []*batch.Vector
+	ranks          []int64
 }
 
 func newPick(c choice) *pick {
@@ -71,39 +75,60 @@ func (s *pick) Add(slots []int32, args []*batch.Vector) error {
 	return nil
 }
 
-// rank returns integers that sort as the rows given do, if their keys are that simple.
-func (s *pick) rank(n int) []int64 {
-	if mayBeNull(s.given) || len(s.given) > 1 {
+// contend lists in rows those that may displace what their slot holds. Where keys are simple it
+// leaves out the rest, which are soon nearly all, and returns integers that sort as the rows listed do.
+func (s *pick) contend(slots []int32) []int64 {
+	s.rows, s.ranks = s.rows[:0], batch.Sized(s.ranks, len(slots))
+	set, ranks, later := s.set, s.ranks, s.later
+	switch {
+	case len(s.given) == 0:
+		clear(ranks)
+		for i, slot := range slots {
+			if later || !set[slot] {
+				s.rows = append(s.rows, int32(i))
+			}
+		}
+		return ranks
+	case len(s.given) > 1 || mayBeNull(s.given) || mayBeNull(s.kept):
+	case s.given[0].Type.Kind.Layout() == batch.InInts:
+		keys, kept, flip := s.given[0].Ints[:len(slots)], s.kept[0].Ints, -bit(s.orders[0].Desc)
+		for i, slot := range slots {
+			if rank := keys[i] ^ flip; rank <= kept[slot]^flip || !set[slot] {
+				ranks[i], s.rows = rank, append(s.rows, int32(i))
+			}
+		}
+		return ranks
+	case s.given[0].Type.Kind.Layout() == batch.InFloats:
+		keys, kept, flip := s.given[0].Floats[:len(slots)], s.kept[0].Floats, -bit(s.orders[0].Desc)
+		sign := float64(1 | flip)
+		for i, slot := range slots {
+			if !(keys[i]*sign > kept[slot]*sign) || !set[slot] {
+				ranks[i], s.rows = floatRank(keys[i]+0)^flip, append(s.rows, int32(i)) // -0 ties with 0
+			}
+		}
+		return ranks
+	case s.given[0].Type.Kind == batch.Text:
+		keys, kept, sign := s.given[0], s.kept[0], 1-2*int(bit(s.orders[0].Desc))
+		for i, slot := range slots {
+			if !set[slot] || sign*bytes.Compare(keys.Text(i), kept.Text(int(slot))) <= 0 {
+				s.rows = append(s.rows, int32(i))
+			}
+		}
 		return nil
 	}
-	s.ranks = batch.Sized(s.ranks, n)
-	if len(s.given) == 0 {
-		clear(s.ranks)
-		return s.ranks
-	}
-	switch key, flip := s.given[0], -bit(s.orders[0].Desc); key.Type.Kind.Layout() {
-	case batch.InInts:
-		for i, x := range key.Ints[:n] {
-			s.ranks[i] = x ^ flip
-		}
-	case batch.InFloats:
-		for i, x := range key.Floats[:n] {
-			s.ranks[i] = floatRank(x+0) ^ flip // -0 ties with 0
-		}
-	default:
-		return nil
-	}
-	return s.ranks
+	s.rows = batch.Iota(s.rows, 0, len(slots))
+	return nil
 }
 
 // lead sets leader, and lists in to the slots that have one.
 func (s *pick) lead(slots []int32, required []*batch.Vector) {
-	ranks := s.rank(len(slots))
+	ranks := s.contend(slots)
 	if !mayBeNull(required) {
 		required = nil
 	}
 	s.to = s.to[:0]
-	for i, slot := range slots {
+	for _, row := range s.rows {
+		i, slot := int(row), slots[row]
 		if anyNull(required, i) {
 			continue
 		}
@@ -117,7 +142,7 @@ func (s *pick) lead(slots []int32, required []*batch.Vector) {
 			wins = s.beats(batch.CompareRows(s.orders, s.given, i, s.given, best))
 		}
 		if wins {
-			s.leader[slot] = int32(i + 1)
+			s.leader[slot] = row + 1
 		}
 	}
 }

@@ -14,7 +14,7 @@ func median() *Function {
 		Name: "median", Usage: "median(x)", Args: 1,
 		Doc: "The exact middle value: `quantile_cont` at 0.5, or `quantile_disc` for a type such as TEXT.",
 		Bind: func(c Call) (*Aggregate, error) {
-			q := quantiles{fractions: []*big.Rat{big.NewRat(1, 2)}}
+			q := quantiles{fractions: []*big.Rat{big.NewRat(1, 2)}, signed: c.Signed}
 			if t, err := interpolable("median", c.Args[0]); err == nil {
 				return q.interpolating(t), nil
 			}
@@ -48,7 +48,7 @@ func quantileFunction(name string, bind func(quantiles, batch.Type) (*Aggregate,
 			if err != nil {
 				return nil, err
 			}
-			return bind(quantiles{fractions: fractions, list: list}, c.Args[0])
+			return bind(quantiles{fractions: fractions, list: list, signed: c.Signed}, c.Args[0])
 		},
 		Examples: func() []Call {
 			one := Param{Type: batch.Float.Type(), Value: 0.3}
@@ -73,6 +73,7 @@ type quantiles struct {
 	rounded     []float64 // the fractions, if interpolating
 	list        bool      // the result is an array
 	interpolate bool
+	signed      bool
 }
 
 func (q quantiles) interpolating(t batch.Type) *Aggregate {
@@ -93,10 +94,14 @@ func (q quantiles) bind(arg batch.Type) *Aggregate {
 		a.Type = batch.ArrayOf(arg)
 	}
 	a.New = func() State {
-		if layout := arg.Kind.Layout(); layout == batch.InInts || layout == batch.InFloats {
+		switch layout := arg.Kind.Layout(); {
+		case layout != batch.InInts && layout != batch.InFloats:
+			return &bagQuantiles{newBag([]batch.Type{arg}, 1), q}
+		case q.signed:
+			return newOrderedQuantiles(arg, q)
+		default:
 			return &pileQuantiles{piles{floats: layout == batch.InFloats}, q}
 		}
-		return &bagQuantiles{newBag([]batch.Type{arg}, 1), q}
 	}
 	return a
 }
@@ -146,14 +151,19 @@ func (s *pileQuantiles) Result(out *batch.Vector, slots []int32) error {
 		return int64(s.at[slot].len())
 	}, func(to *batch.Vector, k int64, part float64) {
 		x, next := sel.pair(int(k))
-		row := to.Len()
-		if to.Grow(row + 1); s.floats {
-			to.Floats[row] = betweenFloats(rankFloat(x), rankFloat(next), part)
-		} else {
-			to.Ints[row] = betweenInts(x, next, part, to.Type.Kind)
-		}
+		appendBetween(to, x, next, part)
 	})
 	return nil
+}
+
+// appendBetween appends the value a part of the way from x up to y, which for DOUBLEs are ranks.
+func appendBetween(to *batch.Vector, x, y int64, part float64) {
+	row := to.Len()
+	if to.Grow(row + 1); to.Type.Kind == batch.Float {
+		to.Floats[row] = betweenFloats(rankFloat(x), rankFloat(y), part)
+	} else {
+		to.Ints[row] = betweenInts(x, y, part, to.Type.Kind)
+	}
 }
 
 // betweenFloats returns the number a part of the way from x up to y. It never
@@ -188,9 +198,10 @@ type bagQuantiles struct {
 func (s *bagQuantiles) Result(out *batch.Vector, slots []int32) error {
 	var l listing
 	var sizes guard
+	var sorter listSorter
 	s.write(out, slots, func(slot int32) (n int64) {
 		s.bag.list(&l, slot)
-		sortListing(&l, []batch.Order{{}}, s.cols)
+		sorter.sort(&l, []batch.Order{{}}, s.cols)
 		for i, count := range l.counts {
 			n = sizes.add(n, max(count, 0))
 			l.counts[i] = n

@@ -1,10 +1,8 @@
 package agg
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
@@ -107,6 +105,7 @@ func (r *replay) feed(slots []int32) (State, error) {
 	s, args := r.inner.New(), batch.NewVectors(r.inner.Args)
 	s.Grow(len(slots))
 	var l listing
+	var sorter listSorter
 	var rows, to []int32
 	flush := func() error {
 		err := s.Add(to, gatherAll(args, r.rows.columns(), rows))
@@ -115,7 +114,7 @@ func (r *replay) feed(slots []int32) (State, error) {
 	}
 	for i, slot := range slots {
 		r.rows.list(&l, slot)
-		r.arrange(&l, args)
+		r.arrange(&l, args, &sorter)
 		room := int64(batch.MaxSpan)
 		for j, id := range l.ids {
 			if room -= max(l.counts[j], 1) - 1; room < 0 {
@@ -135,10 +134,10 @@ func (r *replay) feed(slots []int32) (State, error) {
 }
 
 // arrange applies ORDER BY and DISTINCT to a listing. It may overwrite views.
-func (r *replay) arrange(l *listing, views []*batch.Vector) {
+func (r *replay) arrange(l *listing, views []*batch.Vector, sorter *listSorter) {
 	cols := r.rows.columns()
 	if len(r.order) > 0 {
-		sortListing(l, r.order, cols[len(views):])
+		sorter.sort(l, r.order, cols[len(views):])
 	}
 	if !r.distinct {
 		return
@@ -160,15 +159,23 @@ func (r *replay) arrange(l *listing, views []*batch.Vector) {
 	}
 }
 
-// sortListing sorts rows by their keys, keeping the order of those that tie.
-func sortListing(l *listing, order []batch.Order, keys []*batch.Vector) {
-	at := batch.Iota(nil, 0, len(l.ids))
-	slices.SortFunc(at, func(a, b int32) int {
-		return cmp.Or(batch.CompareRows(order, keys, int(l.ids[a]), keys, int(l.ids[b])), int(a-b))
-	})
-	counts := make([]int64, len(at))
+// listSorter keeps the scratch space for sorting listings.
+type listSorter struct {
+	batch.Sorter
+	keys   []*batch.Vector
+	sorted listing
+}
+
+// sort orders rows by their keys, keeping the order of those that tie.
+func (s *listSorter) sort(l *listing, order []batch.Order, keys []*batch.Vector) {
+	if s.keys == nil {
+		s.keys = emptyLike(keys)
+	}
+	at := batch.Iota(s.sorted.ids, 0, len(l.ids))
+	s.Sort(at, order, gatherAll(s.keys, keys, l.ids))
+	counts := batch.Sized(s.sorted.counts, len(at))
 	for i, j := range at {
 		at[i], counts[i] = l.ids[j], l.counts[j]
 	}
-	l.ids, l.counts = at, counts
+	s.sorted, *l = *l, listing{at, counts}
 }

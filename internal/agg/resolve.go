@@ -47,6 +47,13 @@ func Resolve(f *Function, c Call) (*Aggregate, error) {
 	return &a, nil
 }
 
+// Retracts reports whether a call has a way of its own to retract rows, so that
+// Resolve need not feed it all those that remain for each result.
+func Retracts(f *Function, c Call) bool {
+	bound, err := f.Bind(Call{Args: c.Args[:len(c.Args)-len(c.Order)], Named: c.Named, Params: c.Params, Signed: true})
+	return err == nil && retracts(bound)
+}
+
 func retracts(a *Aggregate) bool {
 	_, ok := a.New().(Retracter)
 	return ok

@@ -134,7 +134,9 @@ func TestSumsNeverWrap(t *testing.T) {
 		{on("avg", ints(-big9, -big9)), "-9e+18"},
 		{on("count", ints(1, 2)).signed(big9, big9), "error: a count is out of range"},
 		{on("count", ints(1, 1)).distinct().signed(big9, big9), "error: a count is out of range"},
-		{on("median", floats(1.0)).signed(big9), "error: a group holds more than"},
+		{on("product", floats(1.0)).signed(big9), "error: a group holds more than"},
+		{on("median", floats(1.0)).signed(big9), "1"},
+		{on("median", floats(1.0, 2.0)).signed(big9, big9), "error: a count is out of range"},
 	})
 }
 

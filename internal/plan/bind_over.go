@@ -161,8 +161,9 @@ func (c context) framedSummary(call *sql.Call, a *Analytic) error {
 	if s.Expands() {
 		return sql.Errorf(call, "%s gives rows, so it takes no OVER", call.Name).Hintf("use a window in brackets, and GROUP BY")
 	}
-	// A summary that holds its rows is too costly to copy, so they are retracted from it.
-	if s.call.Signed = s.Unbounded && a.Frame.From.Kind != Unbounded; s.call.Signed {
+	// A sketch, or a summary that holds its rows, is too costly to copy for each row, so rows are retracted from it.
+	large := s.Unbounded || s.Approximate && agg.Retracts(f, s.call)
+	if s.call.Signed = large && a.Frame.From.Kind != Unbounded; s.call.Signed {
 		if s.Aggregate, err = agg.Resolve(f, s.call); err != nil {
 			return callError(call, err)
 		}

@@ -138,8 +138,15 @@ func (s *HLL) Distinct() Interval[float64] {
 
 // ranks counts the registers of each rank.
 func (s *HLL) ranks() (ranks [maxRank + 1]int) {
-	for _, rank := range s.registers {
-		ranks[rank&maxRank]++
+	var counts [4][maxRank + 1]int32 // several, so that a count need not wait for the one before
+	for r := s.registers; len(r) >= 4; r = r[4:] {
+		counts[0][r[0]&maxRank]++
+		counts[1][r[1]&maxRank]++
+		counts[2][r[2]&maxRank]++
+		counts[3][r[3]&maxRank]++
+	}
+	for rank := range ranks {
+		ranks[rank] = int(counts[0][rank] + counts[1][rank] + counts[2][rank] + counts[3][rank])
 	}
 	return ranks
 }

@@ -53,6 +53,18 @@ func fromOrdinal(n uint64) float64 { return math.Float64frombits(n ^ (uint64(int
 // Add counts a number.
 func (s *Quantiles) Add(x float64) {
 	n := ordinal(x)
+	if key, cells := n>>(s.shift&63), s.bins.cells; len(cells) > listMax && s.min <= n && n <= s.max {
+		if c := &cells[home(key, len(cells))]; c.key == key && c.count > 0 { // as nearly always
+			c.count++
+			s.total++
+			return
+		}
+	}
+	s.addNew(n)
+}
+
+// addNew is Add for a number that may need a bin, or be the least or the greatest.
+func (s *Quantiles) addNew(n uint64) {
 	s.cover(n, n)
 	s.total++
 	if s.bins.add(n>>(s.shift&63), 1); s.bins.n > int(s.room) && s.shift < s.maxShift {
