@@ -26,6 +26,17 @@ func Hash(hashes []uint64, cols []*Vector, n int) []uint64 {
 			for i, h := range hashes { // apart, so that the rows overlap in the processor
 				hashes[i] = mix(0, h)
 			}
+		case layout == InInts:
+			for i, x := range c.Ints[:n] {
+				if c.IsNull(i) {
+					x = nullWord
+				}
+				hashes[i] = mix(hashes[i], uint64(x))
+			}
+		case plain && layout == InFloats:
+			for i, x := range c.Floats[:n] {
+				hashes[i] = mix(hashes[i], floatWord(x))
+			}
 		default:
 			for i := range hashes {
 				hashes[i] = c.hash(hashes[i], i)
@@ -35,19 +46,24 @@ func Hash(hashes []uint64, cols []*Vector, n int) []uint64 {
 	return hashes
 }
 
+const nullWord = 0x6c6c756e6c6c756e
+
+func floatWord(x float64) uint64 {
+	if math.IsNaN(x) {
+		x = math.NaN()
+	}
+	return math.Float64bits(x + 0) // -0 becomes 0
+}
+
 func (v *Vector) hash(h uint64, i int) uint64 {
 	if v.IsNull(i) {
-		return mix(h, 0x6c6c756e6c6c756e)
+		return mix(h, nullWord)
 	}
 	switch v.Type.Kind.Layout() {
 	case InInts:
 		return mix(h, uint64(v.Ints[i]))
 	case InFloats:
-		x := v.Floats[i] + 0 // -0 becomes 0
-		if math.IsNaN(x) {
-			x = math.NaN()
-		}
-		return mix(h, math.Float64bits(x))
+		return mix(h, floatWord(v.Floats[i]))
 	case InData:
 		return mix(h, xxh3.Hash(v.Text(i)))
 	case InElem:

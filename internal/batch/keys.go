@@ -79,6 +79,10 @@ func tagOf(hash uint64) uint32 { return uint32(hash>>32) | 1 }
 func (k *Keys) Insert(ids []int32, cols []*Vector, hashes []uint64) []int32 {
 	ids = Sized(ids, len(hashes))
 	k.added, k.addedRows = k.added[:0], k.addedRows[:0]
+	if len(cols) == 0 && len(k.tags) == 1 && k.Has(0) {
+		clear(ids)
+		return ids
+	}
 	for row, h := range hashes {
 		if row%warmRows == 0 {
 			k.warm(hashes[row:])
@@ -215,30 +219,57 @@ func (k *Keys) search(tag uint32, cols []*Vector, row int) int32 {
 	}
 }
 
-// mismatches appends the rows that differ from the key with their id.
+// mismatches appends the rows that may differ from the key with their id.
 func (k *Keys) mismatches(rows, ids []int32, cols []*Vector) []int32 {
 	for i, c := range cols {
-		key := k.Cols[i]
-		switch layout, plain := c.Type.Kind.Layout(), len(c.Nulls)+len(key.Nulls) == 0; {
-		case plain && layout == InInts:
-			for row, id := range ids {
-				if id >= 0 && key.Ints[id] != c.Ints[row] {
-					rows = append(rows, int32(row))
-				}
-			}
-		case plain && layout == InData:
+		key, from := k.Cols[i], len(rows)
+		switch c.Type.Kind.Layout() {
+		case InInts:
+			rows = appendUnequal(rows, ids, key.Ints, c.Ints)
+		case InFloats:
+			rows = appendUnequal(rows, ids, key.Floats, c.Floats)
+		case InData:
 			warmTexts(key, ids)
-			for row, id := range ids {
-				if id >= 0 && string(key.Text(int(id))) != string(c.Text(row)) {
-					rows = append(rows, int32(row))
-				}
-			}
+			rows = appendUnequalTexts(rows, ids, key, c)
 		default:
 			for row, id := range ids {
 				if id >= 0 && Compare(key, int(id), c, row) != 0 {
 					rows = append(rows, int32(row))
 				}
 			}
+			continue
+		}
+		if len(c.Nulls)+len(key.Nulls) == 0 {
+			continue
+		}
+		// What lies under a NULL says nothing.
+		rows = rows[:from+len(slices.DeleteFunc(rows[from:], func(row int32) bool { return c.IsNull(int(row)) }))]
+		for row, id := range ids {
+			if id >= 0 && key.IsNull(int(id)) != c.IsNull(row) {
+				rows = append(rows, int32(row))
+			}
+		}
+	}
+	return rows
+}
+
+func appendUnequal[T int64 | float64](rows, ids []int32, keys, values []T) []int32 {
+	values = values[:len(ids)]
+	for row, id := range ids {
+		if id >= 0 && keys[id] != values[row] {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
+}
+
+func appendUnequalTexts(rows, ids []int32, key, c *Vector) []int32 {
+	for row := 0; row < len(ids); row++ {
+		if row += equalShortTexts(ids[row:], key.Spans, c.Spans[row:], key.Data[:cap(key.Data)], c.Data[:cap(c.Data)]); row == len(ids) {
+			break
+		}
+		if id := ids[row]; id >= 0 && string(key.Text(int(id))) != string(c.Text(row)) {
+			rows = append(rows, int32(row))
 		}
 	}
 	return rows
