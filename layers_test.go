@@ -18,7 +18,7 @@ const module = "github.com/riffledb/riffle"
 func layer(folder string) int {
 	return slices.IndexFunc([][]string{
 		{"internal/batch", "internal/sql", "internal/store", "bench/road"}, // that validator may use none of the product
-		{"internal/sketch", "internal/mine", "internal/shed", "internal/learn"},
+		{"internal/sketch", "internal/mine", "internal/shed", "internal/learn", "internal/regex"},
 		{"internal/format", "internal/gen"},
 		{"internal/parquet"},
 		{"internal/connect"},

@@ -171,12 +171,12 @@ func offsetOf(s []byte, n int64) (at int) {
 	if n >= int64(len(s)) {
 		return len(s)
 	}
-	for ; n > 0 && at < len(s); n-- {
-		size := 1
-		if s[at] >= utf8.RuneSelf {
-			_, size = utf8.DecodeRune(s[at:])
+	for n > 0 && at < len(s) {
+		plain := asciiPrefix(s[at:min(at+int(n), len(s))])
+		if at, n = at+plain, n-int64(plain); n > 0 {
+			_, size := utf8.DecodeRune(s[at:])
+			at, n = at+size, n-1
 		}
-		at += size
 	}
 	return at
 }

@@ -62,9 +62,7 @@ func (k *clock) instant(local int64) int64 {
 func civil(day int64) time.Time { return time.Unix(day*86400, 0).UTC() }
 
 // dayOf is the inverse of civil. Months and days out of range carry over.
-func dayOf(year, month, day int64) int64 {
-	return time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC).Unix() / 86400
-}
+func dayOf(year, month, day int64) int64 { return monthStart(12*year+month-1) + day - 1 }
 
 // monthOf counts the months from January of year 0 to a day.
 func monthOf(day int64) int64 {
@@ -73,7 +71,13 @@ func monthOf(day int64) int64 {
 }
 
 // monthStart is the inverse of monthOf.
-func monthStart(month int64) int64 { return dayOf(0, month+1, 1) }
+func monthStart(month int64) int64 {
+	// Years are counted from March, so that a leap day comes last, and from long ago, so that none is negative.
+	const eras, eraDays, epoch = 1 << 30, 146097, 719468
+	m := uint64(month - 2 + eras*400*12)
+	year := m / 12
+	return int64(365*year+year/4-year/100+year/400+(153*(m%12)+2)/5) - eras*eraDays - epoch
+}
 
 // addMonths moves a day by whole months, stopping at the end of a shorter one.
 func addMonths(day, months int64) int64 {

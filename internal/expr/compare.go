@@ -102,8 +102,8 @@ func planComparison(s *site) (*Expr, error) {
 	if err := s.comparable(equality); err != nil {
 		return nil, err
 	}
-	if name == "is distinct from" && s.args[0].Type.Kind.Layout() == batch.InInts {
-		return s.call(whole(distinctInts).withNulls().quick()), nil
+	if name == "is distinct from" && s.args[0].Type.Kind.Layout() <= batch.InFloats {
+		return s.call(whole(distinctNumbers).withNulls().quick()), nil
 	} else if name == "is distinct from" {
 		return s.call(bools(func(c *call) bool { return batch.Compare(c.args[0], c.i, c.args[1], c.i) != 0 }).withNulls()), nil
 	}
@@ -190,7 +190,7 @@ func planIn(s *site) (*Expr, error) {
 	return connect("or", tests), nil
 }
 
-// inConstants searches a short list of integers or texts directly, and hashes any other.
+// inConstants searches a short list of integers directly, and hashes any other.
 func inConstants(t batch.Type, list []*Expr) kernel {
 	const short = 8
 	values := batch.NewVector(t)
@@ -206,21 +206,13 @@ func inConstants(t batch.Type, list []*Expr) kernel {
 		x, out := c.args[0], c.out.Ints
 		clear(out)
 		addNulls(c.out, x.Nulls)
-		switch layout := t.Kind.Layout(); {
-		case n <= short && layout == batch.InInts:
+		if n <= short && t.Kind.Layout() == batch.InInts {
 			for _, want := range values.Ints {
 				for i, got := range x.Ints {
 					out[i] |= bit(got == want)
 				}
 			}
-		case n <= short && layout == batch.InData:
-			for j := range n {
-				want := values.Text(j)
-				for i, s := range x.Spans {
-					out[i] |= bit(s.Len() == len(want) && bytes.Equal(x.Text(i), want))
-				}
-			}
-		default:
+		} else {
 			hashes := state[[]uint64](c)
 			*hashes = batch.Hash(*hashes, c.args, c.n)
 			c.rows = keys.Find(c.rows, c.args, *hashes)
@@ -243,9 +235,16 @@ func extreme(sign int) kernel {
 		c.out.Put(c.rows, c.args[0], c.rows)
 		for _, a := range c.args[1:] {
 			c.rows = c.rows[:0]
-			for i := range c.n {
-				if !a.IsNull(i) && (c.out.IsNull(i) || batch.Compare(a, i, c.out, i)*sign > 0) {
-					c.rows = append(c.rows, int32(i))
+			switch layout, plain := a.Type.Kind.Layout(), len(a.Nulls)+len(c.out.Nulls) == 0; {
+			case plain && layout == batch.InInts:
+				c.rows = beyond(c.rows, a.Ints, c.out.Ints, sign)
+			case plain && layout == batch.InFloats:
+				c.rows = beyond(c.rows, a.Floats, c.out.Floats, sign)
+			default:
+				for i := range c.n {
+					if !a.IsNull(i) && (c.out.IsNull(i) || batch.Compare(a, i, c.out, i)*sign > 0) {
+						c.rows = append(c.rows, int32(i))
+					}
 				}
 			}
 			c.out.Put(c.rows, a, c.rows)
@@ -253,9 +252,27 @@ func extreme(sign int) kernel {
 	}).withNulls()
 }
 
-func distinctInts(c *call) {
+// beyond returns the rows in which a compares with b as sign, reusing rows.
+func beyond[T int64 | float64](rows []int32, a, b []T, sign int) []int32 {
+	if rows = batch.Sized(rows, len(b)); sign > 0 {
+		a, b = b, a
+	}
+	n := int64(0)
+	for i := range rows {
+		rows[n] = int32(i)
+		n += bit(a[i] < b[i]) | bit(isNaN(b[i]))&^bit(isNaN(a[i]))
+	}
+	return rows[:n]
+}
+
+func distinctNumbers(c *call) {
 	out, a, b := c.out.Ints, c.args[0], c.args[1]
-	if compareNumbers(out, a.Ints, b.Ints, true, 1); len(a.Nulls)+len(b.Nulls) == 0 {
+	if a.Type.Kind == batch.Float {
+		compareNumbers(out, a.Floats, b.Floats, true, 1)
+	} else {
+		compareNumbers(out, a.Ints, b.Ints, true, 1)
+	}
+	if len(a.Nulls)+len(b.Nulls) == 0 {
 		return
 	}
 	for i := range out {

@@ -10,7 +10,12 @@ import (
 func conditionalFunctions() []function {
 	connective := planned(func(s *site) (*Expr, error) { return connect(s.name, s.args), nil }).withNulls()
 	is := func(want int64) kernel {
-		return bools(func(c *call) bool { return !c.isNull(0) && c.int(0) == want }).withNulls().quick()
+		return whole(func(c *call) {
+			a, out := c.args[0], c.out.Ints
+			for i, x := range a.Ints {
+				out[i] = bit(x == want) &^ bit(a.IsNull(i))
+			}
+		}).withNulls().quick()
 	}
 	return []function{
 		def("and", "a AND b", "False if either is false, else NULL if either is NULL; b is not computed where a is false.",
@@ -116,6 +121,10 @@ func compileConnective(s *scope, e *Expr) evaluator {
 			if err != nil {
 				return nil, err
 			}
+			if len(v.Nulls)+len(out.Nulls) == 0 {
+				rows = undecided(c.open, rows, at, v.Ints, decisive)
+				continue
+			}
 			n := int64(0)
 			for i, r := range rows {
 				j := int(at[i])
@@ -136,6 +145,16 @@ func compileConnective(s *scope, e *Expr) evaluator {
 		}
 		return out, nil
 	}
+}
+
+// undecided writes to open, which may be rows, the rows whose value is not decisive.
+func undecided(open, rows, at []int32, values []int64, decisive int64) []int32 {
+	n := int64(0)
+	for i, r := range rows {
+		open[n] = r
+		n += bit(values[at[i]] != decisive)
+	}
+	return open[:n]
 }
 
 func planCase(s *site) (*Expr, error) {
@@ -171,6 +190,9 @@ func planCase(s *site) (*Expr, error) {
 
 func compileCase(s *scope, e *Expr) evaluator {
 	c := newChoice(s, e)
+	if len(e.Args) == 3 && e.Args[1].Op == OpColumn && e.Args[2].isNull() {
+		return c.mask
+	}
 	return func() (*batch.Vector, error) {
 		rows, branches := c.start(), c.branches
 		for ; len(branches) > 1 && len(rows) > 0; branches = branches[2:] {
@@ -191,6 +213,26 @@ func compileCase(s *scope, e *Expr) evaluator {
 		}
 		return c.out, c.settle(branches[0], rows)
 	}
+}
+
+// mask is a CASE that gives a column or else NULL, and so need copy no text.
+func (c *choice) mask() (*batch.Vector, error) {
+	rows := firstRows(&c.every, c.scope.n)
+	column, from, err := c.branches[1].eval(rows)
+	if err != nil {
+		return nil, err
+	}
+	c.out.Gather(column, from[:len(rows)])
+	chosen, at, err := c.branches[0].eval(rows)
+	if err != nil {
+		return nil, err
+	}
+	nulls := batch.Extend(c.out.Nulls, len(rows))
+	for i, j := range at[:len(rows)] {
+		nulls[i] = bit(nulls[i])|bit(chosen.IsNull(int(j)))|(chosen.Ints[j]^1) != 0
+	}
+	c.out.Nulls = nulls
+	return c.out, nil
 }
 
 // settle gives these rows the value of b.

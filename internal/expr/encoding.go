@@ -7,9 +7,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"math"
-	"net/url"
 	"strconv"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -74,7 +72,14 @@ func encodingFunctions() []function {
 			}).failing())),
 		def("url_encode", "url_encode(s)", "s with %XX for every byte that a URL reserves.",
 			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
-				return append(buf, strings.ReplaceAll(url.QueryEscape(string(c.text(0))), "+", "%20")...)
+				for _, b := range c.text(0) {
+					if (b|' ')-'a' < 26 || b-'0' < 10 || b == '-' || b == '_' || b == '.' || b == '~' {
+						buf = append(buf, b)
+					} else {
+						buf = appendHexByte(append(buf, '%'), b)
+					}
+				}
+				return buf
 			}))),
 		def("url_decode", "url_decode(s)", "s with each %XX decoded; any other % stays.", on("TEXT -> TEXT", texts(urlDecode).failing())),
 	}

@@ -4,22 +4,10 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
 )
-
-func checkRegex(t *testing.T, pattern, text string) {
-	re, err := compileRegex(pattern, false)
-	if err != nil {
-		return
-	}
-	want := slices.Concat(regexp.MustCompile(pattern).FindAllStringSubmatchIndex(text, -1)...)
-	if got := re.find(new(call), []byte(text), -1); !slices.Equal(got, want) {
-		t.Fatalf("%q in %q: got %v, want %v", pattern, text, got, want)
-	}
-}
 
 func checkLike(t *testing.T, pattern, text string) {
 	if !utf8.ValidString(pattern) || !utf8.ValidString(text) {
@@ -32,7 +20,7 @@ func checkLike(t *testing.T, pattern, text string) {
 	}
 }
 
-func TestRandomPatterns(t *testing.T) {
+func TestRandomLikePatterns(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 8))
 	random := func(most int, pieces string) (text string) {
 		list := strings.Fields(pieces)
@@ -42,18 +30,13 @@ func TestRandomPatterns(t *testing.T) {
 		return text
 	}
 	for range 20000 {
-		checkRegex(t, random(7, `a b ab é . [^a] \w * + ? *? {2} {1,2} {2,} ( ) (a|) (b*) (ab|a) | ^ $ \b (?i)`), random(10, "a b ab é A - \xff \xa9"))
 		checkLike(t, random(6, "a b é % _"), random(7, "a b é"))
 	}
-	checkRegex(t, strings.Repeat("a*", 20)+"c?b", strings.Repeat("a", 200)+"-b")
 }
 
-func FuzzPatterns(f *testing.F) {
-	f.Add(`(&|^)id=([^&]*)`, "a=1&id=é2&b")
+func FuzzLike(f *testing.F) {
 	f.Add(`%a_b%`, "xaéb")
-	f.Add(`(?i)k+?\b|x{2,3}`, "KK xxxx")
 	f.Fuzz(func(t *testing.T, pattern, text string) {
-		checkRegex(t, pattern, text)
 		checkLike(t, pattern, text)
 	})
 }

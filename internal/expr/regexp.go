@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/riffledb/riffle/internal/regex"
 )
 
 func regexpFunctions() []function {
 	test := func(whole bool) kernel {
-		return withRegexp(2, whole, func(_ string, get func(*call) *regex) kernel {
-			return bools(func(c *call) bool { return len(get(c).find(c, c.text(0), 1)) > 0 })
+		return withRegexp(2, whole, func(_ string, get func(*call) *regex.Regex) kernel {
+			return bools(func(c *call) bool { return len(get(c).Find(state[regex.Matcher](c), c.text(0), 1)) > 0 })
 		})
 	}
 	return []function{
@@ -18,15 +20,17 @@ func regexpFunctions() []function {
 		def("regexp_full_match,~", "regexp_full_match(s, pattern[, options])", "Whether the pattern matches all of s; also written s SIMILAR TO pattern.",
 			on("TEXT, TEXT, TEXT? -> BOOLEAN", test(true))),
 		def("regexp_extract", "regexp_extract(s, pattern[, group[, options]])", "The first match, or a group of it; empty if there is none.",
-			on("TEXT, TEXT, BIGINT?, TEXT? -> TEXT", withRegexp(3, false, func(_ string, get func(*call) *regex) kernel {
-				return views(func(c *call, s []byte) []byte { return group(s, get(c).find(c, s, 1), c.intOr(2, 0)) })
+			on("TEXT, TEXT, BIGINT?, TEXT? -> TEXT", withRegexp(3, false, func(_ string, get func(*call) *regex.Regex) kernel {
+				return views(func(c *call, s []byte) []byte {
+					return group(s, get(c).Find(state[regex.Matcher](c), s, 1), c.intOr(2, 0))
+				})
 			}))),
 		def("regexp_extract_all", "regexp_extract_all(s, pattern[, group[, options]])", "Every match, or a group of each.",
-			on("TEXT, TEXT, BIGINT?, TEXT? -> TEXT[]", withRegexp(3, false, func(_ string, get func(*call) *regex) kernel {
+			on("TEXT, TEXT, BIGINT?, TEXT? -> TEXT[]", withRegexp(3, false, func(_ string, get func(*call) *regex.Regex) kernel {
 				return splits(func(c *call, s []byte) {
 					re := get(c)
-					for found := re.find(c, s, -1); len(found) > 0; found = found[re.width:] {
-						c.addPart(group(s, found[:re.width], c.intOr(2, 0)))
+					for found := re.Find(state[regex.Matcher](c), s, -1); len(found) > 0; found = found[re.Width:] {
+						c.addPart(group(s, found[:re.Width], c.intOr(2, 0)))
 					}
 				})
 			}))),
@@ -34,10 +38,10 @@ func regexpFunctions() []function {
 			`s with the first match replaced, or all with option g; \1 in new is the first group.`,
 			on("TEXT, TEXT, TEXT, TEXT? -> TEXT", withRegexp(3, false, regexpReplace))),
 		def("regexp_split_to_array,string_split_regex,str_split_regex", "regexp_split_to_array(s, pattern[, options])", "The parts of s between matches.",
-			on("TEXT, TEXT, TEXT? -> TEXT[]", withRegexp(2, false, func(_ string, get func(*call) *regex) kernel {
+			on("TEXT, TEXT, TEXT? -> TEXT[]", withRegexp(2, false, func(_ string, get func(*call) *regex.Regex) kernel {
 				return splits(func(c *call, s []byte) {
 					re, done := get(c), 0
-					for found := re.find(c, s, -1); len(found) > 0; found = found[re.width:] {
+					for found := re.Find(state[regex.Matcher](c), s, -1); len(found) > 0; found = found[re.Width:] {
 						if found[1] > 0 && found[0] < len(s) {
 							c.addPart(s[done:found[0]])
 							done = found[1]
@@ -53,7 +57,7 @@ func regexpFunctions() []function {
 
 // withRegexp binds a function whose second argument is a pattern, which must
 // match the whole text or any part, and whose options are argument optionsAt.
-func withRegexp(optionsAt int, whole bool, build func(options string, get func(*call) *regex) kernel) kernel {
+func withRegexp(optionsAt int, whole bool, build func(options string, get func(*call) *regex.Regex) kernel) kernel {
 	return planned(func(s *site) (*Expr, error) {
 		options, err := s.option(optionsAt)
 		if err != nil {
@@ -68,13 +72,13 @@ func withRegexp(optionsAt int, whole bool, build func(options string, get func(*
 			}
 			flags += [...]string{"(?i)", "(?-i)", "(?s)", "(?-s)", "(?-s)", "(?-s)", "", ""}[at]
 		}
-		compile := func(text string) (*regex, error) {
+		compile := func(text string) (*regex.Regex, error) {
 			if strings.Contains(options, "l") {
 				text = regexp.QuoteMeta(text)
 			}
-			return compileRegex(flags+text, whole)
+			return regex.Compile(flags+text, whole)
 		}
-		return compiledArg(s, 1, compile, func(get func(*call) *regex) kernel { return build(options, get) })
+		return compiledArg(s, 1, compile, func(get func(*call) *regex.Regex) kernel { return build(options, get) })
 	})
 }
 
@@ -86,19 +90,19 @@ func group(s []byte, match []int, n int64) []byte {
 	return s[match[2*n]:match[2*n+1]]
 }
 
-func regexpReplace(options string, get func(*call) *regex) kernel {
+func regexpReplace(options string, get func(*call) *regex.Regex) kernel {
 	limit := 1
 	if strings.Contains(options, "g") {
 		limit = -1
 	}
 	return texts(func(c *call, buf []byte) []byte {
 		re, s, with, done := get(c), c.text(0), c.text(2), 0
-		for found := re.find(c, s, limit); len(found) > 0; found = found[re.width:] {
+		for found := re.Find(state[regex.Matcher](c), s, limit); len(found) > 0; found = found[re.Width:] {
 			buf, done = append(buf, s[done:found[0]]...), found[1]
 			for i := 0; i < len(with) && len(buf) <= maxResult; i++ {
 				if with[i] == '\\' && i+1 < len(with) {
 					if n := with[i+1] - '0'; n <= 9 {
-						buf, i = append(buf, group(s, found[:re.width], int64(n))...), i+1
+						buf, i = append(buf, group(s, found[:re.Width], int64(n))...), i+1
 						continue
 					}
 					i += int(bit(with[i+1] == '\\'))

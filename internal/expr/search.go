@@ -3,11 +3,8 @@ package expr
 import (
 	"bytes"
 	"errors"
-	"slices"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/riffledb/riffle/internal/batch"
 )
 
 func searchFunctions() []function {
@@ -21,7 +18,7 @@ func searchFunctions() []function {
 		def("strpos,instr,position", "strpos(s, part)", "Where part first is in s, from 1, or else 0; also written position(part IN s).",
 			on("TEXT, TEXT -> BIGINT", ints(func(c *call) int64 {
 				if at := bytes.Index(c.text(0), c.text(1)); at >= 0 {
-					return int64(utf8.RuneCount(c.text(0)[:at])) + 1
+					return int64(countCharacters(c.text(0)[:at])) + 1
 				}
 				return 0
 			}))),
@@ -162,85 +159,4 @@ func (p likePiece) cutFirst(s []byte) (rest []byte, ok bool) {
 		}
 		s = s[at+offsetOf(s[at:], 1):]
 	}
-}
-
-// textPair is two texts as characters, with room to compare them.
-type textPair struct {
-	s, t []rune
-	work []int64
-}
-
-func pairOf(c *call) *textPair {
-	p := state[textPair](c)
-	p.s, p.t = appendRunes(p.s[:0], c.text(0)), appendRunes(p.t[:0], c.text(1))
-	return p
-}
-
-func appendRunes(runes []rune, s []byte) []rune {
-	for _, r := range string(s) {
-		runes = append(runes, r)
-	}
-	return runes
-}
-
-func (p *textPair) levenshtein() int64 {
-	p.work = batch.Sized(p.work, len(p.t)+1)
-	row := p.work
-	for j := range row {
-		row[j] = int64(j)
-	}
-	for _, a := range p.s {
-		diagonal := row[0]
-		row[0]++
-		for j, b := range p.t {
-			diagonal, row[j+1] = row[j+1], min(row[j+1]+1, row[j]+1, diagonal+bit(a != b))
-		}
-	}
-	return row[len(p.t)]
-}
-
-func (p *textPair) jaccard() float64 {
-	slices.Sort(p.s)
-	slices.Sort(p.t)
-	s, t := slices.Compact(p.s), slices.Compact(p.t)
-	both := 0
-	for _, r := range s {
-		if _, found := slices.BinarySearch(t, r); found {
-			both++
-		}
-	}
-	return float64(both) / float64(len(s)+len(t)-both)
-}
-
-// jaro adds Winkler's bonus for each of up to four equal leading characters.
-func (p *textPair) jaro(bonus float64) float64 {
-	p.work = batch.Extend(p.work[:0], len(p.t))
-	taken, reach := p.work, max(max(len(p.s), len(p.t))/2-1, 0)
-	prefix := 0
-	for prefix < min(4, len(p.s), len(p.t)) && p.s[prefix] == p.t[prefix] {
-		prefix++
-	}
-	matched := p.s[:0]
-	for i, r := range p.s {
-		for j := max(i-reach, 0); j < min(i+reach+1, len(p.t)); j++ {
-			if taken[j] == 0 && p.t[j] == r {
-				taken[j], matched = 1, append(matched, r)
-				break
-			}
-		}
-	}
-	if len(matched) == 0 {
-		return 0
-	}
-	m, swapped := float64(len(matched)), int64(0)
-	for j, r := range p.t {
-		if taken[j] == 1 {
-			swapped, matched = swapped+bit(matched[0] != r), matched[1:]
-		}
-	}
-	similarity := (m/float64(len(p.s)) + m/float64(len(p.t)) + (m-float64(swapped/2))/m) / 3
-	if similarity > 0.7 {
-		similarity += float64(prefix) * bonus * (1 - similarity)
-	}
-	return similarity
 }

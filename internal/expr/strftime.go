@@ -75,7 +75,7 @@ func strftime(t, at int) kernel {
 		return compiledArg(s, at, compileTimeFormat, func(get func(*call) timeFormat) kernel {
 			return whole(func(c *call) {
 				var span batch.Span
-				var from, to, offset int64
+				var from, to, offset, grain int64
 				for out := c.out; c.next(); out.Spans[c.i] = span {
 					local := c.local(c.int(t))
 					if constant && from <= local && local < to && c.offset == offset {
@@ -86,7 +86,10 @@ func strftime(t, at int) kernel {
 					for _, f := range fields {
 						out.Data = f.append(append(out.Data, f.before...), &m)
 					}
-					if grain := fields.grain(); c.fits(0, 0) {
+					if grain == 0 {
+						grain = fields.grain()
+					}
+					if c.fits(0, 0) {
 						span, from, offset = batch.SpanOf(start, len(out.Data)-start), local-floorMod(local, grain), c.offset
 						to = from + grain
 					}
@@ -167,6 +170,9 @@ func (m *moment) number(verb byte) (n int64, digits int) {
 }
 
 func appendPadded(buf []byte, n int64, digits int) []byte {
+	if digits == 2 && 0 <= n && n < 100 {
+		return append(buf, '0'+byte(n)/10, '0'+byte(n)%10)
+	}
 	for ; digits > 1 && n >= 0 && n < batch.Pow10(digits-1); digits-- {
 		buf = append(buf, '0')
 	}

@@ -59,7 +59,13 @@ func stringFunctions() []function {
 			on("TEXT, TEXT, TEXT -> TEXT", texts(translate))),
 		def("reverse", "reverse(s)", "The characters in reverse order.",
 			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
-				for s := c.text(0); len(s) > 0; {
+				s := c.text(0)
+				if asciiPrefix(s) == len(s) {
+					buf = append(buf, s...)
+					slices.Reverse(buf[len(buf)-len(s):])
+					return buf
+				}
+				for len(s) > 0 {
 					_, size := utf8.DecodeLastRune(s)
 					buf, s = append(buf, s[len(s)-size:]...), s[:len(s)-size]
 				}
@@ -91,12 +97,12 @@ func stringFunctions() []function {
 				return utf8.AppendRune(buf, r)
 			}).failing())),
 		def("nfc_normalize", "nfc_normalize(s)", "s in Unicode's composed normal form.",
-			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
+			on("TEXT -> TEXT", unlessASCII(func(c *call, buf []byte) []byte {
 				c.buf = norm.NFC.Append(c.buf[:0], c.text(0)...)
 				return append(buf, c.buf...)
 			}))),
 		def("strip_accents", "strip_accents(s)", "s without accents and other combining marks.",
-			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
+			on("TEXT -> TEXT", unlessASCII(func(c *call, buf []byte) []byte {
 				c.buf = norm.NFD.Append(c.buf[:0], c.text(0)...)
 				return append(buf, norm.NFC.Bytes(bytes.Map(dropMark, c.buf))...)
 			}))),
@@ -116,26 +122,36 @@ func changeCase(first byte, change func(rune) rune) kernel {
 }
 
 func appendCased(buf, s []byte, first byte, change func(rune) rune) []byte {
+	for {
+		plain := asciiPrefix(s)
+		buf = append(buf, s[:plain]...)
+		if flipCase(buf[len(buf)-plain:], first); plain == len(s) {
+			return buf
+		}
+		r, size := utf8.DecodeRune(s[plain:])
+		buf, s = utf8.AppendRune(buf, change(r)), s[plain+size:]
+	}
+}
+
+// flipCase changes the 26 letters from first, in ASCII.
+func flipCase(s []byte, first byte) {
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	at, seen, rest := len(buf), uint64(0), s
-	// Adding these to eight ASCII bytes sets the top bit of each that is at least
+	if len(s) < 8 {
+		for i, b := range s {
+			s[i] = b ^ byte(bit(b-first < 26))<<5
+		}
+		return
+	}
+	// Adding these to eight bytes sets the top bit of each that is at least
 	// first, and of each that is past the last letter.
 	reached, passed := ones*uint64(0x80-first), ones*uint64(0x80-first-26)
-	for ; len(rest) >= 8; rest = rest[8:] {
-		word := binary.LittleEndian.Uint64(rest)
-		buf, seen = binary.LittleEndian.AppendUint64(buf, word^(word+reached)&^(word+passed)&tops>>2), seen|word
+	flipped := func(word uint64) uint64 { return word ^ (word+reached)&^(word+passed)&tops>>2 }
+	end := s[len(s)-8:]
+	last := flipped(binary.LittleEndian.Uint64(end))
+	for ; len(s) > 8; s = s[8:] {
+		binary.LittleEndian.PutUint64(s, flipped(binary.LittleEndian.Uint64(s)))
 	}
-	for _, b := range rest {
-		buf, seen = append(buf, b^byte(bit(b-first < 26))<<5), seen|uint64(b)
-	}
-	if seen&tops == 0 {
-		return buf
-	}
-	for buf = buf[:at]; len(s) > 0; {
-		r, size := utf8.DecodeRune(s)
-		buf, s = utf8.AppendRune(buf, change(r)), s[size:]
-	}
-	return buf
+	binary.LittleEndian.PutUint64(end, last)
 }
 
 func concatSeparated(c *call, buf []byte) []byte {
@@ -158,7 +174,7 @@ func clampSize(n int64) int64 { return min(max(n, -1<<60), 1<<60) }
 // boundary returns the offset after n characters, or before the last -n.
 func boundary(s []byte, n int64) int {
 	if n < 0 {
-		n += int64(utf8.RuneCount(s))
+		n += int64(countCharacters(s))
 	}
 	return offsetOf(s, n)
 }
@@ -166,7 +182,7 @@ func boundary(s []byte, n int64) int {
 func substring(c *call, s []byte) []byte {
 	from := clampSize(c.int(1)) - 1
 	if from < -1 {
-		from += int64(utf8.RuneCount(s)) + 1
+		from += int64(countCharacters(s)) + 1
 	}
 	to := from + clampSize(c.intOr(2, 1<<62))
 	from, to = max(min(from, to), 0), max(from, to, 0)
@@ -211,11 +227,11 @@ func pad(left bool) kernel {
 		if len(c.args) > 2 {
 			fill = c.text(2)
 		}
-		missing := clampSize(c.int(1)) - int64(utf8.RuneCount(s))
+		missing := clampSize(c.int(1)) - int64(countCharacters(s))
 		if missing <= 0 {
 			return append(buf, s[:offsetOf(s, c.int(1))]...)
 		}
-		width := int64(utf8.RuneCount(fill))
+		width := int64(countCharacters(fill))
 		if width == 0 {
 			c.refuse("has nothing to fill with")
 			return buf
@@ -246,7 +262,7 @@ func translate(c *call, buf []byte) []byte {
 		char := s[:offsetOf(s, 1)]
 		s = s[len(char):]
 		if at := bytes.Index(from, char); at >= 0 {
-			char = to[offsetOf(to, int64(utf8.RuneCount(from[:at]))):]
+			char = to[offsetOf(to, int64(countCharacters(from[:at]))):]
 			char = char[:offsetOf(char, 1)]
 		}
 		buf = append(buf, char...)
@@ -309,15 +325,39 @@ func (c *call) addPart(part []byte) {
 }
 
 // countCharacters is utf8.RuneCount, but quick for ASCII.
-func countCharacters(s []byte) int {
-	if len(s) >= 8 {
-		all := binary.LittleEndian.Uint64(s[len(s)-8:])
-		for rest := s; len(rest) > 8; rest = rest[8:] {
-			all |= binary.LittleEndian.Uint64(rest)
+func countCharacters(s []byte) (n int) {
+	for {
+		plain := asciiPrefix(s)
+		if plain == len(s) {
+			return n + plain
 		}
-		if all&0x8080808080808080 == 0 {
+		_, size := utf8.DecodeRune(s[plain:])
+		n, s = n+plain+1, s[plain+size:]
+	}
+}
+
+// asciiPrefix returns how many leading bytes are ASCII.
+func asciiPrefix(s []byte) (n int) {
+	for ; len(s) >= 8; n += 8 {
+		at := min(n, len(s)-8) // the last word overlaps the one before
+		if high := binary.LittleEndian.Uint64(s[at:]) & 0x8080808080808080; high != 0 {
+			return at + bits.TrailingZeros64(high)/8
+		} else if at == len(s)-8 {
 			return len(s)
 		}
 	}
-	return utf8.RuneCount(s)
+	for n < len(s) && s[n] < utf8.RuneSelf {
+		n++
+	}
+	return n
+}
+
+// unlessASCII is texts for a function that leaves ASCII as it is.
+func unlessASCII(f func(c *call, buf []byte) []byte) kernel {
+	return texts(func(c *call, buf []byte) []byte {
+		if s := c.text(0); asciiPrefix(s) == len(s) {
+			return append(buf, s...)
+		}
+		return f(c, buf)
+	})
 }

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"time"
@@ -163,18 +164,19 @@ func (d *dialect) appendField(buf, text []byte) []byte {
 func appendDelimited(buf, s []byte, delimiter byte) []byte {
 	plain := plainPrefix(s, '"', delimiter)
 	for plain < len(s) && s[plain] != '"' && s[plain] != delimiter && s[plain] != '\n' && s[plain] != '\r' {
-		plain++
+		plain += 1 + plainPrefix(s[plain+1:], '"', delimiter)
 	}
 	if plain == len(s) && plain > 0 {
 		return append(buf, s...)
 	}
 	buf = append(append(buf, '"'), s[:plain]...)
-	for _, c := range s[plain:] {
-		if buf = append(buf, c); c == '"' {
-			buf = append(buf, c)
+	for s = s[plain:]; ; {
+		before, after, found := bytes.Cut(s, []byte{'"'})
+		if buf = append(append(buf, before...), '"'); !found {
+			return buf
 		}
+		buf, s = append(buf, '"'), after
 	}
-	return append(buf, '"')
 }
 
 // appendBasket appends an array's elements between spaces. The format has no

@@ -3,10 +3,10 @@ package format
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/regex"
 )
 
 // lineScanner reads the formats that have one record a line and are not JSON.
@@ -45,7 +45,7 @@ func newLineScanner(d *Decoder, l *Layout, whole bool) *lineScanner {
 	case Lines:
 		s.parser = wholeLine{}
 	case Regex:
-		s.parser = matcher{d.schema.reading.Pattern}
+		s.parser = &matcher{Regex: d.schema.reading.Pattern}
 	case AccessLog:
 		s.parser = l.log
 	case Logfmt:
@@ -132,31 +132,34 @@ func (wholeLine) parse(_ *Decoder, cells []batch.Span, from, to int) string {
 }
 
 // ParsePattern compiles the regular expression of the format regex.
-func ParsePattern(text string) (*regexp.Regexp, error) {
-	pattern, err := regexp.Compile(text)
-	if err == nil && pattern.NumSubexp() == 0 {
+func ParsePattern(text string) (*regex.Regex, error) {
+	pattern, err := regex.Compile(text, false)
+	if err == nil && pattern.General.NumSubexp() == 0 {
 		err = errors.New(`it has no group to make a column of, as (?<level>\w+) would`)
 	}
 	return pattern, err
 }
 
 // matcher makes a cell of each named group or, if none has a name, of each group.
-type matcher struct{ *regexp.Regexp }
+type matcher struct {
+	*regex.Regex
+	scratch regex.Matcher
+}
 
-func (m matcher) names() []string {
-	names := m.SubexpNames()[1:]
+func (m *matcher) names() []string {
+	names := m.General.SubexpNames()[1:]
 	if named := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" }); len(named) > 0 {
 		names = named
 	}
 	return DistinctNames(names)
 }
 
-func (m matcher) parse(d *Decoder, cells []batch.Span, from, to int) string {
-	match, all := m.FindSubmatchIndex(d.data[from:to]), len(cells) == m.NumSubexp()
-	if match == nil {
+func (m *matcher) parse(d *Decoder, cells []batch.Span, from, to int) string {
+	match, all := m.Find(&m.scratch, d.data[from:to], 1), len(cells) == m.General.NumSubexp()
+	if len(match) == 0 {
 		return fmt.Sprintf("%s does not match the pattern", excerpt(d.data[from:to]))
 	}
-	for i, name := range m.SubexpNames() {
+	for i, name := range m.General.SubexpNames() {
 		if i == 0 || name == "" && !all {
 			continue
 		}
@@ -180,7 +183,7 @@ func (s *Schema) sniffLines(l *Layout, text []byte) (*Layout, error) {
 		if s.reading.Pattern == nil {
 			return nil, errors.New(`the format regex needs a pattern, as in pattern => '(?<level>\w+): (?<text>.*)'`)
 		}
-		l.names = matcher{s.reading.Pattern}.names()
+		l.names = (&matcher{Regex: s.reading.Pattern}).names()
 	case AccessLog:
 		if l.log = s.reading.LogFormat; l.log == nil {
 			l.log = usualLog()

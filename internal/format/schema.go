@@ -2,11 +2,11 @@ package format
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/regex"
 )
 
 // Limits on input.
@@ -36,7 +36,7 @@ type Reading struct {
 	Units      *bool  // a row of units follows the header
 	Totals     string // "skip" or "keep"
 	LogFormat  *LogFormat
-	Pattern    *regexp.Regexp
+	Pattern    *regex.Regex
 	Encoding   string // from which the text has been made UTF-8, or ""
 }
 

@@ -89,7 +89,7 @@ func verbatimPrefix(s []byte, special byte) int {
 			}
 			n += size
 		} else if c >= ' ' && c != '"' && c != special {
-			n++
+			n += plainPrefix(s[n:], '"', special)
 		} else {
 			break
 		}

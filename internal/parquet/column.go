@@ -3,6 +3,7 @@ package parquet
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -120,6 +121,10 @@ func spread[T any](s []T, nulls []bool, present int) {
 func (d *Decoder) markNulls(dst *batch.Vector, n *node, s slots) (rows int) {
 	if len(d.defs) == 0 {
 		return d.entries
+	}
+	if slices.Min(d.defs) >= n.defined {
+		dst.Nulls = dst.Nulls[:0]
+		return dst.Len()
 	}
 	nulls, some := batch.Sized(dst.Nulls, len(d.defs)), false
 	for entry, def := range d.defs {

@@ -106,8 +106,13 @@ func (v *values) check(page []byte, spans []batch.Span) {
 	if v.leaf.stored != batch.Text || v.leaf.meaning != ordinary || ascii.Valid(page) {
 		return
 	}
+	// In a page that is UTF-8 as a whole, lengths and all, so is a text that cuts no character.
+	whole := utf8.Valid(page)
+	cuts := func(at int) bool { return at < len(v.data) && v.data[at]&0xc0 == 0x80 }
 	for _, s := range spans {
-		v.notUTF8 = v.notUTF8 || !utf8.Valid(v.data[s.Off():s.End()])
+		if !whole || cuts(s.Off()) || cuts(s.End()) {
+			v.notUTF8 = v.notUTF8 || !utf8.Valid(v.data[s.Off():s.End()])
+		}
 	}
 }
 
