@@ -14,10 +14,14 @@ type Backoff struct{ failures int }
 func (b *Backoff) Wait(ctx context.Context, least time.Duration) error {
 	pause := min(100*time.Millisecond<<min(b.failures, 10), 10*time.Second)
 	b.failures++
+	return Sleep(ctx, max(pause/2+rand.N(pause/2), least))
+}
+
+// Sleep waits for a time or for the end of the context, and returns the context's error.
+func Sleep(ctx context.Context, d time.Duration) error {
 	select {
 	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(max(pause/2+rand.N(pause/2), least)):
-		return nil
+	case <-time.After(d):
 	}
+	return ctx.Err()
 }

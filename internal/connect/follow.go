@@ -95,18 +95,10 @@ func (s *followSource) learn(ctx context.Context) error {
 			s.schema = s.schema.Freeze()
 			return err
 		}
-		if s.inputs = nil; sleep(ctx, 4*pollEvery) != nil {
+		if s.inputs = nil; Sleep(ctx, 4*pollEvery) != nil {
 			return ctx.Err()
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err()
 }
 
 // lay finds the layout of a file, unless it has no record yet. It returns the first records,
@@ -271,7 +263,7 @@ func (r *followReader) Claim() error {
 			continue
 		}
 		s.setStatus(false, trouble)
-		if err := sleep(s.ctx, max(pollEvery, 10*time.Since(began))); err != nil {
+		if err := Sleep(s.ctx, max(pollEvery, 10*time.Since(began))); err != nil {
 			return err
 		}
 	}

@@ -3,6 +3,7 @@
 package connect
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"time"
@@ -184,6 +185,9 @@ type Settled struct {
 
 // Reject is a record that was set aside.
 type Reject struct {
-	Reason error // names the place and the cause
-	Record []byte
+	Reason error  // names the place and the cause
+	Record []byte // from an operator, valid only during the call that it is passed to
 }
+
+// Clone returns a Reject that may be kept.
+func (r Reject) Clone() Reject { return Reject{r.Reason, bytes.Clone(r.Record)} }

@@ -121,6 +121,6 @@ func (c *counted) Lane() op.Lane {
 		if c.rows += b.Len; c.rows >= maxReportRows {
 			return errors.New("a result in a report must have under 500,000 rows; aggregate it, add a LIMIT, or write CSV")
 		}
-		return cmp.Or(lane.Prepare(b), lane.Commit())
+		return op.Send(lane, b)
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/riffledb/riffle/internal/store"
 )
 
-// keeper is what a flow knows of its checkpoints.
-type keeper struct {
+// checkpoints is what a flow knows of its own.
+type checkpoints struct {
 	dirty   bool          // there has been a step that is worth one
 	last    time.Time     // when the latest was begun
 	cost    time.Duration // how long it took, to the commit
@@ -32,12 +32,12 @@ const (
 	pausePerCost = 10
 )
 
-// keep takes a checkpoint if one is due.
-func (f *flow) keep() {
+// checkpointIfDue takes a checkpoint if one is due.
+func (f *flow) checkpointIfDue() {
 	if f.pending != nil && len(f.pending) == 0 {
 		return
 	}
-	f.settle()
+	f.awaitCheckpoint()
 	if f.last.IsZero() {
 		f.last = time.Now()
 	}
@@ -82,8 +82,8 @@ func (f *flow) commit(w *store.SnapshotWriter, position int64, outputs []int64) 
 	})
 }
 
-// settle waits for the checkpoint that is being committed, and makes it the base of the history.
-func (f *flow) settle() {
+// awaitCheckpoint waits for the checkpoint that is being committed, and makes it the base of the history.
+func (f *flow) awaitCheckpoint() {
 	if f.pending == nil {
 		return
 	}

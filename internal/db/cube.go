@@ -1,19 +1,15 @@
 package db
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/cube"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
-	"github.com/riffledb/riffle/internal/sql"
 	"github.com/riffledb/riffle/internal/store"
 )
 
@@ -81,7 +77,6 @@ func (o *object) freshCube(ctx context.Context) *plan.StoredCube {
 		err := v.caughtUp(ctx)
 		switch {
 		case err == nil:
-			v.mu.Unlock()
 			return f.now()
 		case o.db.ctx.Err() != nil:
 			return nil, ErrClosed
@@ -179,14 +174,12 @@ func (v *view) archived() []store.Snapshot {
 	return v.out.cube.archives
 }
 
-const cubeSection = "cube"
-
 func (f *frames) load(from saved) error {
 	return f.owner.db.loadSection(from.Snapshot, cubeSection, f.Persist)
 }
 
 // declareCube adds a cube, and waits until it has the rows that its stream retains.
-func (h host) declareCube(ctx context.Context, a *amendment, def definition, d *engine.Declaration) error {
+func (a *amendment) declareCube(ctx context.Context, def definition, d *engine.Declaration) error {
 	def.CubeInputs = d.Inputs
 	var o *object
 	if d.Frames != nil {
@@ -195,7 +188,7 @@ func (h host) declareCube(ctx context.Context, a *amendment, def definition, d *
 			return err
 		}
 	}
-	err := h.amend(a, d.Check, func() error {
+	err := a.amend(d.Check, func() error {
 		if old := find(a.objects, d.Name.Name); old != nil {
 			if _, v := old.cube(); v != nil {
 				a.halt(v)
@@ -212,11 +205,7 @@ func (h host) declareCube(ctx context.Context, a *amendment, def definition, d *
 		return err
 	}
 	_, v := find(a.objects, d.Name.Name).cube()
-	if err := v.caughtUp(ctx); err != nil {
-		return err
-	}
-	v.mu.Unlock()
-	return nil
+	return v.caughtUp(ctx)
 }
 
 // storeCube makes a cube that has all its frames already.
@@ -227,12 +216,9 @@ func (a *amendment) storeCube(def definition, d *engine.Declaration) (*object, e
 	}
 	f, _ := o.cube()
 	f.stored = d.Frames
-	w := a.folder.NewSnapshot(store.Snapshot{})
-	a.done = append(a.done, w.Abandon)
-	err = saveSection(w, cubeSection, f.Persist)
-	made, finished := w.Finish()
+	made, err := a.newSnapshot(cubeSection, f.Persist)
 	a.saved[o.ID] = saved{Snapshot: made, Archives: f.archives}
-	return o, cmp.Or(err, finished)
+	return o, err
 }
 
 // archivesOf returns the archives that a manifest must keep: those of its checkpoints, and
@@ -255,78 +241,4 @@ func (d *DB) freeArchives() error {
 		return d.commit(func(*manifest) {})
 	}
 	return nil
-}
-
-// cubeStatus is a row of riffle_cubes.
-type cubeStatus struct {
-	*cube.Frames
-	ViewStatus
-	grain     string
-	hot, cold int64
-	from, to  time.Time
-}
-
-func (d *DB) cubeStatuses() (all []cubeStatus) {
-	for _, o := range d.all() {
-		f, v := o.cube()
-		if f == nil {
-			continue
-		}
-		s := cubeStatus{ViewStatus: ViewStatus{Name: o.name(), State: "ended"}, grain: "1 minute"}
-		if v != nil {
-			s.ViewStatus = v.status()
-		}
-		if grain := o.option("grain"); grain != nil {
-			s.grain = strings.Trim(sql.Format(grain.Value), "'")
-		}
-		s.Frames, _ = f.now() // the status has the error
-		if s.hot, s.cold = s.Bytes(); len(s.List) > 0 {
-			from, to := s.Covered()
-			s.from, s.to = time.UnixMicro(from), time.UnixMicro(to)
-		}
-		all = append(all, s)
-	}
-	return all
-}
-
-func (d *DB) cubesTable() *plan.Object {
-	return systemTable("riffle_cubes", d.cubeStatuses,
-		column("name", func(c cubeStatus) string { return c.Name }),
-		column("status", func(c cubeStatus) string { return c.State }),
-		column("tilt", func(c cubeStatus) string { return string(c.Tilt.Kind) }),
-		column("grain", func(c cubeStatus) string { return c.grain }),
-		column("rows", func(c cubeStatus) int64 { return c.Tally.Rows }),
-		column("frames", func(c cubeStatus) int64 { return int64(len(c.List)) }),
-		column("bytes", func(c cubeStatus) int64 { return c.hot + c.cold }),
-		column("memory_bytes", func(c cubeStatus) int64 { return c.hot }),
-		column("covers_from", func(c cubeStatus) time.Time { return c.from }),
-		column("covers_to", func(c cubeStatus) time.Time { return c.to }),
-		column("lag", func(c cubeStatus) time.Duration { return c.Lag }),
-		column("rejected", func(c cubeStatus) int64 { return c.Rejected }),
-		column("error", func(c cubeStatus) string { return c.Error }))
-}
-
-// frameStatus is a row of riffle_frames.
-type frameStatus struct {
-	cube string
-	cube.Frame
-	hot, cold int64
-}
-
-func (d *DB) framesTable() *plan.Object {
-	list := func() (all []frameStatus) {
-		for _, c := range d.cubeStatuses() {
-			for _, f := range c.List {
-				hot, cold := f.Bytes()
-				all = append(all, frameStatus{c.Name, f, hot, cold})
-			}
-		}
-		return all
-	}
-	return systemTable("riffle_frames", list,
-		column("cube", func(f frameStatus) string { return f.cube }),
-		column("frame_start", func(f frameStatus) time.Time { return time.UnixMicro(f.From) }),
-		column("frame_end", func(f frameStatus) time.Time { return time.UnixMicro(f.To) }),
-		column("bytes", func(f frameStatus) int64 { return f.hot + f.cold }),
-		column("memory_bytes", func(f frameStatus) int64 { return f.hot }))
 }

@@ -140,19 +140,6 @@ func (d *DB) session(h host) *engine.Session {
 func (d *DB) all() []*object   { return *d.objects.Load() }
 func (d *DB) running() []*flow { return *d.flows.Load() }
 
-// kept returns the memory that the views and the tables hold.
-func (d *DB) kept() (bytes int64) {
-	for _, f := range d.running() {
-		bytes += f.used.Load()
-	}
-	for _, o := range d.all() {
-		if t, ok := o.body.(*table); ok {
-			bytes += t.latest.Load().bytes()
-		}
-	}
-	return bytes
-}
-
 // signal wakes those who wait for something to change.
 type signal struct {
 	mu sync.Mutex
@@ -191,4 +178,16 @@ func (d *DB) await(ctx context.Context, changed <-chan struct{}) error {
 	case <-d.Failed():
 		return d.Err()
 	}
+}
+
+// Settle waits until the views have had all the rows that are durable now, and the sinks
+// have delivered what came of them. It returns the first failure among them.
+func (d *DB) Settle(ctx context.Context) (err error) {
+	for _, v := range bodies[*view](d.all()) {
+		err = cmp.Or(err, v.caughtUp(ctx))
+	}
+	for _, s := range bodies[*sink](d.all()) {
+		err = cmp.Or(err, s.caughtUp(ctx))
+	}
+	return err
 }

@@ -10,170 +10,14 @@ import (
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/op"
-	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
-	"github.com/riffledb/riffle/internal/store"
 )
-
-// host is the database as one session has it.
-type host struct {
-	*DB
-	config  engine.Config
-	receipt func() record // of the push that the session makes, or nil
-}
-
-// Objects implements engine.Host.
-func (h host) Objects(ctx context.Context) []*plan.Object {
-	return h.planned(func(o *object) *plan.StoredCube { return o.freshCube(ctx) })
-}
-
-// planned returns the objects, with the cubes as cubeOf gives them.
-func (h host) planned(cubeOf func(*object) *plan.StoredCube) []*plan.Object {
-	objects := h.systemTables()
-	for _, o := range h.all() {
-		objects = append(objects, &plan.Object{Create: o.create, Source: o.rows(), Cube: cubeOf(o), Global: o.Global != "", System: o.body == h.rejects})
-	}
-	return objects
-}
-
-// Append implements engine.Host.
-func (h host) Append(ctx context.Context, o *plan.Object, fill engine.Fill) error {
-	s, err := bodyOf[*stream](h.DB, o.Create)
-	if err != nil {
-		return err
-	}
-	return s.add(ctx, fill, h.receipt)
-}
-
-// Edit implements engine.Host.
-func (h host) Edit(ctx context.Context, o *plan.Object, edit func(*engine.Table) (engine.Change, error)) error {
-	t, err := bodyOf[*table](h.DB, o.Create)
-	if err != nil {
-		return err
-	}
-	return t.edit(ctx, edit)
-}
-
-// amendment is a change to the catalog that is being prepared.
-type amendment struct {
-	*DB
-	objects []*object // as they will be
-	added   []*object
-	removed []*object
-	saved   map[int64]saved // what those added start with
-	stopped []*flow
-	joined  map[*flow]*view
-	// undo and done are called if the amendment fails, and in any case.
-	undo, done []func()
-}
-
-// amend changes the catalog, all at once or not at all.
-func (h host) amend(a *amendment, check engine.Check, change func() error) (err error) {
-	h.declaring.Lock()
-	defer h.declaring.Unlock()
-	if h.ctx.Err() != nil {
-		return ErrClosed
-	}
-	a.objects, a.joined = slices.Clone(h.all()), map[*flow]*view{}
-	if err = check(h.planned((*object).storedCube)); err == nil {
-		err = change()
-	}
-	if err == nil {
-		err = a.checkInputs()
-	}
-	if err == nil {
-		err = h.commit(a.edit)
-	}
-	if err != nil {
-		for _, undo := range a.undo {
-			undo()
-		}
-		for _, f := range a.stopped {
-			f.resume(f.views)
-		}
-		return err
-	}
-	a.apply()
-	return nil
-}
-
-// checkInputs reports a view that would be left without a stream or a table that it reads.
-// A Check cannot tell what a view reads if it cannot plan it, as when a file of its has gone.
-func (a *amendment) checkInputs() error {
-	for _, gone := range a.removed {
-		for _, o := range a.objects {
-			if slices.Contains(o.Inputs, gone.ID) {
-				return &sql.Error{Msg: fmt.Sprintf("the %s %s depends on %s", o.create.Kind, o.name(), gone.name()), Hint: "drop that first"}
-			}
-		}
-	}
-	return nil
-}
-
-func (a *amendment) edit(m *manifest) {
-	before := m.Objects
-	m.Objects = make([]entry, len(a.objects))
-	for i, o := range a.objects {
-		m.Objects[i] = entry{o.definition, a.saved[o.ID]}
-		if at := slices.IndexFunc(before, func(e entry) bool { return e.ID == o.ID }); at >= 0 {
-			m.Objects[i].Saved = before[at].Saved
-		}
-	}
-}
-
-// apply makes the running database agree with the manifest.
-func (a *amendment) apply() {
-	a.DB.objects.Store(&a.objects)
-	for _, o := range a.removed {
-		o.close(fmt.Errorf("%s has been dropped or replaced", o.name()))
-	}
-	if len(bodies[*view](a.added)) > 0 {
-		for _, v := range bodies[*view](a.objects) {
-			v.established.Store(max(v.established.Load(), v.state.Load()))
-		}
-	}
-	var placed []*view
-	for _, f := range a.stopped {
-		if f.views = f.without(bodies[*view](a.removed)...); a.joined[f] != nil {
-			f.join(a.joined[f])
-			placed = append(placed, a.joined[f])
-		} else {
-			f.resume(f.views)
-		}
-	}
-	for _, o := range a.added {
-		if v, ok := o.body.(*view); !ok {
-			_ = o.start() // only a view's can fail, and a new one has nothing to cut
-		} else if v.Global == "" && !slices.Contains(placed, v) {
-			group := slices.DeleteFunc(bodies[*view](a.added), func(other *view) bool { return other != v && !v.twins(other) })
-			a.newFlow(group, history{born: v.Born}).launch(nil)
-			placed = append(placed, group...)
-		}
-	}
-}
-
-// put adds an object, in the place of any of its name.
-func (a *amendment) put(o *object) {
-	a.added = append(a.added, o)
-	if old := find(a.objects, o.name()); old != nil {
-		a.objects[slices.Index(a.objects, old)], a.removed = o, append(a.removed, old)
-	} else {
-		a.objects = append(a.objects, o)
-	}
-}
-
-// halt stops the flow of a view, if it is running.
-func (a *amendment) halt(v *view) {
-	if f := v.flow.Load(); f != nil && !slices.Contains(a.stopped, f) {
-		f.stop()
-		a.stopped = append(a.stopped, f)
-	}
-}
 
 // drop removes an object of this site's own.
 func (h host) drop(name string, check engine.Check) error {
-	a := &amendment{DB: h.DB}
-	return h.amend(a, check, func() error {
+	a := h.newAmendment()
+	defer a.close()
+	return a.amend(check, func() error {
 		o := find(a.objects, name)
 		if v, ok := o.body.(*view); ok {
 			a.halt(v)
@@ -185,15 +29,11 @@ func (h host) drop(name string, check engine.Check) error {
 
 // declare adds an object of this site's own.
 func (h host) declare(ctx context.Context, d *engine.Declaration) error {
-	a := &amendment{DB: h.DB, saved: map[int64]saved{}}
-	defer func() {
-		for _, done := range a.done {
-			done()
-		}
-	}()
+	a := h.newAmendment()
+	defer a.close()
 	def := definition{ID: h.lastID.Add(1), SQL: sql.Format(d.Create), Settings: d.Settings, Fields: d.Fields}
 	if d.Kind == sql.CubeObject {
-		return h.declareCube(ctx, a, def, d)
+		return a.declareCube(ctx, def, d)
 	}
 	var o *object
 	var err error
@@ -202,7 +42,7 @@ func (h host) declare(ctx context.Context, d *engine.Declaration) error {
 			return err
 		}
 	}
-	err = h.amend(a, d.Check, func() error {
+	err = a.amend(d.Check, func() error {
 		if o == nil {
 			err = a.putView(ctx, def, d.Create, len(d.Users) == 0)
 		} else if a.put(o); d.Kind == sql.SinkObject {
@@ -236,8 +76,8 @@ func (a *amendment) prepare(def definition, d *engine.Declaration) (*object, err
 	if d.Kind == sql.StreamObject || d.Kind == sql.TableObject {
 		def.Log = def.ID
 	}
-	if d.Feed != nil {
-		def.Time, def.Weight = d.Feed.Info().Time, d.Feed.Info().Weight
+	if d.Upstream != nil {
+		def.Time, def.Weight = d.Upstream.Info().Time, d.Upstream.Info().Weight
 	}
 	o, err := a.make(def, d.Create)
 	if err != nil {
@@ -245,17 +85,14 @@ func (a *amendment) prepare(def definition, d *engine.Declaration) (*object, err
 	}
 	switch b := o.body.(type) {
 	case *table:
-		w := a.folder.NewSnapshot(store.Snapshot{})
-		a.done = append(a.done, w.Abandon)
-		err = saveSection(w, "table", b.persist(&d.Rows))
-		made, finished := w.Finish()
-		a.saved[o.ID], err = saved{Snapshot: made}, cmp.Or(err, finished, b.startWith(d.Rows, 0))
+		made, failed := a.newSnapshot(tableSection, b.persist(&d.Rows))
+		a.saved[o.ID], err = saved{Snapshot: made}, cmp.Or(failed, b.startWith(d.Rows, 0))
 	case *stream:
 		if d.Fill != nil {
 			err = b.fill(d.Fill)
-		} else if d.Feed != nil {
+		} else if d.Upstream != nil {
 			a.done = append(a.done, b.ingest.abandon)
-			err = b.ingest.begin(d.Feed)
+			err = b.ingest.begin(d.Upstream)
 		}
 	}
 	return o, err

@@ -26,7 +26,7 @@ type flow struct {
 	// These belong to its goroutine.
 	reader  *reader
 	rejects []connect.Reject
-	keeper
+	checkpoints
 
 	abort   context.CancelFunc // stops it at once
 	ctx     context.Context
@@ -80,7 +80,7 @@ func (f *flow) open(objects []*object) error {
 	}
 	config := f.db.flowConfig(f.views[0].memory)
 	config.Notice = f.warn
-	config.Reject = func(r connect.Reject) { f.rejects = append(f.rejects, cloneReject(r)) }
+	config.Reject = func(r connect.Reject) { f.rejects = append(f.rejects, r.Clone()) }
 	planned, err := engine.NewFlow(f.ctx, config, standingObjects(f.ctx, objects, f.born), standing)
 	if err == nil && f.base.Snapshot.File != 0 {
 		err = planned.Load(f.db.sections(f.base.Snapshot))
@@ -112,7 +112,7 @@ func (f *flow) launch(opened error) {
 		}
 		if err == nil {
 			err = f.run()
-			f.settle()
+			f.awaitCheckpoint()
 			f.reader.close()
 		}
 		f.reader = nil
@@ -158,12 +158,12 @@ func (f *flow) run() error {
 		if err = f.reader.round(f.advance); err == nil {
 			f.oldest.Store(0)
 			f.steady.Store(true)
-			f.keep()
+			f.checkpointIfDue()
 			err = f.reader.rest(f.staying, timer)
 		}
 	}
 	if errors.Is(err, context.Canceled) && f.ctx.Err() == nil {
-		f.settle()
+		f.awaitCheckpoint()
 		f.checkpoint()
 	}
 	return err
@@ -177,7 +177,7 @@ func (f *flow) advance(s step) error {
 	if err := f.take(s, f.end()); err != nil {
 		return err
 	}
-	f.keep()
+	f.checkpointIfDue()
 	return nil
 }
 
@@ -224,7 +224,7 @@ func (f *flow) take(s step, at int) error {
 func (f *flow) persevere(write func() error) error {
 	for err := write(); err != nil; err = write() {
 		f.db.Log.Error("a view waits for the disk", "views", f.names(), "error", err)
-		if pause(f.staying, time.Second) != nil {
+		if connect.Sleep(f.staying, time.Second) != nil {
 			f.abort() // it is in the middle of a step
 			return f.ctx.Err()
 		}
@@ -264,41 +264,15 @@ func age(arrival int64) int64 {
 	return 0
 }
 
-// weigh fails if a view's result passes its memory, or if all views and tables together pass the
-// database's and one of this flow is to blame.
-func (f *flow) weigh() error {
-	used := f.reader.Used()
-	var largest *view
-	for i, v := range f.views {
-		if adapted, known := f.reader.Adapted(i), v.adapted.Load(); known == nil || *known != adapted {
-			v.adapted.Store(new(adapted))
-		}
-		held := v.held.Load()
-		used += held
-		if v.state.Store(f.reader.Bytes(i) + held); largest == nil || v.state.Load() > largest.state.Load() {
-			largest = v
-		}
+// warn logs a notice of the flow's views, which have no user to tell.
+func (f *flow) warn(text string) {
+	const most = 5
+	var names []string
+	for _, v := range f.views[:min(len(f.views), most)] {
+		names = append(names, v.name())
 	}
-	f.used.Store(used)
-	if limit := largest.memory; limit > 0 && largest.state.Load() > limit {
-		return &viewError{largest, overMemory("the view passed its memory limit of", limit, largest)}
+	if len(f.views) > most {
+		names = append(names, "...")
 	}
-	if limit := f.db.Memory; limit > 0 && f.db.kept() > limit {
-		if v := f.db.mostGrown(); slices.Contains(f.views, v) {
-			return &viewError{v, overMemory("the views and tables together passed the memory limit of", limit, v)}
-		}
-	}
-	return nil
-}
-
-// mostGrown returns the running view that has grown most since a view was last made, or
-// nil. So a newcomer that does not fit fails, and not a larger view that did.
-func (d *DB) mostGrown() (most *view) {
-	growth := func(v *view) int64 { return v.state.Load() - v.established.Load() }
-	for _, v := range bodies[*view](d.all()) {
-		if v.flow.Load() != nil && (most == nil || growth(v) > growth(most)) {
-			most = v
-		}
-	}
-	return most
+	f.db.Log.Warn(text, "view", strings.Join(names, ", "))
 }

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,61 +13,12 @@ import (
 	"github.com/riffledb/riffle/internal/engine"
 )
 
-// errand is work that goes on in the background, through failures, until it is halted.
-type errand struct {
-	stop    context.CancelFunc
-	running sync.WaitGroup
-	failure atomic.Pointer[string]
-}
-
-// launch calls work again after each error, until it returns nil.
-func (e *errand) launch(o *object, work func(context.Context) error) {
-	var ctx context.Context
-	ctx, e.stop = context.WithCancel(o.db.ctx)
-	e.running.Go(func() {
-		for backoff := (connect.Backoff{}); ; {
-			err := work(ctx)
-			if err == nil || ctx.Err() != nil {
-				return
-			}
-			if e.report(o, err); backoff.Wait(ctx, 0) != nil {
-				return
-			}
-		}
-	})
-}
-
-func (e *errand) halt() {
-	if e.stop != nil {
-		e.stop()
-		e.running.Wait()
-	}
-}
-
-// report notes how the work stands, and logs when it begins to fail and when it ceases to.
-func (e *errand) report(o *object, err error) {
-	if err == nil {
-		if e.failure.Swap(nil) != nil {
-			o.db.Log.Info("working again", string(o.create.Kind), o.name())
-		}
-	} else if e.failure.Swap(new(err.Error())) == nil {
-		o.db.Log.Error("failing, and will be tried again", string(o.create.Kind), o.name(), "error", err)
-	}
-}
-
-func (e *errand) trouble() string {
-	if failure := e.failure.Load(); failure != nil {
-		return *failure
-	}
-	return ""
-}
-
 // ingest copies a source that goes on into its stream's log. Each chunk's rows are logged
 // together with the source's position after them, so a restart neither repeats nor misses any.
 type ingest struct {
 	errand
 	stream *stream
-	feed   *engine.Feed // nil until it is opened
+	from   *engine.Upstream // nil until it is opened
 
 	scan    connect.Scan // nil unless it is under way
 	endScan context.CancelFunc
@@ -78,12 +27,12 @@ type ingest struct {
 
 // begin takes the source of a stream that is being declared, and connects to it so that
 // a mistake shows at once. A stream that it replaces may hold the port, and so goes first.
-func (g *ingest) begin(feed *engine.Feed) error {
-	g.feed = feed
-	if _, resumable := feed.Source.(connect.Resumable); resumable && feed.Rate > 0 {
+func (g *ingest) begin(from *engine.Upstream) error {
+	g.from = from
+	if _, resumable := from.Source.(connect.Resumable); resumable && from.Rate > 0 {
 		return errors.New("rate is for a file or a generator, and this source sets its own pace")
 	}
-	if source, ok := feed.Source.(connect.Lasting); ok {
+	if source, ok := from.Source.(connect.Lasting); ok {
 		g.stream.Pinned = source.Pinned()
 	}
 	if find(g.stream.db.all(), g.stream.name()) != nil {
@@ -98,13 +47,13 @@ func (g *ingest) start() { g.launch(g.stream.object, g.read) }
 func (g *ingest) close(cause error) {
 	g.halt()
 	g.hangUp()
-	if g.feed == nil {
+	if g.from == nil {
 		return
 	}
-	if source, ok := g.feed.Source.(io.Closer); ok {
+	if source, ok := g.from.Source.(io.Closer); ok {
 		_ = source.Close() // it was only read
 	}
-	if source, ok := g.feed.Source.(connect.Lasting); ok && !errors.Is(cause, ErrClosed) {
+	if source, ok := g.from.Source.(connect.Lasting); ok && !errors.Is(cause, ErrClosed) {
 		source.Forget(g.stream.position)
 	}
 }
@@ -115,17 +64,17 @@ func (g *ingest) open() error {
 	if err != nil {
 		return err
 	}
-	feed, err := session.ReopenFeed(s.create, s.Pinned)
-	if err == nil && !batch.RowOf(feed.Info().Fields...).Equal(batch.RowOf(s.Fields...)) {
+	from, err := session.OpenUpstream(s.create, s.Pinned)
+	if err == nil && !batch.RowOf(from.Info().Fields...).Equal(batch.RowOf(s.Fields...)) {
 		return errors.New("the source's columns are no longer the stream's; declare the stream again")
 	}
-	g.feed = feed
+	g.from = from
 	return err
 }
 
 // connect starts a scan after the rows that are logged.
 func (g *ingest) connect(ctx context.Context) (err error) {
-	if g.feed == nil {
+	if g.from == nil {
 		if err := g.open(); err != nil {
 			return err
 		}
@@ -134,7 +83,7 @@ func (g *ingest) connect(ctx context.Context) (err error) {
 	s.writing.Lock()
 	position, logged := s.position, s.next
 	s.writing.Unlock()
-	source, resumable := g.feed.Source.(connect.Resumable)
+	source, resumable := g.from.Source.(connect.Resumable)
 	if resumable {
 		if err := source.Resume(position); err != nil {
 			return err
@@ -145,16 +94,16 @@ func (g *ingest) connect(ctx context.Context) (err error) {
 		columns[i] = i
 	}
 	ctx, g.endScan = context.WithCancel(ctx)
-	if g.scan, err = g.feed.Scan(ctx, columns); err != nil {
+	if g.scan, err = g.from.Scan(ctx, columns); err != nil {
 		g.scan = nil
 		g.endScan()
 		return err
 	}
-	if !resumable && !g.feed.Info().CannotWait { // it gives the same rows each time
+	if !resumable && !g.from.Info().CannotWait { // it gives the same rows each time
 		g.scan = connect.Skip(g.scan, logged)
 	}
-	if g.feed.Rate > 0 {
-		g.scan = connect.Pace(ctx, g.scan, g.feed.Rate)
+	if g.from.Rate > 0 {
+		g.scan = connect.Pace(ctx, g.scan, g.from.Rate)
 	}
 	return nil
 }
@@ -194,11 +143,7 @@ func (g *ingest) read(ctx context.Context) error {
 
 // copy logs chunks until the scan fails or ends, and leaves in latest what is to be synced.
 func (g *ingest) copy(ctx context.Context, latest chan staged) (err error) {
-	defer func() { // so that one source's fault does not end the server
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("a fault in riffle: %v", fault)
-		}
-	}()
+	defer engine.Rescue(&err)
 	var scratch batch.Encoder
 	var at staged
 	for reader, s := g.scan.Reader(), g.stream; ; {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
 )
 
 // clock numbers the records of all inputs. It is the wall clock in microseconds,
@@ -101,20 +102,11 @@ func (in *input) admit(ctx context.Context) error {
 		}) {
 			return nil
 		}
-		if err := pause(ctx, 10*time.Millisecond); err != nil {
+		if err := connect.Sleep(ctx, 10*time.Millisecond); err != nil {
 			return err
 		}
 	}
 	return ErrClosed
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
 }
 
 // replay visits the records after one position, up to another.
@@ -137,3 +129,10 @@ func (o *object) replay(after, upTo int64, visit func(seq int64, r record) error
 
 // retainedAt returns the position after which the log's records count as retained at a time.
 func (o *object) retainedAt(time int64) int64 { return max(time-o.retain, 0) }
+
+func inputsAmong(objects []*object) (inputs []*input) {
+	for _, b := range bodies[logged](objects) {
+		inputs = append(inputs, b.asInput())
+	}
+	return inputs
+}

@@ -66,7 +66,7 @@ func (d *DB) newObject(def definition, c *sql.Create) (o *object, err error) {
 	case sql.CubeObject:
 		o.body, err = newCube(o)
 	case sql.SinkObject:
-		o.body = newSink(o)
+		o.body = &sink{object: o}
 	case sql.ViewObject:
 	default:
 		err = sql.Errorf(c.Name, "a data folder cannot hold a %s", c.Kind)
@@ -84,6 +84,8 @@ func (d *DB) parseObject(def definition) (*object, error) {
 }
 
 func (o *object) name() string { return o.create.Name.Name }
+
+func (o *object) gone() error { return fmt.Errorf("%s has been dropped or replaced", o.name()) }
 
 func (o *object) info() connect.Info {
 	return connect.Info{Name: o.name(), Fields: o.Fields, Time: o.Time, Weight: o.Weight}
@@ -108,12 +110,7 @@ func (o *object) saved() saved {
 // session returns a session with the settings under which the object was declared.
 func (o *object) session(config engine.Config) (*engine.Session, error) {
 	s := o.db.Session(config)
-	for name, value := range o.Settings {
-		if err := s.Set(name, value); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
+	return s, s.SetAll(o.Settings)
 }
 
 func find(objects []*object, name string) *object {

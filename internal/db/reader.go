@@ -158,8 +158,8 @@ func (r *reader) round(do func(step) error) error {
 		if first > limit {
 			return r.tick(limit, do)
 		}
-		if limit := r.LagLimit(); limit > 0 { // short steps, so that the rates can follow a burst
-			s.upTo = min(s.upTo, first+limit/100)
+		if lag := r.LagLimit(); lag > 0 { // short steps, so that the rates can follow a burst
+			s.upTo = min(s.upTo, first+lag/100)
 		}
 		for _, seam := range r.seams {
 			if first <= seam {
@@ -204,7 +204,7 @@ func (r *reader) take(s step) error {
 	if s == (step{}) {
 		return r.Start()
 	}
-	r.Follow(s.tuning)
+	r.SetTuning(s.tuning)
 	c := r.cursors[s.input]
 	if s.upTo == 0 {
 		return r.Tick(c.name(), s.now, s.quiet)
@@ -276,4 +276,14 @@ func (r *reader) rest(ctx context.Context, timer *time.Timer) error {
 	case <-ctx.Done():
 	}
 	return ctx.Err()
+}
+
+// checkInputs reports an input that has gone. A view's cannot, but nothing holds those of a query.
+func (r *reader) checkInputs() error {
+	for _, in := range r.inputs {
+		if !slices.Contains(r.db.all(), in.object) {
+			return in.gone()
+		}
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
@@ -66,10 +67,7 @@ func (r *redrawn) Flush() error {
 	if err := cmp.Or(r.draw(op.Step{Refresh: true}), r.to.Flush()); err != nil {
 		return err
 	}
-	select {
-	case <-time.After(min(max(10*time.Since(start), leastPause), greatestPause)):
-	case <-r.ctx.Done():
-	}
+	_ = connect.Sleep(r.ctx, min(max(10*time.Since(start), leastPause), greatestPause)) // the subscription sees the end itself
 	return nil
 }
 
@@ -77,7 +75,7 @@ func (r *redrawn) draw(step op.Step) error {
 	r.stale = false
 	batches, err := r.sum.contents()()
 	for _, b := range batches {
-		err = cmp.Or(err, send(r.lane, &batch.Batch{Len: b.Len, Cols: b.Cols[1:]}))
+		err = cmp.Or(err, op.Send(r.lane, &batch.Batch{Len: b.Len, Cols: b.Cols[1:]}))
 	}
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/sql"
 	"github.com/riffledb/riffle/internal/store"
 )
@@ -102,11 +101,6 @@ func (f *flow) without(gone ...*view) []*view {
 type viewError struct {
 	view *view
 	error
-}
-
-func overMemory(what string, limit int64, v *view) error {
-	return fmt.Errorf("%s %s, with %s in %s: give it a shorter window, fewer groups or an approximate aggregate, or raise the limit",
-		what, op.Size(limit), op.Size(v.state.Load()), v.name())
 }
 
 // isolate deals with a flow that has failed. Unless it is known which view is to blame,

@@ -1,7 +1,6 @@
 package db
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -16,11 +15,6 @@ func rejectsDefinition(id int64) definition {
 		SQL: "CREATE STREAM riffle_rejects (time TIMESTAMP, object TEXT, reason TEXT, record TEXT, bytes BYTEA) WITH (retain => '7 days')",
 		Fields: []batch.Field{{Name: "time", Type: batch.Timestamp.Type()}, {Name: "object", Type: text}, {Name: "reason", Type: text},
 			{Name: "record", Type: text}, {Name: "bytes", Type: batch.Bytes.Type()}}}
-}
-
-func cloneReject(r connect.Reject) connect.Reject {
-	r.Record = bytes.Clone(r.Record)
-	return r
 }
 
 // setAside durably keeps the records that an object could not use. One that is not
@@ -40,4 +34,13 @@ func (d *DB) setAside(object string, rejects []connect.Reject) error {
 		records = append(records, batchRecord(rowsKind, batch.Of(batch.Types(d.rejects.Fields), rows), &scratch))
 	}
 	return d.rejects.write(records)
+}
+
+// SetAside keeps in riffle_rejects the rows that a global query could not use.
+func (d *DB) SetAside(name string, rejects []connect.Reject) error {
+	err := d.setAside(name, rejects)
+	if s := d.streamNamed(name); s != nil && err == nil {
+		s.rejected.Add(int64(len(rejects)))
+	}
+	return err
 }

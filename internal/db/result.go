@@ -26,7 +26,7 @@ type result interface {
 func newResult(v *view) result {
 	switch v.Mode {
 	case plan.Snapshots:
-		return &snapshot{fields: v.Fields, clock: math.MinInt64}
+		return &lastRefresh{fields: v.Fields, clock: math.MinInt64}
 	case plan.Changes:
 		return newMultiset(v.create.Query, v.Fields)
 	}
@@ -44,21 +44,20 @@ func (appended) contents() func() ([]*batch.Batch, error) {
 	return func() ([]*batch.Batch, error) { return nil, nil }
 }
 
-// snapshot is the latest refresh, left encoded until it is read.
-type snapshot struct {
+// lastRefresh is a result that comes as snapshots, left encoded until it is read.
+type lastRefresh struct {
 	fields        []batch.Field
 	latest, ahead []record
 	clock         int64
 }
 
-func (s *snapshot) Persist(c *batch.Codec) {
+func (s *lastRefresh) Persist(c *batch.Codec) {
 	c.Int64(&s.clock)
-	for _, records := range []*[]record{&s.latest, &s.ahead} {
-		batch.Each(c, records, func(r *record) { c.Bytes((*[]byte)(r)) })
-	}
+	persistRecords(&s.latest)(c)
+	persistRecords(&s.ahead)(c)
 }
 
-func (s *snapshot) apply(r record) {
+func (s *lastRefresh) apply(r record) {
 	switch {
 	case r.kind() == rowsKind:
 		s.ahead = append(s.ahead, r)
@@ -70,14 +69,14 @@ func (s *snapshot) apply(r record) {
 	}
 }
 
-func (s *snapshot) bytes() (n int64) {
+func (s *lastRefresh) bytes() (n int64) {
 	for _, r := range s.latest {
 		n += int64(len(r))
 	}
 	return n
 }
 
-func (s *snapshot) contents() func() ([]*batch.Batch, error) {
+func (s *lastRefresh) contents() func() ([]*batch.Batch, error) {
 	records := s.latest
 	return func() (batches []*batch.Batch, err error) {
 		for _, r := range records {

@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/plan"
 )
 
 // housekeep checkpoints streams and tables, and frees what logs no longer need, until Close.
 func (d *DB) housekeep() {
-	for pause(d.ctx, 2*time.Second) == nil {
+	for connect.Sleep(d.ctx, 2*time.Second) == nil {
 		if err := d.tidy(false); err != nil {
 			d.Log.Error("old rows could not be freed, and will be tried again", "error", err)
 		}

@@ -2,13 +2,10 @@ package db
 
 import (
 	"cmp"
-	"context"
 	"time"
 
-	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/plan"
-	"github.com/riffledb/riffle/internal/sql"
 )
 
 // Status is how the objects are doing. The system tables show the same.
@@ -137,61 +134,4 @@ func (d *DB) systemTables() []*plan.Object {
 			column("error", func(v ViewStatus) string { return v.Error })),
 		d.Budget.Table(), d.sinksTable(), d.cubesTable(), d.framesTable(), d.sitesTable(), d.refreshesTable(),
 	}
-}
-
-// systemColumn is one column of a system table whose rows are Ts.
-type systemColumn[T any] struct {
-	batch.Field
-	value func(T) any // as batch.Vector.Value gives it
-}
-
-// column makes a column of a system table. An empty text and the zero time are NULL.
-func column[T any, V string | int64 | float64 | bool | time.Duration | time.Time](name string, get func(T) V) systemColumn[T] {
-	kind, _ := sqlValue(*new(V))
-	return systemColumn[T]{batch.Field{Name: name, Type: kind.Type()}, func(row T) any {
-		_, value := sqlValue(get(row))
-		return value
-	}}
-}
-
-func sqlValue(x any) (kind batch.Kind, value any) {
-	switch x := x.(type) {
-	case string:
-		if kind = batch.Text; x != "" {
-			value = x
-		}
-	case int64:
-		kind, value = batch.Int, x
-	case float64:
-		kind, value = batch.Float, x
-	case bool:
-		if kind, value = batch.Bool, int64(0); x {
-			value = int64(1)
-		}
-	case time.Duration:
-		kind, value = batch.Interval, batch.Period{Micros: x.Microseconds()}
-	case time.Time:
-		if kind = batch.Timestamp; !x.IsZero() {
-			value = x.UnixMicro()
-		}
-	}
-	return kind, value
-}
-
-func systemTable[T any](name string, list func() []T, columns ...systemColumn[T]) *plan.Object {
-	fields := make([]batch.Field, len(columns))
-	for i, c := range columns {
-		fields[i] = c.Field
-	}
-	rows := computed(name, fields, func(context.Context) ([]*batch.Batch, error) {
-		b := batch.New(batch.Types(fields))
-		for _, row := range list() {
-			for i, c := range columns {
-				b.Cols[i].AppendValue(c.value(row))
-			}
-			b.Len++
-		}
-		return []*batch.Batch{b}, nil
-	})
-	return &plan.Object{Create: &sql.Create{Kind: sql.TableObject, Name: sql.Ident{Name: name}}, Source: rows, System: true}
 }

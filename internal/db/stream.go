@@ -55,7 +55,7 @@ func newStream(o *object) *stream {
 }
 
 func (s *stream) load(from saved) error {
-	if err := s.db.loadSection(from.Snapshot, "stream", s.Persist); err != nil {
+	if err := s.db.loadSection(from.Snapshot, streamSection, s.Persist); err != nil {
 		return err
 	}
 	s.index()
@@ -192,7 +192,7 @@ func (s *stream) save(bool) error {
 	if position == before.Position {
 		return nil
 	}
-	return s.db.snapshot(before.Snapshot, "stream", state.Persist, func(m *manifest, made store.Snapshot) {
+	return s.db.snapshot(before.Snapshot, streamSection, state.Persist, func(m *manifest, made store.Snapshot) {
 		m.save(s.ID, saved{Snapshot: made, Position: position})
 	})
 }

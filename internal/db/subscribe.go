@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -45,15 +44,17 @@ func (h host) Subscribe(ctx context.Context, o *plan.Object, out engine.Output) 
 }
 
 func (v *view) serve(ctx context.Context, sink engine.Sink) error {
-	if err := v.caughtUp(ctx); err != nil {
+	var contents func() ([]*batch.Batch, error)
+	var after, clock int64
+	var ended bool
+	err := v.whenCaughtUp(ctx, func() { contents, after, clock, ended = v.result.contents(), v.log.Last(), v.reached.Clock, v.ended })
+	if err != nil {
 		return err
 	}
-	contents, after, clock, ended := v.result.contents(), v.log.Last(), v.reached.Clock, v.ended
-	v.mu.Unlock()
 	batches, err := contents()
 	lane := sink.Lane()
 	for _, b := range batches {
-		err = cmp.Or(err, send(lane, b))
+		err = cmp.Or(err, op.Send(lane, b))
 	}
 	if err == nil && len(batches) > 0 {
 		err = sink.End(op.Step{Refresh: true, Clock: clock})
@@ -68,13 +69,6 @@ func (v *view) serve(ctx context.Context, sink engine.Sink) error {
 		return err
 	}
 	return sink.End(op.Step{Last: true})
-}
-
-func send(lane op.Lane, b *batch.Batch) error {
-	if err := lane.Prepare(b); err != nil {
-		return err
-	}
-	return lane.Commit()
 }
 
 // follow sends the records after a position as they come, until the view ends.
@@ -98,7 +92,7 @@ func (v *view) follow(ctx context.Context, after int64, sink engine.Sink, lane o
 			switch r := record(next.Data); r.kind() {
 			case rowsKind:
 				if err = r.decode(b); err == nil {
-					err = send(lane, b)
+					err = op.Send(lane, b)
 				}
 			case refreshKind:
 				err = sink.End(op.Step{Refresh: true, Clock: r.mark()})
@@ -142,9 +136,10 @@ func (h host) Watch(ctx context.Context, query engine.Standing, out engine.Outpu
 	defer r.close()
 	err = r.take(step{})
 	for timer := time.NewTimer(tickEvery); err == nil && !to.ended; {
-		if gone := slices.IndexFunc(r.inputs, func(in *input) bool { return !slices.Contains(h.all(), in.object) }); gone >= 0 {
-			err = fmt.Errorf("%s has been dropped or replaced", r.inputs[gone].name())
-		} else if err = cmp.Or(r.round(r.take), to.Flush()); err == nil && !to.ended {
+		if err = r.checkInputs(); err != nil {
+			break
+		}
+		if err = cmp.Or(r.round(r.take), to.Flush()); err == nil && !to.ended {
 			err = r.rest(ctx, timer)
 		}
 	}
@@ -161,11 +156,4 @@ type watcher struct {
 func (w *watcher) End(step op.Step) error {
 	w.ended = step.Last
 	return w.Sink.End(step)
-}
-
-func inputsAmong(objects []*object) (inputs []*input) {
-	for _, b := range bodies[logged](objects) {
-		inputs = append(inputs, b.asInput())
-	}
-	return inputs
 }

@@ -2,7 +2,6 @@ package db
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -11,7 +10,6 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
-	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/store"
 )
 
@@ -70,7 +68,7 @@ func (t *table) persist(batches *[]*batch.Batch) func(*batch.Codec) {
 
 func (t *table) load(from saved) (err error) {
 	var batches []*batch.Batch
-	if err := t.db.loadSection(from.Snapshot, "table", t.persist(&batches)); err != nil {
+	if err := t.db.loadSection(from.Snapshot, tableSection, t.persist(&batches)); err != nil {
 		return err
 	}
 	if err := t.startWith(batches, from.Position); err != nil {
@@ -173,19 +171,6 @@ func (t *table) stage(edit func(*engine.Table) (engine.Change, error)) (*edition
 	return newEdition(t.staged.Rows, t.log.Last()), nil
 }
 
-// room reports why a change that leaves a table with more rows cannot be made.
-func (d *DB) room(c engine.Change) error {
-	growth := -len(c.Deleted)
-	for _, b := range c.Inserted {
-		growth += b.Len
-	}
-	if d.Memory == 0 || growth <= 0 || d.kept()+bytesOf(c.Inserted) <= d.Memory {
-		return nil
-	}
-	return &engine.DataError{Cause: engine.Oversized,
-		Err: fmt.Errorf("with these rows the views and tables would pass the memory limit of %s; use a stream, or raise --memory", op.Size(d.Memory))}
-}
-
 func (t *table) rows() connect.Source { return t.latest.Load().Stored }
 
 // save moves the checkpoint on as far as the views allow, once the log is worth the work.
@@ -202,7 +187,7 @@ func (t *table) save(closing bool) error {
 	if err != nil {
 		return err
 	}
-	err = t.db.snapshot(before.Snapshot, "table", t.persist(&rows.Rows.Batches), func(m *manifest, made store.Snapshot) {
+	err = t.db.snapshot(before.Snapshot, tableSection, t.persist(&rows.Rows.Batches), func(m *manifest, made store.Snapshot) {
 		m.save(t.ID, saved{Snapshot: made, Position: position})
 	})
 	if err == nil {

@@ -38,7 +38,7 @@ type Budget struct {
 	reviewed  time.Time
 	used      time.Duration // of CPUTime, at the last review
 	debt      time.Duration // the rest that is owed to stay within Cores,
-	settled   time.Time     // as of this time
+	reckoned  time.Time     // as of this time
 	counted   time.Duration // and this CPUTime
 	rested    time.Duration // the time in debt since the last review
 	mines     bool          // some query since then has mining to ease
@@ -134,25 +134,21 @@ func (b *Budget) rest(ctx context.Context) {
 	if b.Cores == 0 {
 		return
 	}
-	if owed := b.settle(); owed > 0 {
-		select {
-		case <-time.After(owed):
-			b.settle()
-		case <-ctx.Done():
-		}
+	if owed := b.owed(); owed > 0 && connect.Sleep(ctx, owed) == nil {
+		b.owed()
 	}
 }
 
-// settle returns the rest that is owed. Time that was left unused counts for up to a frame.
-func (b *Budget) settle() time.Duration {
+// owed brings the debt up to date, and returns it. Time that was left unused counts for up to a frame.
+func (b *Budget) owed() time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now, used := time.Now(), b.CPUTime()
-	if !b.settled.IsZero() {
-		b.rested += min(max(b.debt, 0), now.Sub(b.settled))
-		b.debt = max(b.debt+time.Duration(float64(used-b.counted)/b.Cores)-now.Sub(b.settled), -budgetFrame)
+	if !b.reckoned.IsZero() {
+		b.rested += min(max(b.debt, 0), now.Sub(b.reckoned))
+		b.debt = max(b.debt+time.Duration(float64(used-b.counted)/b.Cores)-now.Sub(b.reckoned), -budgetFrame)
 	}
-	b.settled, b.counted = now, used
+	b.reckoned, b.counted = now, used
 	return b.debt
 }
 

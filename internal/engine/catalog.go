@@ -24,7 +24,7 @@ type catalog struct {
 	// beforeStdin, unless nil, is called before the wait for standard input's first record.
 	beforeStdin func() error
 	ctx         context.Context // of the script that is running, if any
-	pinned      connect.Options // see ReopenFeed
+	pinned      connect.Options // see OpenUpstream
 }
 
 // opened is a source and how it was opened.
@@ -37,13 +37,13 @@ type opened struct {
 
 func isPipe(s connect.Source) bool { return s.Info().Live && !s.Info().Endless }
 
-// snapshot is the catalog with the objects of one moment.
-type snapshot struct {
+// catalogAt is the catalog with the objects of one moment.
+type catalogAt struct {
 	*catalog
 	objects []*plan.Object
 }
 
-func (s snapshot) Objects() []*plan.Object {
+func (s catalogAt) Objects() []*plan.Object {
 	objects := slices.DeleteFunc(slices.Clone(s.objects), func(o *plan.Object) bool { return o.Kind == sql.SinkObject })
 	if find(objects, adaptationsTable) == nil {
 		objects = append(objects, s.session.config.Budget.Table())
@@ -51,8 +51,8 @@ func (s snapshot) Objects() []*plan.Object {
 	return objects
 }
 
-// refresh takes the objects from the host, if there is one.
-func (c *catalog) refresh() {
+// reload takes the objects from the host, if there is one.
+func (c *catalog) reload() {
 	if host := c.session.config.Host; host != nil {
 		c.objects = host.Objects(c.ctx)
 	}

@@ -159,25 +159,9 @@ func (p *pass) fillCube(planned *plan.Query, clock int64) (*cube.Frames, error) 
 	return w.Frames()
 }
 
-// startCubes ends a first step, with no rows, if a view follows a cube. That gives it the cube's history.
-func (f *Flow) startCubes() error {
-	if !slices.ContainsFunc(f.job.graph.Steps, func(step *plan.Step) bool {
-		intake, ok := step.Node.Op.(*plan.CubeIntake)
-		return ok && intake.History != nil
-	}) {
-		return nil
-	}
-	for _, o := range f.Streams() {
-		if err := f.Tick(o.Name.Name, f.views[0].Created, 0); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // CubeShape returns the tilt and the columns of a cube that was declared under the session's settings.
 func (s *Session) CubeShape(o *plan.Object) (*cube.Tilt, []plan.CubeColumn, error) {
-	return plan.CubeShape(o, plan.Settings{Env: s.env(), Functions: s.config.Functions})
+	return plan.CubeShape(o, plan.Settings{Env: s.exprEnv(), Functions: s.config.Functions})
 }
 
 // describedCube returns the cube that DESCRIBE names, or nil.

@@ -33,12 +33,7 @@ type input struct {
 	lane op.Lane
 }
 
-func (in input) send(b *batch.Batch) error {
-	if err := in.lane.Prepare(b); err != nil {
-		return err
-	}
-	return in.lane.Commit()
-}
+func (in input) send(b *batch.Batch) error { return op.Send(in.lane, b) }
 
 func (in input) refresh() error { return in.End(op.Step{Refresh: true}) }
 
@@ -55,7 +50,7 @@ func openAggregation(env *op.Env, n *plan.Node, next taking) input {
 }
 
 func newAggregator(config Config, planned *plan.Cube) *aggregator {
-	a := &aggregator{env: NewSession(config).newJob(context.Background(), nil).env,
+	a := &aggregator{env: NewSession(config).newEnv(context.Background(), nil),
 		cells: map[int64]*frameCells{}, picked: batch.New(batch.Types(planned.Fields()[1:]))}
 	a.gather = openAggregation(a.env, planned.Gather(), a.sortOut)
 	a.own, a.mergers = a.newLane(), &mergers{config: config, plan: planned, each: make([]*merger, a.env.Workers.Count())}

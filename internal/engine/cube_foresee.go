@@ -37,7 +37,7 @@ func (r *script) foresee(q *query) int64 {
 
 // sendLastChunk decodes only the last chunk of a feed, whose rows are thus a guess.
 func (j *job) sendLastChunk(f *feed) (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	if slices.Min(append(slices.Clone(f.fields), 0)) < 0 { // these are known only of settled chunks
 		return io.EOF
 	}

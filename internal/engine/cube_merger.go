@@ -44,7 +44,7 @@ type merger struct {
 }
 
 func newMerger(config Config, planned *plan.Cube) *merger {
-	types, env := batch.Types(planned.Fields()[1:]), NewSession(config).newJob(context.Background(), nil).env
+	types, env := batch.Types(planned.Fields()[1:]), NewSession(config).newEnv(context.Background(), nil)
 	m := &merger{finest: batch.New(types), buffers: make([]cube.Buffer, len(types))}
 	for i := range planned.Depths {
 		m.rolled = append(m.rolled, &cube.Builder{})

@@ -248,7 +248,7 @@ func (w *CubeWriter) Frames() (_ *cube.Frames, err error) {
 }
 
 func (w *CubeWriter) drain() (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	if err := w.aggregate(-1); err != nil {
 		return err
 	}

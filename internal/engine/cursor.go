@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"io"
-	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/op"
@@ -150,13 +149,3 @@ func (l *cursorLane) Commit() error {
 	}
 	return l.sink.send(l.piece)
 }
-
-// fork returns a session with the settings and the objects that s has now, for reading.
-func (s *Session) fork() *Session {
-	f := NewSession(s.config)
-	f.settings, f.catalog.objects = s.settings, s.catalog.objects
-	return f
-}
-
-// Zone returns the session's time zone.
-func (s *Session) Zone() *time.Location { return s.settings.zone }

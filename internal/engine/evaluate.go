@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/plan"
@@ -24,7 +26,7 @@ func (s *Session) evaluator(objects []*plan.Object) func(*sql.Query) (*plan.Rows
 			return nil, sql.Errorf(syntax, "this is read before the query starts, so it cannot read a live source").
 				Hintf("keep its rows in a table or a file")
 		}
-		if err := (&script{Session: s, ctx: s.interrupted}).runNow(q); err != nil {
+		if err := (&script{Session: s, ctx: cmp.Or(s.catalog.ctx, context.Background())}).runNow(q); err != nil {
 			return nil, err
 		}
 		known[text] = &plan.Rows{Fields: q.hold.result.Fields, Batches: q.hold.batches, Objects: q.planned.Objects}

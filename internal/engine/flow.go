@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/riffledb/riffle/internal/connect"
@@ -71,7 +70,7 @@ func (v *flowView) End(step op.Step) error {
 // is Live and Endless and is never scanned, and that of a table holds its rows as they
 // now are. Config.Memory is a limit for each view.
 func NewFlow(ctx context.Context, config Config, objects []*plan.Object, views []Standing) (_ *Flow, err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	f := &Flow{ctx: ctx, session: NewSession(config), objects: objects}
 	for _, view := range views {
 		view.Created = cmp.Or(view.Created, now())
@@ -87,10 +86,8 @@ func NewFlow(ctx context.Context, config Config, objects []*plan.Object, views [
 func (f *Flow) plan(v *flowView) (err error) {
 	s := f.session
 	s.settings = defaultSettings()
-	for _, name := range slices.Sorted(maps.Keys(v.Settings)) {
-		if err := s.Set(name, v.Settings[name]); err != nil {
-			return err
-		}
+	if err := s.SetAll(v.Settings); err != nil {
+		return err
 	}
 	if s.settings.overload, err = s.settings.overload.with(v.Options, s.config.Memory); err != nil {
 		return err
@@ -214,6 +211,14 @@ func (f *Flow) read(live bool) []*plan.Object {
 func (f *Flow) Bytes(view int) (bytes int64) {
 	for _, at := range f.views[view].accounts {
 		bytes += int64(f.job.env.Memory.Accounts()[at].Bytes())
+	}
+	return bytes
+}
+
+// Used returns the memory that the state of all the views takes.
+func (f *Flow) Used() (bytes int64) {
+	for _, account := range f.job.env.Memory.Accounts() {
+		bytes += int64(account.Bytes())
 	}
 	return bytes
 }

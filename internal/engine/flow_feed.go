@@ -61,7 +61,7 @@ func followed(step *plan.Step) bool {
 // Start reads the files and tables, and gives the results that need nothing else. It
 // is implied by any other call that brings rows or saves, and does nothing after Load.
 func (f *Flow) Start() (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	if f.started {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (f *Flow) End(stream string, now int64) error {
 }
 
 func (f *Flow) step(stream string, rows []Arrived, now int64, step op.Step) (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	if err := f.Start(); err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (f *Flow) step(stream string, rows []Arrived, now int64, step op.Step) (err
 // that are retracted must be there. Later rows of streams see the new version, and views
 // of tables alone are refreshed.
 func (f *Flow) SetTable(name string, change []*batch.Batch, now int64) (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	if err := f.Start(); err != nil {
 		return err
 	}
@@ -240,4 +240,20 @@ func (in *inlet) open(a Arrived, scratch *batch.Batch) (*batch.Batch, error) {
 	d := batch.Decoder{Buf: a.Encoded}
 	d.Batch(scratch)
 	return scratch, d.Err
+}
+
+// startCubes ends a first step, with no rows, if a view follows a cube. That gives it the cube's history.
+func (f *Flow) startCubes() error {
+	if !slices.ContainsFunc(f.job.graph.Steps, func(step *plan.Step) bool {
+		intake, ok := step.Node.Op.(*plan.CubeIntake)
+		return ok && intake.History != nil
+	}) {
+		return nil
+	}
+	for _, o := range f.Streams() {
+		if err := f.Tick(o.Name.Name, f.views[0].Created, 0); err != nil {
+			return err
+		}
+	}
+	return nil
 }

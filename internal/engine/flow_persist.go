@@ -44,7 +44,7 @@ type section struct {
 }
 
 func (s *section) persist(c *batch.Codec) (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	for _, part := range s.parts {
 		if c.Err() == nil {
 			part.Persist(c)
@@ -98,7 +98,7 @@ func (in *inlet) Persist(c *batch.Codec) { c.Bool(&in.closed) }
 
 // Save writes all the state, one section after another.
 func (f *Flow) Save(open func(section string) io.Writer) (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	if err := f.Start(); err != nil {
 		return err
 	}
@@ -122,7 +122,7 @@ func (f *Flow) Save(open func(section string) io.Writer) (err error) {
 // before any rows, and no table or file is then read. open returns nil for a section
 // that is absent; several sections are read at once.
 func (f *Flow) Load(open func(section string) io.Reader) (err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	f.started = true
 	if err := f.load(f.endings(), open); err != nil {
 		return err

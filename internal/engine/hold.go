@@ -45,7 +45,7 @@ func (h *hold) release() (err error) {
 		return err
 	}
 	h.released.Store(true)
-	env := h.session.newJob(context.Background(), nil).env
+	env := h.session.newEnv(context.Background(), nil)
 	err = op.NewOutlet(env, h.sink).SendEach(len(h.batches), func(_, i int) (*batch.Batch, error) {
 		h.session.progress.rowsOut.Add(int64(h.batches[i].Len))
 		return h.batches[i], nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
-	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -138,80 +137,12 @@ func (t target) fetched(q *query) Fill {
 		if err != nil {
 			return sql.Errorf(q.syntax, "%v", err)
 		}
-		batches, env := q.hold.batches, q.hold.session.newJob(q.job.env.Context, nil).env
+		batches, env := q.hold.batches, q.hold.session.newEnv(q.job.env.Context, nil)
 		return op.NewOutlet(env, to).SendEach(len(batches), func(_, i int) (b *batch.Batch, _ error) {
 			b, batches[i] = batches[i], nil
 			return b, nil
 		})
 	}
-}
-
-// converter makes rows of a target from those given, and checks them.
-type converter struct {
-	op.Operator
-	target
-	exprs    []*expr.Expr
-	layout   []int
-	required []int // the fields that cannot be NULL
-	rows     int   // committed so far
-}
-
-func (t target) converting(env expr.Env, given []batch.Field, next op.Operator) (op.Operator, error) {
-	c := &converter{Operator: next, target: t}
-	c.required, _ = positions("", t.fields, t.PrimaryKey) // checked when it was declared
-	for i, f := range t.fields {
-		e := expr.Const(f.Type, nil)
-		if from := slices.Index(t.into, i); from >= 0 {
-			var err error
-			if e, err = expr.Cast(env, expr.Column(from, f.Name, given[from].Type), f.Type, false); err != nil {
-				return nil, fmt.Errorf("column %s: %w", f.Name, err)
-			}
-			c.layout = append(c.layout, len(c.layout))
-		}
-		if c.exprs = append(c.exprs, e); i < len(t.Columns) && t.Columns[i].NotNull {
-			c.required = append(c.required, i)
-		}
-	}
-	return c, nil
-}
-
-func (c *converter) Lane() op.Lane {
-	return &convertLane{Lane: c.Operator.Lane(), c: c, program: expr.Compile(c.exprs, c.layout)}
-}
-
-type convertLane struct {
-	op.Lane
-	c       *converter
-	program *expr.Program
-	out     batch.Batch
-	// null is a row of out in which a required field is NULL, or -1.
-	null, field int
-}
-
-func (l *convertLane) Prepare(b *batch.Batch) (err error) {
-	name := l.c.Name.Name
-	if l.out.Cols, err = l.program.Eval(b); err != nil {
-		return &DataError{Malformed, fmt.Errorf("%s: %w", name, err)}
-	}
-	l.out.Len, l.null = b.Len, -1
-	for _, l.field = range l.c.required {
-		if l.null = slices.Index(l.out.Cols[l.field].Nulls, true); l.null >= 0 {
-			return nil
-		}
-	}
-	return l.Lane.Prepare(&l.out)
-}
-
-func (l *convertLane) Commit() error {
-	if l.null < 0 {
-		l.c.rows += l.out.Len
-		return l.Lane.Commit()
-	}
-	place := l.c.Name.Name
-	if l.c.loaded {
-		place += fmt.Sprintf(": row %d", l.c.rows+l.null+1)
-	}
-	return &DataError{Missing, fmt.Errorf("%s: column %s cannot be NULL", place, l.c.fields[l.field].Name)}
 }
 
 // collector keeps a copy of the rows that it is sent, up to a limit of bytes unless that is 0.
@@ -248,7 +179,7 @@ func (r *script) store(t target, conflict sql.Conflict, fill Fill) error {
 		return err
 	}
 	return r.edit(t.Object, func(table *Table) (Change, error) {
-		c, err := table.settle(Change{Inserted: rows}, conflict)
+		c, err := table.resolve(Change{Inserted: rows}, conflict)
 		for _, b := range c.Inserted {
 			r.changed += int64(b.Len)
 		}
@@ -295,13 +226,13 @@ func (r *script) load(name sql.Ident, columns []sql.Ident, open func([]batch.Fie
 		return sql.Errorf(name, "%s takes a source that ends, with %d columns", t.Name.Name, len(wanted))
 	}
 	return r.store(t, "", func(to op.Operator) error {
-		to, err := t.converting(r.env(), given, to)
+		to, err := t.converting(r.exprEnv(), given, to)
 		if err != nil {
 			return sql.Errorf(name, "%v", err)
 		}
 		ctx, refuse := context.WithCancelCause(r.ctx)
 		defer refuse(nil)
-		err = r.Drain(ctx, &Feed{Source: source}, func(x connect.Reject) { refuse(&DataError{Malformed, x.Reason}) }, to)
+		err = r.drain(ctx, &Upstream{Source: source}, func(x connect.Reject) { refuse(&DataError{Malformed, x.Reason}) }, to)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

@@ -58,3 +58,15 @@ func parseOption(option *sql.Option, parse func(string) (int64, error)) (int64, 
 	}
 	return n, nil
 }
+
+// checkShared reports a mistake in an option of a declaration, if that is shared.
+func checkShared(c *sql.Create, option *sql.Option) error {
+	switch value := strings.ToLower(strings.Trim(sql.Format(option.Value), "'")); {
+	case option.Name.Name != "shared":
+	case c.Kind != sql.StreamObject && c.Kind != sql.CubeObject:
+		return sql.Errorf(option, "only a stream or a cube can be shared")
+	case value != "true" && value != "false":
+		return sql.Errorf(option.Value, "shared must be true or false")
+	}
+	return nil
+}

@@ -40,12 +40,8 @@ func now() int64 { return time.Now().UnixMicro() }
 func (j *job) pump(feeds []*feed) error {
 	p := &pump{job: j, feeds: feeds}
 	p.changed.L = &p.mu
-	p.reading, p.stop = context.WithCancel(j.env.Context)
+	p.reading, p.stop = j.session.interruptible(j.env.Context)
 	defer p.stop()
-	defer context.AfterFunc(j.session.interrupted, p.stop)()
-	if j.session.interrupted.Err() != nil {
-		p.stop()
-	}
 	threads := j.env.Workers.Count()
 	j.env.Fetch = p.fetch
 	for _, f := range feeds {
@@ -105,7 +101,7 @@ func (p *pump) unlocked(work func() error) (err error) {
 	p.changed.Broadcast() // there may be more than this worker took
 	p.mu.Unlock()
 	defer p.mu.Lock()
-	defer rescue(&err)
+	defer Rescue(&err)
 	return work()
 }
 
@@ -160,7 +156,7 @@ func (p *pump) claimOne() bool {
 }
 
 func (c *chunk) settle() {
-	defer rescue(&c.err)
+	defer Rescue(&c.err)
 	if c.stage = settled; c.err != nil {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 // query is one query of a script.
 type query struct {
 	syntax   *sql.Query
-	catalog  snapshot
+	catalog  catalogAt
 	settings plan.Settings
 	names    []*sql.Column // for its first columns
 	hidden   bool          // its result is not for the user
@@ -35,12 +35,12 @@ type query struct {
 	least map[int][]int64 // by file clock: what a survey found
 }
 
-func (s *Session) env() expr.Env { return expr.Env{Zone: s.settings.zone, Now: now()} }
+func (s *Session) exprEnv() expr.Env { return expr.Env{Zone: s.settings.zone, Now: now()} }
 
 func (s *Session) newQuery(syntax *sql.Query, objects []*plan.Object) *query {
-	settings := plan.Settings{Env: s.env(), Functions: s.config.Functions, Lateness: s.settings.lateness, Sites: s.sites()}
+	settings := plan.Settings{Env: s.exprEnv(), Functions: s.config.Functions, Lateness: s.settings.lateness, Sites: s.sites()}
 	settings.Evaluate = s.evaluator(objects)
-	q := &query{syntax: syntax, catalog: snapshot{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
+	q := &query{syntax: syntax, catalog: catalogAt{&s.catalog, objects}, settings: settings, least: map[int][]int64{}}
 	q.overloaded(s.settings.overload, s.config.Budget)
 	return q
 }

@@ -30,7 +30,7 @@ func (r *script) exec(statement sql.Statement) error {
 			return err
 		}
 	}
-	r.catalog.refresh()
+	r.catalog.reload()
 	if err := r.renewCubes(statement); err != nil {
 		return err
 	}

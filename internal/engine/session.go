@@ -116,6 +116,19 @@ func (s *Session) Interrupt() bool {
 	return reading
 }
 
+// interruptible returns a context that also ends at Interrupt.
+func (s *Session) interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	forget := context.AfterFunc(s.interrupted, cancel)
+	if s.interrupted.Err() != nil { // AfterFunc would take a moment
+		cancel()
+	}
+	return ctx, func() {
+		forget()
+		cancel()
+	}
+}
+
 // Run runs a script. Mistakes in it are *sql.Errors, whose positions are in text.
 func (s *Session) Run(ctx context.Context, text string, out Output) error {
 	_, err := s.script(ctx, out, func(r *script) error {
@@ -147,14 +160,14 @@ func (s *Session) Exec(ctx context.Context, statement sql.Statement, in io.Reade
 
 // script runs some statements, and then the queries that they have left waiting.
 func (s *Session) script(ctx context.Context, out Output, statements func(*script) error) (changed int64, err error) {
-	defer rescue(&err)
+	defer Rescue(&err)
 	defer s.catalog.forgetFiles()
 	ctx, release := s.config.Pool.open(ctx)
 	defer release()
 	r := &script{Session: s, ctx: ctx, out: out}
 	defer r.closeSinks()
 	r.catalog.ctx = ctx
-	r.catalog.refresh()
+	r.catalog.reload()
 	err = statements(r)
 	if err = cmp.Or(r.finish(), err); err != nil {
 		return 0, err
@@ -165,4 +178,19 @@ func (s *Session) script(ctx context.Context, out Output, statements func(*scrip
 // connecting returns what the session's sources are opened with.
 func (s *Session) connecting() connect.Env {
 	return connect.Env{Stdin: s.config.Stdin, Zone: s.settings.zone, Guard: s.config.Guard}
+}
+
+// fork returns a session with the settings and the objects that s has now, for reading.
+func (s *Session) fork() *Session {
+	f := NewSession(s.config)
+	f.settings, f.catalog.objects = s.settings, s.catalog.objects
+	return f
+}
+
+// Successor returns a session to use in place of s, with all that s has set and
+// declared. It has not been interrupted, and its figures start from zero.
+func (s *Session) Successor() *Session {
+	next := s.fork()
+	next.catalog.tables, next.catalog.cubes = s.catalog.tables, s.catalog.cubes
+	return next
 }

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -80,6 +82,16 @@ func (s *Session) Set(name, value string) (err error) {
 	return nil
 }
 
+// SetAll is Set for each of the settings that an object was declared with.
+func (s *Session) SetAll(settings map[string]string) error {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if err := s.Set(name, settings[name]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // ParseDuration reads a length of time, such as '8 hours'.
 func ParseDuration(text string) (time.Duration, error) {
 	micros, err := parseDuration(text)
@@ -109,4 +121,18 @@ func ParseSize(text string) (int64, error) {
 		return 0, fmt.Errorf("%q is not a size, such as 512MB or 4GB", text)
 	}
 	return int64(x), nil
+}
+
+// Zone returns the session's time zone.
+func (s *Session) Zone() *time.Location { return s.settings.zone }
+
+// changedSettings returns the settings that are not the defaults, as Set takes them.
+func (s *Session) changedSettings() map[string]string {
+	changed, usual := map[string]string{}, defaultSettings().list()
+	for i, row := range s.settings.list() {
+		if row[1] != usual[i][1] {
+			changed[row[0].(string)] = row[1].(string)
+		}
+	}
+	return changed
 }

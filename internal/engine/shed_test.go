@@ -213,7 +213,7 @@ func newShedFlowIn(t *testing.T, config engine.Config, s *readings, view string)
 func (f *shedFlow) step(t *testing.T, s *readings, i int, tuning *engine.Tuning) []string {
 	t.Helper()
 	f.out.Reset()
-	f.Follow(tuning)
+	f.SetTuning(tuning)
 	if err := errors.Join(f.Feed("s", []engine.Arrived{{Rows: s.Batches[i], FirstRow: int64(700 * i), At: 1}}), f.sink.Flush()); err != nil {
 		t.Fatal(err)
 	}

@@ -21,7 +21,7 @@ func NewSinkID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // OpenSink returns the sink of a declaration, for a result. It connects to nothing yet.
 func (s *Session) OpenSink(c *sql.Create, id string, result Result) (*connect.Sink, error) {
-	options, err := plan.SinkOptions(c, plan.Settings{Env: s.env()})
+	options, err := plan.SinkOptions(c, plan.Settings{Env: s.exprEnv()})
 	if err != nil {
 		return nil, err
 	}

@@ -125,9 +125,9 @@ func (t *Table) newKeys() *batch.Keys {
 	return batch.NewKeys(types)
 }
 
-// settle returns a change that keeps the primary keys distinct: c, or what a
+// resolve returns a change that keeps the primary keys distinct: c, or what a
 // choice of how to meet a conflict makes of it.
-func (t *Table) settle(c Change, conflict sql.Conflict) (Change, error) {
+func (t *Table) resolve(c Change, conflict sql.Conflict) (Change, error) {
 	if len(t.key) == 0 {
 		return c, nil
 	}

@@ -46,7 +46,7 @@ func (r *script) update(st *sql.Update) error {
 		if c.Inserted, err = r.collect(whole.fetched(q)); err != nil {
 			return c, err
 		}
-		return table.settle(c, "")
+		return table.resolve(c, "")
 	})
 }
 

@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"fmt"
-	"runtime/debug"
 	"sync"
+
+	"github.com/riffledb/riffle/internal/agg"
 )
 
 // workers is a number of threads.
@@ -15,7 +15,7 @@ func (w workers) Count() int { return int(w) }
 func (w workers) Run(work func(worker int)) {
 	faults := make([]error, w)
 	guarded := func(worker int) {
-		defer rescue(&faults[worker])
+		defer Rescue(&faults[worker])
 		work(worker)
 	}
 	var wg sync.WaitGroup
@@ -31,22 +31,5 @@ func (w workers) Run(work func(worker int)) {
 	}
 }
 
-// Fault is a mistake in riffle itself, caught before it could end the process.
-type Fault struct {
-	Cause any
-	Stack []byte
-}
-
-// Error implements error.
-func (f *Fault) Error() string { return fmt.Sprintf("internal error: %v", f.Cause) }
-
-// rescue, when deferred, turns a panic into an error.
-func rescue(err *error) {
-	switch cause := recover().(type) {
-	case nil:
-	case *Fault:
-		*err = cause
-	default:
-		*err = &Fault{Cause: cause, Stack: debug.Stack()}
-	}
-}
+// Threads returns so many threads, as aggregates borrow them.
+func Threads(n int) agg.Workers { return workers(max(n, 1)) }

@@ -84,6 +84,14 @@ type Env struct {
 	Notice func(string)
 }
 
+// Send takes a batch through both stages of a lane.
+func Send(lane Lane, b *batch.Batch) error {
+	if err := lane.Prepare(b); err != nil {
+		return err
+	}
+	return lane.Commit()
+}
+
 // serial is the lane of an operator that does all its work in Commit.
 type serial struct {
 	apply func(*batch.Batch) error

@@ -130,8 +130,5 @@ func (p *player) batch(size int) error {
 	if d.Batch(p.rows); d.Err != nil {
 		return errGarbled
 	}
-	if err := p.lane.Prepare(p.rows); err != nil {
-		return err
-	}
-	return p.lane.Commit()
+	return op.Send(p.lane, p.rows)
 }

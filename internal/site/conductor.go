@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -46,37 +45,10 @@ type conductor struct {
 	horizon horizon
 }
 
-// A member is a site that shares the query's stream.
-type member struct {
-	name string
-	status
-	heard bool      // it has answered a poll, or failed to
-	down  time.Time // since when it has not answered, or zero
-	leave func()
-	again chan struct{} // has its poll start anew
-}
-
-// A report is the outcome of a poll.
-type report struct {
-	member *member
-	status *status // nil if it failed
-	err    error
-	bytes  int64
-}
-
 // dueSince says since when the refreshes up to clock have been due.
 type dueSince struct {
 	clock int64
 	since time.Time
-}
-
-func (m *member) ready(end int64) bool {
-	return m.heard && m.down.IsZero() && (m.Clock >= end || m.Idle)
-}
-
-func (m *member) holds(end int64) bool {
-	from, to := within(len(m.Panes), func(i int) pane { return m.Panes[i] }, end)
-	return from < to
 }
 
 func (c *conductor) timeout() time.Duration {
@@ -131,151 +103,6 @@ func (c *conductor) run(ctx context.Context) error {
 		}
 	}
 	return ctx.Err()
-}
-
-// enrol makes the members those that share the stream now.
-func (c *conductor) enrol(ctx context.Context) {
-	sharing := c.site.sharing(c.Shared.Name.Name)
-	for name, m := range c.members {
-		if sharing[name] == nil {
-			m.leave()
-			delete(c.members, name)
-		}
-	}
-	for name := range sharing {
-		if c.members[name] == nil {
-			polling, leave := context.WithCancel(ctx)
-			m := &member{name: name, down: time.Now(), leave: leave, again: make(chan struct{}, 1), status: status{Clock: window.Dawn, First: window.Never, Newest: window.Dawn}}
-			c.members[name] = m
-			c.pollers.Go(func() { c.poll(polling, m) })
-		}
-	}
-}
-
-// poll asks a site for its status again and again. The site answers when that changes.
-func (c *conductor) poll(ctx context.Context, m *member) {
-	ask := request{Ask: askStatus, Query: c.id}
-	if !c.view {
-		ask.Define = c.define
-		defer c.site.tasks.Go(func() { _, _, _ = c.site.call(c.site.ctx, m.name, &request{Ask: askClose, Query: c.id}, nil) }) // or else it lapses
-	}
-	for {
-		c.mu.Lock()
-		if c.horizon.Floor != window.Dawn {
-			ask.Horizon = new(c.horizon)
-		}
-		c.mu.Unlock()
-		r := report{member: m, err: c.site.checkRelease(m.name)}
-		if r.err == nil {
-			var got *reply
-			if got, r.err = c.callUntil(ctx, m, &ask); errors.Is(r.err, context.Canceled) && ctx.Err() == nil {
-				ask.Seen = 0
-				continue
-			} else if r.err == nil {
-				r.status, r.bytes = got.Status, got.bytes
-			}
-		}
-		select {
-		case c.reports <- r:
-		case <-ctx.Done():
-			return
-		}
-		if r.status == nil {
-			if ask.Seen = 0; !c.view {
-				ask.Define = c.define
-			}
-			sleep(ctx, silence/8, nil)
-			continue
-		}
-		ask.Seen, ask.Define = r.status.Number, nil
-		for _, p := range r.status.Panes {
-			ask.Since = max(ask.Since, p.Version)
-		}
-	}
-}
-
-// callUntil is a call that is cancelled if the member is to be polled again.
-func (c *conductor) callUntil(ctx context.Context, m *member, r *request) (*reply, error) {
-	var watcher group
-	defer watcher.wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	watcher.Go(func() {
-		select {
-		case <-m.again:
-			cancel()
-		case <-ctx.Done():
-		}
-	})
-	got, _, err := c.site.call(ctx, m.name, r, nil)
-	return got, cmp.Or(ctx.Err(), err)
-}
-
-// fail notes that a site has not answered. A query that is no view fails with a site that refuses it.
-func (c *conductor) fail(m *member, err error) error {
-	if m.heard = true; m.down.IsZero() {
-		m.down = time.Now()
-	}
-	if c.view || err == nil || errors.Is(err, errSilent) {
-		return nil
-	}
-	return fmt.Errorf("at site %s: %w", m.name, err)
-}
-
-func (c *conductor) hear(r report) error {
-	m := r.member
-	if c.between += r.bytes; r.status == nil {
-		return c.fail(m, r.err)
-	}
-	panes := m.Panes
-	m.status, m.heard, m.down = *r.status, true, time.Time{}
-	c.setHorizon(m.Horizon)
-	for _, p := range r.status.Panes {
-		if at, known := slices.BinarySearchFunc(panes, p, comparePanes); !known {
-			panes = slices.Insert(panes, at, p)
-		}
-		c.touch(m.name, p)
-	}
-	for drop := c.horizon.Drop; len(panes) > 1 && (c.isFinal(panes[0], drop) || panes[1].Enter <= drop && panes[1].Leave == panes[0].Leave); {
-		panes = panes[1:]
-	}
-	m.Panes = panes
-	if n := len(c.due); m.Clock > c.book.last && (n == 0 || m.Clock > c.due[n-1].clock) {
-		c.due = append(c.due, dueSince{m.Clock, time.Now()})
-	}
-	return nil
-}
-
-// touch marks the refreshes that were made without the latest rows of a site's pane.
-func (c *conductor) touch(site string, p pane) {
-	end := p.Enter
-	if !c.Whole {
-		end = max(end, c.book.last)
-	} else if p.Leave == window.Never { // or one row from long ago would fill the years between
-		end = max(end, c.book.first)
-	}
-	if drop := c.horizon.Drop; end <= drop {
-		end = c.Shape.Schedule.Next(drop)
-	}
-	for ; end < p.Leave && end <= c.book.last; end = c.Shape.Schedule.Next(end) {
-		if r := c.book.records[end]; r == nil || r.Versions[site] < p.Version {
-			c.dirty = with(c.dirty, end)
-		}
-	}
-}
-
-// with adds a number to a sorted set.
-func with(set []int64, x int64) []int64 {
-	if at, found := slices.BinarySearch(set, x); !found {
-		return slices.Insert(set, at, x)
-	}
-	return set
-}
-
-func (c *conductor) noteMissing(r *record) {
-	for _, name := range r.Missing {
-		c.lacking[name] = with(c.lacking[name], r.End)
-	}
 }
 
 // advance makes the next refresh, if it is due and has waited long enough for the sites that are behind.
@@ -334,79 +161,6 @@ func (c *conductor) skip(end, limit int64) int64 {
 		return end
 	}
 	return next
-}
-
-// revise makes again the oldest refresh that can be bettered.
-func (c *conductor) revise(ctx context.Context) (made bool, err error) {
-	for name, ends := range c.lacking {
-		for m := c.members[name]; len(ends) > 0 && (m == nil || m.ready(ends[0])); ends = ends[1:] {
-			if r := c.book.records[ends[0]]; r != nil && slices.Contains(r.Missing, name) {
-				c.dirty = with(c.dirty, r.End)
-			}
-		}
-		if c.lacking[name] = ends; len(ends) == 0 {
-			delete(c.lacking, name)
-		}
-	}
-	c.dirty = slices.DeleteFunc(c.dirty, func(end int64) bool { return end <= c.horizon.Drop || !c.Whole && end < c.book.last })
-	first := window.Never
-	for _, m := range c.members {
-		first = min(first, m.First)
-		if r := c.book.records[0]; c.Time < 0 && r != nil && c.givenUp(m) && !slices.Contains(r.Missing, m.name) {
-			c.dirty = with(c.dirty, 0) // the only refresh is never final, so it is the one to say that the site has gone
-		}
-	}
-	if at := slices.IndexFunc(c.dirty, c.canRevise); at >= 0 {
-		return c.refresh(ctx, c.dirty[at], first)
-	}
-	return false, nil
-}
-
-// canRevise reports whether a refresh can be made again without losing a site that it has.
-func (c *conductor) canRevise(end int64) bool {
-	r, gain := c.book.records[end], len(c.members) == 0
-	for _, m := range c.members {
-		if r != nil && !slices.Contains(r.Missing, m.name) && !m.ready(end) && (c.Time >= 0 || !c.givenUp(m)) || !m.heard {
-			return false
-		}
-		gain = gain || m.ready(end)
-	}
-	return gain
-}
-
-// moveHorizon gives up old refreshes as far as some site wishes, but none that is incomplete.
-func (c *conductor) moveHorizon() {
-	last, schedule := c.book.last, c.Shape.Schedule
-	if c.Time < 0 || last == window.Dawn || len(c.members) == 0 {
-		return
-	}
-	next := horizon{window.Dawn, window.Never}
-	for _, m := range c.members {
-		if !m.ready(last) {
-			return
-		}
-		next = horizon{max(next.Floor, m.Wish), min(next.Drop, m.Horizon.Floor)}
-	}
-	open := last
-	for _, ends := range append(slices.Collect(maps.Values(c.lacking)), c.dirty) {
-		if len(ends) > 0 {
-			open = min(open, ends[0])
-		}
-	}
-	before := schedule.Floor(open - 1)
-	c.setHorizon(horizon{min(next.Floor, before), min(next.Drop, before)})
-}
-
-func (c *conductor) setHorizon(h horizon) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if h = (horizon{max(c.horizon.Floor, h.Floor), max(c.horizon.Drop, h.Drop)}); h == c.horizon {
-		return
-	}
-	c.horizon = h
-	for _, m := range c.members {
-		signal(m.again)
-	}
 }
 
 // refresh makes one refresh from the sites that are ready. If one of them fails meanwhile, it makes none.

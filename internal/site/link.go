@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/riffledb/riffle/internal/engine"
 )
 
 // silence is how long a caller waits for any sign of life. One who is working gives four signs in that time.
@@ -165,7 +167,7 @@ func (l *link) serve(from, back string, parcel []byte) {
 }
 
 func (l *link) attempt(ctx context.Context, from string, parcel []byte) (_ *reply, _ []byte, err error) {
-	defer rescue(&err)
+	defer engine.Rescue(&err)
 	var r request
 	body, err := l.unpack(parcel, &r)
 	if err != nil {

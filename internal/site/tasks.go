@@ -2,9 +2,10 @@ package site
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
+
+	"github.com/riffledb/riffle/internal/engine"
 )
 
 // A group is goroutines that can be waited for. Once the wait has begun, no more start.
@@ -51,20 +52,13 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
-// rescue, when deferred, turns a panic into an error, so that one query cannot end the server.
-func rescue(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error: %v", cause)
-	}
-}
-
 // each runs task for every number below n at once, and returns their errors.
 func each(n int, task func(i int) error) []error {
 	errs := make([]error, n)
 	var all sync.WaitGroup
 	for i := range n {
 		all.Go(func() {
-			defer rescue(&errs[i])
+			defer engine.Rescue(&errs[i])
 			errs[i] = task(i)
 		})
 	}

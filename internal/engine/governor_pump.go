@@ -36,7 +36,7 @@ func (p *pump) adapt(f *feed, c *chunk) {
 		_ = p.env.Memory.Check() // this measures; the next step reports
 	}
 	if c != nil && f.live {
-		g.gather(lag)
+		g.linger(lag)
 	}
 	switch {
 	case p.session.interrupted.Err() != nil:
@@ -47,10 +47,10 @@ func (p *pump) adapt(f *feed, c *chunk) {
 	}
 }
 
-// gather lets rows pile up for a moment, if the query has caught up and trades rows for a
+// linger lets rows pile up for a moment, if the query has caught up and trades rows for a
 // budget. Otherwise the time that shedding saves goes on more and smaller steps, and so
 // seems to call for more shedding.
-func (g *governor) gather(lag time.Duration) {
+func (g *governor) linger(lag time.Duration) {
 	const moment = 10 * time.Millisecond
 	if !g.budget.limited() || !slices.ContainsFunc(g.valves, func(v *valve) bool { return v.queries[0].adapt }) {
 		return

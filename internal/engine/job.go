@@ -53,10 +53,15 @@ type phase struct {
 	gather func() error // or nil
 }
 
-func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job {
+// newEnv returns what the operators of one job share.
+func (s *Session) newEnv(ctx context.Context, reject func(connect.Reject)) *op.Env {
 	env := &op.Env{Context: agg.WithMemory(ctx, s.config.Memory), Workers: workers(s.config.Threads), ReviseMemory: int(s.settings.reviseMemory), Reject: reject}
 	env.Memory.Limit, env.Memory.Claim, env.Notice = s.config.Memory, Claim(ctx), s.config.Notice
-	return &job{session: s, env: env, inputs: map[*plan.Step][]op.Operator{}, domains: map[*plan.Domain]*op.Domain{},
+	return env
+}
+
+func (s *Session) newJob(ctx context.Context, reject func(connect.Reject)) *job {
+	return &job{session: s, env: s.newEnv(ctx, reject), inputs: map[*plan.Step][]op.Operator{}, domains: map[*plan.Domain]*op.Domain{},
 		spent: map[*plan.Shed]*gauge{}, made: map[*plan.Step]made{}, clocks: map[*plan.Step]*op.Stamp{}, flush: func() error { return nil }}
 }
 

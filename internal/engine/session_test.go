@@ -1,0 +1,28 @@
+package engine_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/riffledb/riffle/internal/engine"
+)
+
+// The shell runs each entry in the successor of the session before.
+func TestSuccessorKeepsCubesUpToDate(t *testing.T) {
+	var out strings.Builder
+	s := engine.NewSession(engine.Config{})
+	for _, entry := range []string{
+		"CREATE STREAM s (ts TIMESTAMP, x BIGINT); INSERT INTO s VALUES ('2026-01-01 00:00:00', 1)",
+		"CREATE CUBE c AS SELECT sum(x) FROM s",
+		"INSERT INTO s VALUES ('2026-01-01 00:01:00', 2)",
+		"SELECT sum(x) AS total FROM c",
+	} {
+		if err := s.Run(t.Context(), entry, engine.Encode(&out, "csv")); err != nil {
+			t.Fatal(err)
+		}
+		s = s.Successor()
+	}
+	if got := out.String(); got != "total\n3\n" {
+		t.Errorf("got %q", got)
+	}
+}
