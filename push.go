@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"reflect"
-	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
@@ -24,28 +23,6 @@ type Column struct {
 // are; those of string and time.Time are the next fastest.
 func Col[T any](name string, values []T) Column {
 	return Column{name, len(values), reflect.TypeFor[T](), func(v *batch.Vector, from, to int) error { return putSlice(v, values[from:to]) }}
-}
-
-// putSlice makes v a vector of the values, with which it may share memory.
-func putSlice[T any](v *batch.Vector, values []T) error {
-	switch values := any(values).(type) {
-	case []int64:
-		v.Ints = values
-	case []float64:
-		v.Floats = values
-	case []string:
-		v.SetStrings(values)
-	case []time.Time:
-		v.Reset(len(values))
-		micros := v.Ints[:len(values)]
-		for i := range values {
-			micros[i] = values[i].UnixMicro()
-		}
-	default:
-		all := reflect.ValueOf(values)
-		return putAll(v, all.Len(), all.Index)
-	}
-	return nil
 }
 
 // Push is [Engine.PushColumns] for structs, each field of which is a column.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"reflect"
 	"strings"
 	"unicode/utf8"
@@ -51,12 +52,9 @@ func Open(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, trial := &Engine{settings: map[string]string{}}, engine.NewSession(engine.Config{})
-	for name, value := range options.Settings {
-		if err := trial.Set(name, value); err != nil {
-			return nil, err
-		}
-		e.settings[name] = value
+	e := &Engine{settings: maps.Clone(options.Settings)}
+	if err := engine.NewSession(engine.Config{}).SetAll(e.settings); err != nil {
+		return nil, err
 	}
 	opening := db.Options{Threads: options.Threads, Memory: options.Memory, Functions: functions, Log: options.Log}
 	if options.Dir != "" {
@@ -76,9 +74,7 @@ func (e *Engine) session() *engine.Session {
 		Notice: func(text string) { e.db.Log.Info(text) },
 		Reject: func(r connect.Reject) { e.db.Log.Warn("a row was set aside", "reason", r.Reason) },
 	})
-	for name, value := range e.settings {
-		_ = s.Set(name, value) // Open has tried it
-	}
+	_ = s.SetAll(e.settings) // Open has tried them
 	return s
 }
 

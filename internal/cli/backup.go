@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/spf13/cobra"
 
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/store"
 )
@@ -49,11 +50,11 @@ func (a *app) backup(from *target, path string) error {
 	case path == "-":
 		return from.backup(context.Background(), a.stdout)
 	}
-	f, err := createFile(path, 0o600)
+	f, err := connect.CreateOutFile(path, 0o600)
 	if err != nil {
 		return err
 	}
-	f.durable = true
+	f.Durable = true
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	done := make(chan error, 1)
@@ -63,7 +64,7 @@ func (a *app) backup(from *target, path string) error {
 	case <-ctx.Done():
 		err = &ending{partial, "interrupted; nothing was written to " + path}
 	}
-	return cmp.Or(err, f.close(err == nil))
+	return cmp.Or(err, f.Close(err == nil))
 }
 
 func (t *target) backup(ctx context.Context, w io.Writer) error {
@@ -117,7 +118,7 @@ func restore(path, dir string) (err error) {
 		defer func() { _ = f.Close() }()
 	}
 	var r io.Reader = f
-	switch compression(path) {
+	switch connect.Compression(path) {
 	case ".gz":
 		r, err = gzip.NewReader(f)
 	case ".zst":

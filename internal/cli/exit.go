@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/riffledb/riffle/internal/engine"
@@ -51,4 +52,12 @@ func (a *app) report(err error) int {
 		a.screen.Say("%s %s", a.stderr.Alarm("riffle:"), e.text)
 	}
 	return e.status
+}
+
+// cause strips the operation and the path from an error of package os.
+func cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/pflag"
 
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
 )
 
@@ -44,7 +45,7 @@ func (r *resources) startProfile() (stop func() error, err error) {
 	}
 	f, err := os.Create(r.profile)
 	if err != nil {
-		return nil, writeError(r.profile, err)
+		return nil, connect.WriteError(r.profile, err)
 	}
 	return func() error {
 		pprof.StopCPUProfile()

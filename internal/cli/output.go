@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/console"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/op"
@@ -22,21 +23,8 @@ func formats() []string {
 // chartFormat is the format of --chart.
 const chartFormat = "chart"
 
-// formatOf returns the format that a file's name implies, or "".
-func formatOf(path string) string {
-	switch extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), compression(path))); extension {
-	case ".csv", ".tsv", ".jsonl", ".parquet", ".html":
-		return extension[1:]
-	case ".json", ".ndjson":
-		return "jsonl"
-	case ".dat":
-		return "baskets"
-	}
-	return ""
-}
-
 func (j *job) chooseFormat() (string, error) {
-	name := cmp.Or(strings.ToLower(j.format), formatOf(j.path), j.usualFormat)
+	name := cmp.Or(strings.ToLower(j.format), connect.FormatOf(j.path), j.usualFormat)
 	switch {
 	case j.chart && (name == "" || name == "table"):
 		return chartFormat, nil
@@ -50,7 +38,7 @@ func (j *job) chooseFormat() (string, error) {
 		return "csv", nil
 	case name == "parquet" && j.path == "" && j.stdout.Terminal():
 		return "", mistakef("Parquet is not for a terminal; name a file with -o, or redirect the output")
-	case name == "parquet" && compression(j.path) != "":
+	case name == "parquet" && connect.Compression(j.path) != "":
 		return "", mistakef("Parquet is compressed already, and could not be read if it were again; end the name with .parquet")
 	case !slices.Contains(formats(), name):
 		return "", mistakef("there is no format %s; %s", name, suggest(name, formats()))
@@ -91,13 +79,13 @@ func (j *job) openOutput(format, script string) (engine.Output, func(error) erro
 		out, complete, err := j.outputTo(harmlessOn(j.stdout, j.screen, format), format, script)
 		return out, func(err error) error { return cmp.Or(err, complete()) }, err
 	}
-	f, err := createFile(j.path, 0o666)
+	f, err := connect.CreateOutFile(j.path, 0o666)
 	if err != nil {
 		return nil, nil, err
 	}
-	encode, complete, err := j.outputTo(harmlessOn(terminal.Inspect(f.disk.File), f, format), format, script)
+	encode, complete, err := j.outputTo(harmlessOn(terminal.Inspect(f.File()), f, format), format, script)
 	if err != nil {
-		return nil, nil, cmp.Or(err, f.close(false))
+		return nil, nil, cmp.Or(err, f.Close(false))
 	}
 	out := func(r engine.Result) (engine.Sink, error) {
 		sink, err := encode(r)
@@ -108,14 +96,14 @@ func (j *job) openOutput(format, script string) (engine.Output, func(error) erro
 			err = cmp.Or(err, complete())
 		}
 		// A partial result is worth keeping, but not in place of another file.
-		if err == nil || errors.Is(err, engine.ErrInterrupted) && !f.replaces {
-			return cmp.Or(f.close(true), err)
+		if err == nil || errors.Is(err, engine.ErrInterrupted) && !f.Replaces {
+			return cmp.Or(f.Close(true), err)
 		}
-		closed := f.close(false)
+		closed := f.Close(false)
 		if !interrupted(err) {
 			return err
 		}
-		if !f.published {
+		if !f.Published() {
 			j.notice("nothing was written to " + j.path)
 		}
 		return cmp.Or(closed, err)
@@ -134,7 +122,7 @@ func harmlessOn(to terminal.Stream, w io.Writer, format string) io.Writer {
 // is when a step follows a Flush: such a query may never end.
 type fileSink struct {
 	engine.Sink
-	file          *file
+	file          *connect.OutFile
 	flushed, live bool
 }
 
@@ -148,5 +136,5 @@ func (s *fileSink) Flush() error {
 	if err := s.Sink.Flush(); err != nil || !s.live {
 		return err
 	}
-	return s.file.show()
+	return s.file.Show()
 }

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/riffledb/riffle/internal/connect"
 )
 
 const (
@@ -25,7 +27,7 @@ func serverPassword(dir string) (password, source string, err error) {
 	path := filepath.Join(dir, passwordFile)
 	if password, err = readPassword(path); errors.Is(err, fs.ErrNotExist) {
 		password = rand.Text()
-		err = writeError(path, writeSecret(path, password+"\n"))
+		err = connect.WriteError(path, writeSecret(path, password+"\n"))
 	}
 	return password, "in " + path, err
 }

@@ -30,8 +30,8 @@ func OpenBody(name string, r io.Reader, opts Options, env Env) (Source, error) {
 		return nil, readError(name, err)
 	}
 	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading), pipe: p, fixed: true}
-	sample, err := s.samplePipe(feedFrom(text), bodySample)
-	if p.more = feedFrom(io.MultiReader(bytes.NewReader(sample), text)); p.read.Load() < bodySample {
+	sample, err := s.samplePipe(supplyFrom(text), bodySample)
+	if p.more = supplyFrom(io.MultiReader(bytes.NewReader(sample), text)); p.read.Load() < bodySample {
 		p.chunk = len(sample) + 1
 	}
 	return s, err

@@ -49,7 +49,7 @@ func (s *fileSource) confirmAhead(ctx context.Context, columns []int, whole bool
 		}
 	}
 	trial := s.trial(schema)
-	trial.pipe.more = feedFrom(bytes.NewReader(p.ahead))
+	trial.pipe.more = supplyFrom(bytes.NewReader(p.ahead))
 	scan := trial.newScan(ctx, columns)
 	scan.whole = whole
 	_ = scan.until(func(r *reader) bool { // the query's own scan reports errors

@@ -2,7 +2,6 @@ package connect
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
@@ -43,19 +41,6 @@ type input struct {
 	layout *format.Layout
 	size   int64 // when it was opened: what is appended later is not read
 	plain  bool  // its bytes are its text, and can be read in any order
-}
-
-// pipe is the state of input that can be read once.
-type pipe struct {
-	more    feed
-	stop    func()
-	chunk   int       // the least size of a chunk
-	closer  io.Closer // may be nil
-	sample  []byte    // the records that the columns were inferred from
-	busy    *pump     // behind more, if the sample came at once
-	ahead   []byte    // the records that Confirm took from busy, until they are scanned
-	read    atomic.Int64
-	scanned atomic.Bool
 }
 
 func openFiles(name string, paths []string, o *fileOptions) (Source, error) {
@@ -105,43 +90,8 @@ func (s *fileSource) addFile(path string, sampleSize int) error {
 		return readError(path, err)
 	}
 	in.plain = plain
-	_, err = s.sample(in, feedFrom(text), sampleSize)
+	_, err = s.sample(in, supplyFrom(text), sampleSize)
 	return err
-}
-
-func openPipe(name string, r io.Reader, closer io.Closer, o *fileOptions) (Source, error) {
-	p := &pipe{closer: closer, chunk: chunkSize}
-	raw := buffered(counter{r, &p.read})
-	if o.startsParquet(raw) {
-		if closer != nil {
-			defer closer.Close() //nolint:errcheck // only read
-		}
-		return openParquetStream(name, raw, o)
-	}
-	ahead := startPump(func() (io.Reader, error) {
-		text, _, err := o.unpack(name, raw)
-		return text, err
-	})
-	p.more, p.stop = ahead.feed, ahead.stop
-	s := &fileSource{name: name, options: o, schema: format.NewSchema(o.Reading), pipe: p, fixed: true}
-	sample, err := s.samplePipe(ahead.gather, pipeSample)
-	if err != nil {
-		return nil, errors.Join(err, p.close())
-	}
-	if ahead.rest = append(sample, ahead.rest...); len(s.inputs) > 0 && s.inputs[0].layout.Start+len(sample) >= pipeSample {
-		p.busy = ahead
-	}
-	return s, nil
-}
-
-// samplePipe settles the columns of a pipe, and returns the bytes that are to be read again.
-func (s *fileSource) samplePipe(more feed, size int) ([]byte, error) {
-	sample, err := s.sample(&input{name: s.name}, more, size)
-	if err == nil {
-		err = s.addTyped()
-	}
-	s.pipe.sample, s.schema = sample[:bytes.LastIndexByte(sample, '\n')+1], s.schema.Freeze()
-	return sample, err
 }
 
 // addTyped adds the columns that the option types names and the sample lacks,
@@ -180,16 +130,9 @@ func (s *fileSource) hasKeys() bool {
 	return slices.ContainsFunc(s.inputs, func(in *input) bool { return in.layout.Keyed() })
 }
 
-func (p *pipe) close() error {
-	if p.stop(); p.closer == nil {
-		return nil
-	}
-	return p.closer.Close()
-}
-
 // sample reads an input up to its first record at least, learns from that, and
 // adds the input unless it is blank. It returns the bytes read, from the first record on.
-func (s *fileSource) sample(in *input, more feed, size int) ([]byte, error) {
+func (s *fileSource) sample(in *input, more supply, size int) ([]byte, error) {
 	var sample []byte
 	for {
 		var err error
@@ -265,94 +208,4 @@ func (s *fileSource) scan(ctx context.Context, columns []int, whole bool) (Scan,
 	scan := s.newScan(ctx, columns)
 	scan.whole = whole
 	return scan, nil
-}
-
-// decide looks further for a value that shows how to read the columns whose
-// values have so far had two meanings. If it finds one, the error is a misfit.
-func (s *fileSource) decide(columns []int) error {
-	schema := s.current()
-	doubt := schema.Undecided(columns)
-	if doubt == nil {
-		return nil
-	}
-	doubt = fmt.Errorf("%s: %w", s.name, doubt)
-	if s.pipe != nil {
-		return doubt
-	}
-	wider := schema
-	err := s.search(nil, func(r *reader) bool {
-		wider = wider.Learn(r.layout, r.text)
-		return wider.Undecided(columns) == nil
-	})
-	if err == nil && wider.Undecided(columns) == nil {
-		return &misfitError{doubt, s, schema, wider}
-	}
-	return cmp.Or(err, doubt)
-}
-
-// misfitError is a sound record that the inferred columns are too narrow for.
-type misfitError struct {
-	error
-	source       *fileSource
-	tried, wider *format.Schema
-}
-
-func (s *fileSource) Widen(err error) bool {
-	var misfit *misfitError
-	if !errors.As(err, &misfit) || misfit.source != s {
-		return false
-	}
-	s.merge(misfit.wider)
-	_, changed := misfit.tried.Merge(misfit.wider)
-	return changed
-}
-
-func (s *fileSource) merge(wider *format.Schema) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.schema, _ = s.schema.Merge(wider); s.pipe != nil {
-		s.schema = s.schema.Freeze()
-	}
-}
-
-func (s *fileSource) Discover(name string) (bool, error) {
-	isName := func(key string) bool { return strings.EqualFold(key, name) }
-	if s.pipe != nil || s.current().Declared() || !s.hasKeys() {
-		return false, nil
-	}
-	for {
-		err := s.search(nil, func(r *reader) bool {
-			i := slices.IndexFunc(r.decoded.Novel, isName)
-			if i >= 0 {
-				s.merge(r.scan.schema.With(r.decoded.Novel[i]).Learn(r.layout, r.text))
-			}
-			return i >= 0
-		})
-		if !s.Widen(err) {
-			return s.has(name), err
-		}
-	}
-}
-
-// search decodes some columns until done is true after a chunk. It passes over bad records.
-func (s *fileSource) search(columns []int, done func(*reader) bool) error {
-	scan := s.newScan(context.Background(), columns)
-	scan.skip, scan.trial = true, true
-	return scan.until(done)
-}
-
-// until reads chunks until done is true after one, and closes the scan.
-func (s *fileScan) until(done func(*reader) bool) error {
-	defer s.Close() //nolint:errcheck // only read
-	for r := (&reader{scan: s}); ; {
-		if err := r.Claim(); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		r.Decode()
-		if _, err := r.Settle(); err != nil || done(r) {
-			return err
-		}
-	}
 }

@@ -144,8 +144,8 @@ func (s *followSet) nearOrphan(path string) bool {
 	})
 }
 
-// refresh brings the set up to date. An error is about a file that could not be opened this time.
-func (s *followSet) refresh() error {
+// update brings the set up to date. An error is about a file that could not be opened this time.
+func (s *followSet) update() error {
 	orphans := len(s.orphans)
 	found, err := s.list()
 	if err == nil { // or else nothing is known to have gone
@@ -164,7 +164,7 @@ func (s *followSet) refresh() error {
 	}
 	s.retire()
 	if len(s.orphans) > orphans {
-		return s.refresh() // the copy may have been made since the listing
+		return s.update() // the copy may have been made since the listing
 	}
 	s.adopt(found)
 	return err

@@ -169,3 +169,6 @@ func (r *generatedReader) Claim() error {
 func (r *generatedReader) Decode() *batch.Batch { return r.rows.Read() }
 
 func (r *generatedReader) Settle() (Settled, error) { return Settled{}, nil }
+
+// Discover finds nothing, as a generator's columns are fixed.
+func (*generated) Discover(string) (bool, error) { return false, nil }

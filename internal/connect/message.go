@@ -14,7 +14,6 @@ import (
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
-	"github.com/riffledb/riffle/internal/sql"
 )
 
 // messageSource reads an Origin, over as many links as it takes.
@@ -181,21 +180,6 @@ func (s *messageSource) Resume(position []byte) error {
 }
 
 func (s *messageSource) Pinned() Options { return pinnedOptions(s.schema.Pinned(s.layout)) }
-
-// pinnedOptions spells what Schema.Pinned returns.
-func pinnedOptions(r format.Reading) Options {
-	columns := make([]string, len(r.Columns))
-	for i, f := range r.Columns {
-		columns[i] = sql.QuoteName(f.Name) + " " + f.Type.String()
-	}
-	pinned := Options{"columns": strings.Join(columns, ", "), "types": nil}
-	for name, value := range map[string]string{"format": r.Format, "date_order": r.DateOrder, "delimiter": string(r.Delimiter), "decimal": string(r.Decimal)} {
-		if value != "" && value != "\x00" {
-			pinned[name] = value
-		}
-	}
-	return pinned
-}
 
 func (s *messageSource) Forget(position []byte) {
 	if s.Origin.Forget != nil && position != nil {

@@ -50,7 +50,7 @@ func (s *fileSource) WhyText(column int) (why string) {
 func (s *fileSource) trial(schema *format.Schema) *fileSource {
 	t := &fileSource{name: s.name, options: s.options, inputs: s.inputs, fixed: true, schema: schema}
 	if s.pipe != nil {
-		t.pipe = &pipe{more: feedFrom(bytes.NewReader(s.pipe.sample)), stop: func() {}, chunk: chunkSize}
+		t.pipe = &pipe{more: supplyFrom(bytes.NewReader(s.pipe.sample)), stop: func() {}, chunk: chunkSize}
 	}
 	return t
 }

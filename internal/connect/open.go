@@ -113,12 +113,14 @@ func expandGlob(glob string) ([]string, error) {
 	return paths, err
 }
 
-func readError(name string, err error) error {
-	if inner := (*fs.PathError)(nil); errors.As(err, &inner) {
+func readError(name string, err error) error { return fileError("read", name, err) }
+
+func fileError(verb, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err
 	}
-	return fmt.Errorf("cannot read %s: %w", name, err)
+	return fmt.Errorf("cannot %s %s: %w", verb, name, err)
 }
-
-// Discover finds nothing, as a generator's columns are fixed.
-func (*generated) Discover(string) (bool, error) { return false, nil }

@@ -233,3 +233,23 @@ func parseColumn(text string) (batch.Field, error) {
 	}
 	return f, nil
 }
+
+// ColumnsOption spells some fields as the option columns takes them.
+func ColumnsOption(fields []batch.Field) string {
+	columns := make([]string, len(fields))
+	for i, f := range fields {
+		columns[i] = sql.QuoteName(f.Name) + " " + f.Type.String()
+	}
+	return strings.Join(columns, ", ")
+}
+
+// pinnedOptions spells what Schema.Pinned returns.
+func pinnedOptions(r format.Reading) Options {
+	pinned := Options{"columns": ColumnsOption(r.Columns), "types": nil}
+	for name, value := range map[string]string{"format": r.Format, "date_order": r.DateOrder, "delimiter": string(r.Delimiter), "decimal": string(r.Decimal)} {
+		if value != "" && value != "\x00" {
+			pinned[name] = value
+		}
+	}
+	return pinned
+}

@@ -37,7 +37,7 @@ type part struct {
 
 	// These belong to Claim.
 	offset int64  // of the next chunk of a plain file
-	more   feed   // of any other input
+	more   supply // of any other input
 	tail   []byte // what more gave after its last newline
 
 	// These belong to Settle.
@@ -101,7 +101,7 @@ func (s *fileScan) openFile(p *part) (err error) {
 	if err != nil {
 		return err
 	}
-	p.more = feedFrom(text)
+	p.more = supplyFrom(text)
 	if _, err = io.CopyN(io.Discard, text, p.offset); errors.Is(err, io.EOF) {
 		return nil // a header with no newline
 	}

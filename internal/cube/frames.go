@@ -24,8 +24,8 @@ type Tally struct {
 	Arrival int64
 }
 
-// NoRows returns the tally of an empty cube.
-func NoRows() Tally { return Tally{First: window.Never, Newest: window.Dawn, Clock: window.Dawn} }
+// noRows returns the tally of an empty cube.
+func noRows() Tally { return Tally{First: window.Never, Newest: window.Dawn, Clock: window.Dawn} }
 
 // Plus returns the tally of the rows of both.
 func (t Tally) Plus(u Tally) Tally {
@@ -42,7 +42,7 @@ type Frames struct {
 
 // Empty returns a cube with no rows.
 func Empty(tilt *Tilt) *Frames {
-	return &Frames{Tally: NoRows(), Tilt: tilt, Cuts: tilt.At(window.Dawn)}
+	return &Frames{Tally: noRows(), Tilt: tilt, Cuts: tilt.At(window.Dawn)}
 }
 
 // Merge returns, for each list of parts, one part with every cuboid of their rows in order.

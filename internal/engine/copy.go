@@ -3,10 +3,8 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -53,11 +51,7 @@ func (r *script) copy(st *sql.Copy) error {
 // strict is that of format.Reading.
 func (s *Session) Text(path string, in io.Reader, options connect.Options, strict bool) func([]batch.Field) (connect.Source, error) {
 	return func(fields []batch.Field) (connect.Source, error) {
-		columns := make([]string, len(fields))
-		for i, f := range fields {
-			columns[i] = sql.QuoteName(f.Name) + " " + f.Type.String()
-		}
-		all := connect.Options{"columns": strings.Join(columns, ", "), "on_error": "skip"}
+		all := connect.Options{"columns": connect.ColumnsOption(fields), "on_error": "skip"}
 		maps.Copy(all, options)
 		env := s.connecting()
 		if env.Strict = strict; in != nil {
@@ -69,7 +63,8 @@ func (s *Session) Text(path string, in io.Reader, options connect.Options, stric
 
 // copyTo writes a file, which appears once it is whole.
 func (r *script) copyTo(st *sql.Copy, options connect.Options) (err error) {
-	path, name := st.Path.Text, strings.TrimPrefix(strings.ToLower(filepath.Ext(st.Path.Text)), ".")
+	path := st.Path.Text
+	name := cmp.Or(connect.FormatOf(path), strings.TrimPrefix(strings.ToLower(filepath.Ext(path)), "."))
 	for option, value := range options {
 		if option == "format" {
 			name = strings.ToLower(value.(string))
@@ -81,6 +76,9 @@ func (r *script) copyTo(st *sql.Copy, options connect.Options) (err error) {
 	if _, err := format.NewEncoder(name, anyFormatWrites, r.settings.zone); err != nil && name != format.Parquet {
 		return sql.Errorf(st.Path, "%v", err).Hintf("give one, as in (FORMAT csv)")
 	}
+	if name == format.Parquet && connect.Compression(path) != "" {
+		return sql.Errorf(st.Path, "Parquet is compressed already, and could not be read if it were again").Hintf("end the name with .parquet")
+	}
 	q, ok := st.Rows.(*sql.Query)
 	if !ok || r.follows(q) {
 		return sql.Errorf(st.Rows, "this goes on for ever, so its file would never be whole").Hintf("use CREATE SINK")
@@ -91,16 +89,18 @@ func (r *script) copyTo(st *sql.Copy, options connect.Options) (err error) {
 	if err := r.catchUp(); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	f, err := connect.CreateOutFile(path, 0o666)
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
-	}
-	defer os.Remove(f.Name()) //nolint:errcheck // it has been renamed, if all went well
-	before, aside := r.progress.rowsOut.Load(), &script{Session: r.Session, ctx: r.ctx, out: Encode(f, name)}
-	if err := cmp.Or(aside.exec(q), aside.finish(), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	r.changed = r.progress.rowsOut.Load() - before
+	f.Durable = true
+	whole := false
+	defer func() { err = cmp.Or(err, f.Close(whole)) }()
+	before, aside := r.progress.rowsOut.Load(), &script{Session: r.Session, ctx: r.ctx, out: Encode(f, name)}
+	if err := cmp.Or(aside.exec(q), aside.finish()); err != nil {
+		return err
+	}
+	r.changed, whole = r.progress.rowsOut.Load()-before, true
 	r.catalog.forgetFiles()
-	return os.Rename(f.Name(), path)
+	return nil
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/format"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -74,10 +74,7 @@ func positions(object string, fields []batch.Field, columns []sql.Ident) (at []i
 		names = append(names, f.Name)
 	}
 	for _, c := range columns {
-		i := slices.Index(names, c.Name)
-		if i < 0 {
-			i = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, c.Name) })
-		}
+		i := format.IndexName(names, c.Name)
 		if i < 0 {
 			return nil, sql.Errorf(c, "%s has no column %s", object, c.Name).Suggest(c.Name, names)
 		} else if slices.Contains(at, i) {

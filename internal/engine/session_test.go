@@ -1,6 +1,8 @@
 package engine_test
 
 import (
+	"bytes"
+	"os"
 	"strings"
 	"testing"
 
@@ -24,5 +26,17 @@ func TestSuccessorKeepsCubesUpToDate(t *testing.T) {
 	}
 	if got := out.String(); got != "total\n3\n" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestCopyToCompressesAsTheNameSays(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var out strings.Builder
+	const script = "COPY (SELECT 7 AS x) TO 'a.csv.gz'; SELECT x FROM 'a.csv.gz'"
+	if err := engine.NewSession(engine.Config{}).Run(t.Context(), script, engine.Encode(&out, "csv")); err != nil || out.String() != "x\n7\n" {
+		t.Fatalf("got %q, %v", &out, err)
+	}
+	if data, err := os.ReadFile("a.csv.gz"); !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+		t.Errorf("the file holds %q, %v", data, err)
 	}
 }

@@ -43,11 +43,16 @@ func (s settings) list() [][]any {
 	}, s.overload.list(length)...)
 }
 
+// SettingName returns the one name of a setting, however it is written.
+func SettingName(name string) string {
+	return strings.Replace(strings.ToLower(name), "timezone", "time_zone", 1)
+}
+
 // Set changes a setting, as the SET statement does.
 func (s *Session) Set(name, value string) (err error) {
 	next := s.settings
-	switch name = strings.ToLower(name); name {
-	case "time_zone", "timezone":
+	switch name = SettingName(name); name {
+	case "time_zone":
 		if next.zone, err = time.LoadLocation(value); err != nil || value == "" {
 			err = fmt.Errorf("%q is not a time zone; use a name such as 'Europe/Paris' or 'UTC'", value)
 		}
@@ -82,7 +87,7 @@ func (s *Session) Set(name, value string) (err error) {
 	return nil
 }
 
-// SetAll is Set for each of the settings that an object was declared with.
+// SetAll is Set for several settings, in the order of their names.
 func (s *Session) SetAll(settings map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		if err := s.Set(name, settings[name]); err != nil {

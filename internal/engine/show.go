@@ -19,7 +19,7 @@ func (r *script) show(st *sql.Show) error {
 		"sinks":              {sql.SinkObject},
 		"materialized_views": {sql.MaterializedViewObject},
 	}
-	name := strings.Replace(st.Name.Name, "timezone", "time_zone", 1)
+	name := SettingName(st.Name.Name)
 	settings := r.settings.list()
 	switch at := slices.IndexFunc(settings, func(row []any) bool { return row[0] == name }); {
 	case kinds[name] != nil:

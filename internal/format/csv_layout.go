@@ -178,7 +178,7 @@ func isSeparatorLine(line []byte) bool {
 // matchEarlier respells the names that an earlier file has in another letter case.
 func (s *Schema) matchEarlier(names []string) {
 	for _, c := range s.columns {
-		if at := indexFold(names, c.Name); at >= 0 && s.index(names[at]) < 0 {
+		if at := IndexName(names, c.Name); at >= 0 && s.index(names[at]) < 0 {
 			names[at] = c.Name
 		}
 	}
@@ -233,7 +233,7 @@ func (c *csvSample) isHeader(records []sampleRecord) bool {
 	}
 	// The columns are declared, or come from an earlier file.
 	for _, column := range s.columns {
-		if indexFold(first, column.Name) >= 0 {
+		if IndexName(first, column.Name) >= 0 {
 			return true
 		}
 	}
@@ -321,7 +321,7 @@ func DistinctNames(fields []string) []string {
 func (s *Schema) matchDeclared(l *Layout, header bool, width int) error {
 	names, missing, moved := make([]string, len(l.names)), "", false
 	for i, c := range s.columns {
-		if at := indexFold(l.names, c.Name); at >= 0 && names[at] == "" {
+		if at := IndexName(l.names, c.Name); at >= 0 && names[at] == "" {
 			names[at], moved = c.Name, moved || at != i
 		} else if missing == "" {
 			missing = c.Name
@@ -340,8 +340,8 @@ func (s *Schema) matchDeclared(l *Layout, header bool, width int) error {
 	return nil
 }
 
-// indexFold finds a name in any letter case, an exact match first.
-func indexFold(names []string, name string) int {
+// IndexName finds a name in any letter case, an exact match first.
+func IndexName(names []string, name string) int {
 	if i := slices.Index(names, name); i >= 0 {
 		return i
 	}

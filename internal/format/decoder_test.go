@@ -139,7 +139,7 @@ func jsonModel(line string) (row []any, ok bool) {
 			raw, err = d.Raw()
 			value = string(bytes.TrimSpace(raw))
 		}
-		if i := indexFold([]string{"a", "b", "c"}, key); i >= 0 {
+		if i := IndexName([]string{"a", "b", "c"}, key); i >= 0 {
 			row[i] = value
 		}
 		return err

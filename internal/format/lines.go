@@ -56,7 +56,7 @@ func newLineScanner(d *Decoder, l *Layout, whole bool) *lineScanner {
 		s.parser, s.width = &pairParser{wanted: names, whole: whole && !d.schema.Declared(), keys: map[string]*pairKey{}}, len(names)
 	}
 	for _, c := range d.columns {
-		s.places = append(s.places, indexFold(names, c.Name))
+		s.places = append(s.places, IndexName(names, c.Name))
 	}
 	return s
 }
@@ -194,7 +194,7 @@ func (s *Schema) sniffLines(l *Layout, text []byte) (*Layout, error) {
 		return l, nil
 	}
 	for _, c := range s.columns {
-		if indexFold(l.names, c.Name) >= 0 {
+		if IndexName(l.names, c.Name) >= 0 {
 			continue
 		}
 		if l.Format == AccessLog || len(l.names) != len(s.columns) {

@@ -34,7 +34,7 @@ func (p *pairParser) key(d *Decoder, name []byte) *pairKey {
 	}
 	key := &pairKey{name: string(name)}
 	if d.schema.Declared() {
-		key.cell = indexFold(p.wanted, key.name)
+		key.cell = IndexName(p.wanted, key.name)
 	} else if key.cell, key.novel = slices.Index(p.wanted, key.name), d.schema.index(key.name) < 0; key.novel {
 		d.novel = append(d.novel, key.name)
 	}

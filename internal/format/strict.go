@@ -23,7 +23,7 @@ func (s *jsonScanner) reportStrangers() {
 // explains reports whether the delimiter gives the declared columns, or a header with some of them.
 func (c *csvSample) explains() bool {
 	return c.width == len(c.schema.columns) || len(c.records) > 0 &&
-		slices.ContainsFunc(c.schema.columns, func(col column) bool { return indexFold(c.records[0].fields, col.Name) >= 0 })
+		slices.ContainsFunc(c.schema.columns, func(col column) bool { return IndexName(c.records[0].fields, col.Name) >= 0 })
 }
 
 // matchHeader gives the declared columns the fields of their names. A header may have more
@@ -31,7 +31,7 @@ func (c *csvSample) explains() bool {
 func (s *Schema) matchHeader(l *Layout) error {
 	names, missing := make([]string, len(l.names)), ""
 	for _, c := range s.columns {
-		if at := indexFold(l.names, c.Name); at >= 0 && names[at] == "" {
+		if at := IndexName(l.names, c.Name); at >= 0 && names[at] == "" {
 			names[at] = c.Name
 		} else if missing == "" {
 			missing = c.Name

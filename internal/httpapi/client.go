@@ -89,7 +89,7 @@ func (c *Client) Set(name, value string) error {
 	if err := engine.NewSession(engine.Config{}).Set(name, value); err != nil {
 		return err
 	}
-	c.settings.Set(strings.ToLower(name), value)
+	c.settings.Set(engine.SettingName(name), value)
 	return nil
 }
 
@@ -117,7 +117,7 @@ func (c *Client) Run(ctx context.Context, text string, out engine.Output) error 
 	statements, _ := sql.Parse(text) // a newer server may know more
 	for _, statement := range statements {
 		if set, ok := statement.(*sql.Set); ok {
-			c.settings.Set(set.Name.Name, set.Value.Text)
+			c.settings.Set(engine.SettingName(set.Name.Name), set.Value.Text)
 		}
 	}
 	return nil

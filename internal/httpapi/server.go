@@ -22,10 +22,10 @@ import (
 
 // The default limits.
 const (
-	DefaultMaxBody        = 256 << 20
-	DefaultMaxStatement   = 16 << 20
+	defaultMaxBody        = 256 << 20
+	defaultMaxStatement   = 16 << 20
 	DefaultMaxConnections = 1000
-	DefaultPatience       = 30 * time.Second
+	defaultPatience       = 30 * time.Second
 )
 
 // shutdownTime is how long pushes and backups get to finish once the server is to stop.
@@ -87,8 +87,8 @@ func (s *Server) routes() []route {
 
 // New returns a server, which does nothing until it is given requests.
 func New(o Options) *Server {
-	o.MaxBody, o.MaxStatement = cmp.Or(o.MaxBody, DefaultMaxBody), cmp.Or(o.MaxStatement, DefaultMaxStatement)
-	o.MaxConnections, o.Patience = cmp.Or(o.MaxConnections, DefaultMaxConnections), cmp.Or(o.Patience, DefaultPatience)
+	o.MaxBody, o.MaxStatement = cmp.Or(o.MaxBody, defaultMaxBody), cmp.Or(o.MaxStatement, defaultMaxStatement)
+	o.MaxConnections, o.Patience = cmp.Or(o.MaxConnections, DefaultMaxConnections), cmp.Or(o.Patience, defaultPatience)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	s := &Server{Options: o, mux: http.NewServeMux(), counters: counters{started: time.Now(), requests: map[outcome]*tally{}}}
 	s.stopping, s.stop = context.WithCancel(context.Background())

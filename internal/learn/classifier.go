@@ -1,10 +1,6 @@
 package learn
 
 import (
-	"cmp"
-	"math"
-	"slices"
-
 	"github.com/riffledb/riffle/internal/batch"
 )
 
@@ -97,72 +93,12 @@ func (c *Classifier) Bytes() int {
 	return n
 }
 
-// Want says what is wanted for each row besides its class.
-type Want uint8
-
 // The wants.
 const (
 	ClassOnly Want = iota
 	Chances
 	Rule
 )
-
-// Condition is a test on a row's way through a tree, and whether the row passed it.
-type Condition struct {
-	Test
-	Passed bool
-}
-
-// Sheet holds a classifier's answers for some rows, and the room in which it works.
-// One serves any number of classifiers, one at a time.
-type Sheet struct {
-	// Classes has the number of each row's class, 0 if there was none to give.
-	Classes []int32
-	// Rule, if that was wanted, is the way of the one row.
-	Rule []Condition
-	// LeftOut counts the rows that could not be learnt from, for their label: it was not a
-	// usable number, or there were too many classes.
-	LeftOut int
-
-	points   Points
-	labels   []int32
-	codes    []int32 // row by row
-	hashes   []uint64
-	gathered map[batch.Kind]*batch.Vector
-	desks    []*desk
-	votes    [][]float64 // by worker: row by row, by label
-	stride   int
-}
-
-// Chances returns the chance of each class for row i, by its number, if those were wanted.
-// All are 0 if there was no class to give.
-func (s *Sheet) Chances(i int) []float64 {
-	votes := s.votes[0][i*s.stride : (i+1)*s.stride]
-	var total float64
-	for _, v := range votes {
-		total += v
-	}
-	for label, v := range votes {
-		if v > 0 {
-			votes[label] = v / total
-		}
-	}
-	return votes
-}
-
-// hash returns the hashes of some rows of a column, valid until the next call.
-func (s *Sheet) hash(v *batch.Vector, rows []int32) []uint64 {
-	view := s.gathered[v.Type.Kind]
-	if view == nil || !view.Type.Equal(v.Type) {
-		if view = batch.NewVector(v.Type); s.gathered == nil {
-			s.gathered = map[batch.Kind]*batch.Vector{}
-		}
-		s.gathered[v.Type.Kind] = view
-	}
-	view.Gather(v, rows)
-	s.hashes = batch.Hash(s.hashes, []*batch.Vector{view}, len(rows))
-	return s.hashes
-}
 
 // Numbers returns the numbers of the classes in some rows of a column, 0 for what is not a known class.
 func (c *Classifier) Numbers(s *Sheet, numbers []int32, v *batch.Vector, rows []int32) []int32 {
@@ -222,21 +158,6 @@ func (c *Classifier) read(s *Sheet, in *Columns, rows []int32, most int) []int32
 	return rows
 }
 
-func (s *Sheet) clear(rows, workers, labels int, voting bool) {
-	s.Classes, s.stride = batch.Sized(s.Classes, rows), labels
-	for len(s.desks) < workers {
-		s.desks, s.votes = append(s.desks, &desk{}), append(s.votes, nil)
-	}
-	for w := 0; voting && w < workers; w++ {
-		s.votes[w] = batch.Extend(s.votes[w][:0], rows*labels)
-	}
-}
-
-func (s *Sheet) example(e *example, i, categories int) {
-	e.numbers, e.whole = s.points.Row(i)
-	e.codes, e.label = s.codes[i*categories:(i+1)*categories], s.labels[i]
-}
-
 // ask runs the only tree.
 func (c *Classifier) ask(s *Sheet, want Want) {
 	var e example
@@ -264,65 +185,4 @@ func (c *Classifier) poll(s *Sheet, workers Workers) {
 		}
 	}
 	s.elect()
-}
-
-func (s *Sheet) elect() {
-	for i := range s.Classes {
-		votes, best := s.votes[0][i*s.stride:(i+1)*s.stride], 0
-		for label, v := range votes {
-			if v > votes[best] {
-				best = label
-			}
-		}
-		s.Classes[i] = int32(best)
-	}
-}
-
-// explain runs one row and sets its Rule. That of a forest is from the most accurate tree that agrees with the vote.
-func (c *Classifier) explain(s *Sheet) {
-	var e example
-	s.example(&e, 0, len(c.categories))
-	if c.design.Method != AdaptiveForest {
-		s.Rule = c.members[0].tree.rule(s.Rule[:0], &e)
-		c.ask(s, Rule)
-		return
-	}
-	type witness struct {
-		rule     []Condition
-		accuracy float64
-		label    int32
-	}
-	witnesses := make([]witness, len(c.members))
-	for i, m := range c.members {
-		witnesses[i] = witness{rule: m.tree.rule(nil, &e), accuracy: m.accuracy()}
-		witnesses[i].label = m.vote(s.desks[0], &e, s.votes[0])
-	}
-	s.elect()
-	worth := func(w witness) float64 { return w.accuracy - math.Abs(float64(cmp.Compare(w.label, s.Classes[0]))) }
-	s.Rule = slices.MaxFunc(witnesses, func(a, b witness) int { return cmp.Compare(worth(a), worth(b)) }).rule
-}
-
-// rule appends the conditions on a row's way, less those that a later one implies.
-func (t *tree) rule(rule []Condition, e *example) []Condition {
-	for n := t.root; n.leaf == nil; n = n.branches[n.branch(e)] {
-		next := Condition{n.test, n.branch(e) == 1}
-		if slices.ContainsFunc(rule, func(c Condition) bool { return c.implies(next) }) {
-			continue
-		}
-		rule = append(slices.DeleteFunc(rule, next.implies), next)
-	}
-	return rule
-}
-
-// implies compares two conditions that one row meets.
-func (c Condition) implies(other Condition) bool {
-	switch {
-	case c.Feature != other.Feature || (c.Code == 0) != (other.Code == 0):
-		return false
-	case c.Code != 0:
-		return c.Passed || c == other
-	case c.Passed:
-		return other.Passed && c.Threshold <= other.Threshold
-	}
-	return !other.Passed && c.Threshold >= other.Threshold
 }

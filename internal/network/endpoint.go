@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +17,7 @@ import (
 	"time"
 
 	"github.com/riffledb/riffle/internal/connect"
+	"github.com/riffledb/riffle/internal/format"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
@@ -153,7 +153,7 @@ func (e *endpoint) columns(name string, out connect.Outflow) (columns []int) {
 		names = append(names, f.Name)
 	}
 	for wanted := range strings.FieldsFuncSeq(strings.Join(e.texts(name), ","), func(r rune) bool { return r == ',' }) {
-		at := indexFold(names, strings.TrimSpace(wanted))
+		at := format.IndexName(names, strings.TrimSpace(wanted))
 		if at < 0 {
 			e.badOption(name, "there is no column %q; the columns are %s", strings.TrimSpace(wanted), strings.Join(names, ", "))
 			return nil
@@ -161,14 +161,6 @@ func (e *endpoint) columns(name string, out connect.Outflow) (columns []int) {
 		columns = append(columns, at)
 	}
 	return columns
-}
-
-// indexFold finds a name in any letter case, an exact match first.
-func indexFold(names []string, name string) int {
-	if at := slices.Index(names, name); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
 // file takes an option that is a path, and returns what the file holds, or nil.
@@ -264,16 +256,3 @@ func (e *endpoint) explain(err error) error {
 
 // A position is a version and then JSON.
 const positionVersion = 1
-
-func encodePosition(position any) []byte {
-	text, _ := json.Marshal(position) // none holds anything that can fail
-	return append([]byte{positionVersion}, text...)
-}
-
-// decodePosition leaves into as it is if there is no position.
-func decodePosition(position []byte, into any) error {
-	if len(position) > 0 && (position[0] != positionVersion || json.Unmarshal(position[1:], into) != nil) {
-		return connect.ErrPosition
-	}
-	return nil
-}

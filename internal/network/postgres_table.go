@@ -89,7 +89,7 @@ func (p *postgres) describe(ctx context.Context) error {
 	}
 	fields, end := slices.Clone(p.stored()), ""
 	for i, f := range fields {
-		at := indexFold(names, f.Name)
+		at := format.IndexName(names, f.Name)
 		if at < 0 && p.Revision && i == len(fields)-1 {
 			continue
 		} else if at < 0 {

@@ -235,8 +235,8 @@ func (f *File) fits(n *node, untold bool) bool {
 	return true
 }
 
-// Wider returns a type that holds the values of both.
-func Wider(a, b batch.Type) batch.Type {
+// wider returns a type that holds the values of both.
+func wider(a, b batch.Type) batch.Type {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
@@ -250,7 +250,7 @@ func Wider(a, b batch.Type) batch.Type {
 	case a.Kind == batch.Timestamp && b.Kind == batch.Date:
 		return a
 	case a.Kind == batch.Array && b.Kind == batch.Array:
-		return batch.ArrayOf(Wider(*a.Elem, *b.Elem))
+		return batch.ArrayOf(wider(*a.Elem, *b.Elem))
 	case a.Kind == batch.Row && b.Kind == batch.Row:
 		return batch.RowOf(Merge(a.Fields, b.Fields)...)
 	}
@@ -262,7 +262,7 @@ func Merge(a, b []batch.Field) []batch.Field {
 	merged := slices.Clone(a)
 	for _, f := range b {
 		if at := format.IndexField(a, f.Name); at >= 0 && format.IndexField(b, a[at].Name) == format.IndexField(b, f.Name) {
-			merged[at].Type = Wider(a[at].Type, f.Type)
+			merged[at].Type = wider(a[at].Type, f.Type)
 		} else {
 			merged = append(merged, f)
 		}

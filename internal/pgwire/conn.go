@@ -123,7 +123,7 @@ func (c *conn) handle(kind byte) error {
 	case 'C':
 		return receive(c, c.close)
 	case 'S', 'H':
-		return c.settle()
+		return c.runHeld()
 	case 'F':
 		return failf(notSupported, "calling a function by its number is not supported")
 	}
@@ -166,7 +166,7 @@ func (c *conn) ready() error {
 
 // query runs a script of the simple protocol.
 func (c *conn) query(m *pgproto3.Query) error {
-	if err := c.settle(); err != nil {
+	if err := c.runHeld(); err != nil {
 		return err
 	}
 	script, err := c.read(m.String)

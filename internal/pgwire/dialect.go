@@ -254,7 +254,7 @@ func (t *translation) setting(call *sql.Call) sql.Node {
 	value, ok := map[string]string{
 		"time_zone": t.session.Zone().String(), "database": t.settings.database, "pid": strconv.Itoa(int(t.id)),
 		"version": strings.TrimSpace("PostgreSQL "+serverVersion+" (riffle "+t.options.Version) + ")",
-	}[settingName(l.Text)]
+	}[engine.SettingName(l.Text)]
 	if !ok {
 		t.err = sql.Errorf(l, "there is no setting %s that current_setting gives", l.Text).Hintf("use SHOW")
 	}

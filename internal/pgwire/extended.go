@@ -131,7 +131,7 @@ func (c *conn) describe(m *pgproto3.Describe) error {
 		c.send(&pgproto3.NoData{})
 		return nil
 	}
-	if err := c.settle(); err != nil {
+	if err := c.runHeld(); err != nil {
 		return err
 	}
 	// The query starts now, for the types that it reads from a file are a guess until then.
@@ -175,7 +175,7 @@ func (c *conn) execute(m *pgproto3.Execute) error {
 	if held, err := c.hold(p); held || err != nil {
 		return err
 	}
-	if err := c.settle(); err != nil {
+	if err := c.runHeld(); err != nil {
 		return err
 	}
 	return p.locate(c.run(p, int64(m.MaxRows)))

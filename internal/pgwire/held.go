@@ -48,7 +48,7 @@ func (c *conn) hold(p *portal) (bool, error) {
 	}
 	h := &c.held
 	if !h.empty() && (!engine.Joinable(h.inserts[0], insert) || h.values >= maxHeldValues || h.bytes >= maxHeldBytes) {
-		if err := c.settle(); err != nil {
+		if err := c.runHeld(); err != nil {
 			return false, err
 		}
 	}
@@ -65,8 +65,8 @@ func (c *conn) hold(p *portal) (bool, error) {
 	return true, nil
 }
 
-// settle runs the inserts that are held: all or none of them.
-func (c *conn) settle() error {
+// runHeld runs the inserts that are held: all or none of them.
+func (c *conn) runHeld() error {
 	h := &c.held
 	if h.empty() {
 		return nil

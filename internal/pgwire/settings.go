@@ -100,17 +100,13 @@ func (c *conn) configure(parameters map[string]string) error {
 	}
 	for name, value := range parameters {
 		if name != "user" && name != "database" && name != "options" {
-			c.settings.initial[settingName(name)] = value
+			c.settings.initial[engine.SettingName(name)] = value
 		}
 	}
 	if err := c.restore(c.settings.initial); err != nil {
 		return classify(err)
 	}
 	return nil
-}
-
-func settingName(name string) string {
-	return strings.Replace(strings.ToLower(name), "timezone", "time_zone", 1)
 }
 
 // restore starts a new session that has these values, and defaults for the rest.
@@ -190,7 +186,7 @@ func readSettingName(w *words) string {
 	case w.accept("names"):
 		return "client_encoding"
 	}
-	return settingName(w.name())
+	return engine.SettingName(w.name())
 }
 
 func readSet(w *words) func(*conn) (string, error) {

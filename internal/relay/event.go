@@ -11,7 +11,6 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/chart"
 	"github.com/riffledb/riffle/internal/engine"
-	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
 )
 
@@ -51,15 +50,10 @@ type Column struct {
 	Type string `json:"type"`
 }
 
-// modes are the names by which results say what their rows mean.
-func modes() map[plan.Mode]string {
-	return map[plan.Mode]string{plan.Appends: "appends", plan.Changes: "changes", plan.Snapshots: "snapshots"}
-}
-
 // Describe returns the header of a result.
 func Describe(r engine.Result) *Header {
 	return &Header{
-		Columns: Columns(r.Fields), Mode: modes()[r.Mode], Zone: r.Zone.String(),
+		Columns: Columns(r.Fields), Mode: r.Mode.String(), Zone: r.Zone.String(),
 		Live: r.Live, Redraw: r.Redraw, Revision: r.Revision, Chart: chart.Choose(r.Fields),
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/riffledb/riffle/internal/connect"
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/op"
+	"github.com/riffledb/riffle/internal/plan"
 )
 
 // Listener takes what Replay reads. All its members must be set.
@@ -102,8 +103,8 @@ func (p *player) begin(h *Header) error {
 		return fmt.Errorf("reading the server's time zone: %w", err)
 	}
 	r := engine.Result{Zone: zone, Revision: h.Revision, Redraw: h.Redraw, Live: h.Live}
-	for mode, name := range modes() {
-		if name == h.Mode {
+	for _, mode := range []plan.Mode{plan.Appends, plan.Changes, plan.Snapshots} {
+		if mode.String() == h.Mode {
 			r.Mode = mode
 		}
 	}

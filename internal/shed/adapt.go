@@ -42,7 +42,7 @@ func (b *Battery) Rate(at time.Duration, charge float64, draining bool) float64 
 // towards moves a rate by a factor, but only so far at once, since not all that is
 // consumed goes with the rate.
 func towards(rate, factor float64) float64 {
-	return min(max(rate*min(max(factor, 0.25), 1.5), LeastRate), 1)
+	return min(max(rate*min(max(factor, 0.25), 1.5), leastRate), 1)
 }
 
 // Processor chooses how much less effort goes into mining, and then the input rate,

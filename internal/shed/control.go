@@ -15,9 +15,9 @@ type Demand struct {
 	Most float64
 }
 
-// LeastRate is the lowest rate that is ever chosen. By then all the time goes on work
+// leastRate is the lowest rate that is ever chosen. By then all the time goes on work
 // that no shedder saves.
-const LeastRate = 1.0 / 4096
+const leastRate = 1.0 / 4096
 
 // Allot returns the rates with the least total harm whose loads come to at most
 // capacity. Where a rate is free to move, one more unit of time must buy the same
@@ -28,7 +28,7 @@ func Allot(demands []Demand, capacity float64) []float64 {
 		for i, d := range demands {
 			rates[i] = d.Most
 			if d.Load > 0 {
-				rates[i] = min(max(level*math.Sqrt(max(d.Harm, 1e-30)/d.Load), LeastRate), d.Most)
+				rates[i] = min(max(level*math.Sqrt(max(d.Harm, 1e-30)/d.Load), leastRate), d.Most)
 			}
 			load += rates[i] * d.Load
 		}

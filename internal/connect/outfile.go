@@ -1,8 +1,7 @@
-package cli
+package connect
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -16,13 +15,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// file is the file of -o. It is written under a temporary name and then renamed, so
+// OutFile is a file of results, compressed if its name says so. It is written under a temporary name and then renamed, so
 // that a query that fails destroys nothing, and one may replace its own input.
-type file struct {
+type OutFile struct {
 	name     string // as the user gave it
 	path     string // with links followed
-	replaces bool
-	durable  bool // it is synced before it takes its name
+	Replaces bool   // there was a file of that name
+	Durable  bool   // it is synced before it takes its name
 
 	mu        sync.Mutex // a run that is abandoned may still be writing
 	disk      struct{ *os.File }
@@ -36,31 +35,31 @@ type packer interface {
 	Flush() error
 }
 
-// compression returns the extension of path in lower case if it asks for compression, or "".
-func compression(path string) string {
+// Compression returns the extension of path in lower case if it asks for compression, or "".
+func Compression(path string) string {
 	if extension := strings.ToLower(filepath.Ext(path)); extension == ".gz" || extension == ".zst" {
 		return extension
 	}
 	return ""
 }
 
-// createFile gives the mode to a file that is new; one that is replaced keeps its own.
-func createFile(name string, mode fs.FileMode) (*file, error) {
-	f := &file{name: name, path: name}
+// CreateOutFile gives the mode to a file that is new; one that is replaced keeps its own.
+func CreateOutFile(name string, mode fs.FileMode) (*OutFile, error) {
+	f := &OutFile{name: name, path: name}
 	err := f.open(mode)
 	switch {
 	case err != nil:
-	case compression(name) == ".gz":
+	case Compression(name) == ".gz":
 		f.packer = gzip.NewWriter(&f.disk)
-	case compression(name) == ".zst":
+	case Compression(name) == ".zst":
 		f.packer, err = zstd.NewWriter(&f.disk, zstd.WithEncoderConcurrency(1))
 	}
-	return f, writeError(name, err)
+	return f, WriteError(name, err)
 }
 
-func (f *file) open(mode fs.FileMode) error {
+func (f *OutFile) open(mode fs.FileMode) error {
 	old, err := os.Stat(f.path)
-	if f.replaces = err == nil; f.replaces {
+	if f.Replaces = err == nil; f.Replaces {
 		// This refuses a directory or a read-only file, which a rename would not.
 		if f.disk.File, err = os.OpenFile(f.path, os.O_WRONLY, 0); err != nil {
 			return err
@@ -74,13 +73,14 @@ func (f *file) open(mode fs.FileMode) error {
 		}
 	}
 	temporary := filepath.Join(filepath.Dir(f.path), fmt.Sprintf(".riffle-%016x.tmp", rand.Uint64()))
-	if f.disk.File, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err == nil && f.replaces {
+	if f.disk.File, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err == nil && f.Replaces {
 		_ = f.disk.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}
 	return err
 }
 
-func (f *file) Write(p []byte) (n int, err error) {
+// Write implements io.Writer.
+func (f *OutFile) Write(p []byte) (n int, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.unflushed = f.packer != nil; f.unflushed {
@@ -88,11 +88,11 @@ func (f *file) Write(p []byte) (n int, err error) {
 	} else {
 		n, err = f.disk.Write(p)
 	}
-	return n, writeError(f.name, err)
+	return n, WriteError(f.name, err)
 }
 
-// show lets others read what has been written so far, under the file's own name.
-func (f *file) show() (err error) {
+// Show lets others read what has been written so far, under the file's own name.
+func (f *OutFile) Show() (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.unflushed {
@@ -104,11 +104,11 @@ func (f *file) show() (err error) {
 			f.disk.File, err = os.OpenFile(f.path, os.O_WRONLY|os.O_APPEND, 0)
 		}
 	}
-	return writeError(f.name, err)
+	return WriteError(f.name, err)
 }
 
 // publish renames the file, unless there was an error in closing it.
-func (f *file) publish(closed error) error {
+func (f *OutFile) publish(closed error) error {
 	if closed != nil {
 		return closed
 	}
@@ -117,9 +117,9 @@ func (f *file) publish(closed error) error {
 	return err
 }
 
-// close ends the file. Unless it is published already, keep decides whether it is
+// Close ends the file. Unless it is published already, keep decides whether it is
 // published or removed.
-func (f *file) close(keep bool) (err error) {
+func (f *OutFile) Close(keep bool) (err error) {
 	if !f.mu.TryLock() { // the write of an abandoned run
 		if f.published {
 			return nil // it may be stuck in a pipe
@@ -130,7 +130,7 @@ func (f *file) close(keep bool) (err error) {
 	if f.packer != nil {
 		err = f.packer.Close()
 	}
-	if f.durable && keep && !f.published {
+	if f.Durable && keep && !f.published {
 		err = cmp.Or(err, f.disk.Sync())
 	}
 	if err = cmp.Or(err, f.disk.Close()); keep && !f.published {
@@ -139,20 +139,27 @@ func (f *file) close(keep bool) (err error) {
 	if !f.published {
 		err = cmp.Or(err, os.Remove(f.disk.Name()))
 	}
-	return writeError(f.name, err)
+	return WriteError(f.name, err)
 }
 
-func writeError(name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("cannot write %s: %w", name, cause(err))
-}
+// File returns the open file, which may be a terminal.
+func (f *OutFile) File() *os.File { return f.disk.File }
 
-// cause strips the operation and the path from an error of package os.
-func cause(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return e.Err
+// Published reports whether the file is under its own name.
+func (f *OutFile) Published() bool { return f.published }
+
+// WriteError says which file an error of package os is about, unless that is nil.
+func WriteError(name string, err error) error { return fileError("write", name, err) }
+
+// FormatOf returns the format of results that a file's name implies, or "".
+func FormatOf(path string) string {
+	switch extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), Compression(path))); extension {
+	case ".csv", ".tsv", ".jsonl", ".parquet", ".html":
+		return extension[1:]
+	case ".json", ".ndjson":
+		return "jsonl"
+	case ".dat":
+		return "baskets"
 	}
-	return err
+	return ""
 }

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// feed appends up to n more bytes of some text to buf. It returns io.EOF, perhaps
+// supply appends up to n more bytes of some text to buf. It returns io.EOF, perhaps
 // with bytes, at the end.
-type feed func(ctx context.Context, buf []byte, n int) ([]byte, error)
+type supply func(ctx context.Context, buf []byte, n int) ([]byte, error)
 
-// feedFrom returns a feed that gives all n bytes unless r ends, so that a file
+// supplyFrom returns a supply that gives all n bytes unless r ends, so that a file
 // is cut alike each time.
-func feedFrom(r io.Reader) feed {
+func supplyFrom(r io.Reader) supply {
 	return func(_ context.Context, buf []byte, n int) ([]byte, error) {
 		end := len(buf) + n
 		for buf = slices.Grow(buf, n); len(buf) < end; {
@@ -39,9 +39,9 @@ func (c counter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// pump reads ahead of a scan in a goroutine of its own, so that the scan can
+// readAhead reads ahead of a scan in a goroutine of its own, so that the scan can
 // take just what has come, and can give up waiting.
-type pump struct {
+type readAhead struct {
 	full, free chan []byte
 	err        error  // why full is closed
 	rest       []byte // taken from full, but not yet given out
@@ -49,10 +49,10 @@ type pump struct {
 	stop       context.CancelFunc
 }
 
-func startPump(open func() (io.Reader, error)) *pump {
+func startReadAhead(open func() (io.Reader, error)) *readAhead {
 	const pieces, pieceSize = 8, 64 << 10
 	ctx, stop := context.WithCancel(context.Background())
-	p := &pump{full: make(chan []byte, pieces), free: make(chan []byte, pieces), stop: stop}
+	p := &readAhead{full: make(chan []byte, pieces), free: make(chan []byte, pieces), stop: stop}
 	for range pieces {
 		p.free <- make([]byte, pieceSize)
 	}
@@ -73,8 +73,8 @@ func startPump(open func() (io.Reader, error)) *pump {
 	return p
 }
 
-// feed waits for a byte, and then gives what has come.
-func (p *pump) feed(ctx context.Context, buf []byte, n int) ([]byte, error) {
+// supply waits for a byte, and then gives what has come.
+func (p *readAhead) supply(ctx context.Context, buf []byte, n int) ([]byte, error) {
 	for start, end := len(buf), len(buf)+n; len(buf) < end; {
 		if len(p.rest) > 0 {
 			got := min(len(p.rest), end-len(buf))
@@ -100,11 +100,11 @@ func (p *pump) feed(ctx context.Context, buf []byte, n int) ([]byte, error) {
 	return buf, nil
 }
 
-// gather is feed, but lingers a moment while bytes keep coming, so that what is
+// gather is supply, but lingers a moment while bytes keep coming, so that what is
 // inferred from a busy pipe does not hang on how its writer was scheduled.
-func (p *pump) gather(ctx context.Context, buf []byte, n int) ([]byte, error) {
+func (p *readAhead) gather(ctx context.Context, buf []byte, n int) ([]byte, error) {
 	end := len(buf) + n
-	buf, err := p.feed(ctx, buf, n)
+	buf, err := p.supply(ctx, buf, n)
 	if err != nil {
 		return buf, err
 	}
@@ -112,11 +112,11 @@ func (p *pump) gather(ctx context.Context, buf []byte, n int) ([]byte, error) {
 }
 
 // linger fills buf up to a length with what comes within some time.
-func (p *pump) linger(ctx context.Context, buf []byte, end int, patience time.Duration) (_ []byte, err error) {
+func (p *readAhead) linger(ctx context.Context, buf []byte, end int, patience time.Duration) (_ []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for err == nil && len(buf) < end {
-		if buf, err = p.feed(ctx, buf, end-len(buf)); err != nil && err == ctx.Err() { //nolint:errorlint // the very value
+		if buf, err = p.supply(ctx, buf, end-len(buf)); err != nil && err == ctx.Err() { //nolint:errorlint // the very value
 			return buf, nil
 		}
 	}
