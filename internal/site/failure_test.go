@@ -307,7 +307,7 @@ func TestRefusals(t *testing.T) {
 	a.run(sales + "; CREATE STREAM private (n BIGINT); CREATE TABLE t (n BIGINT)")
 	b.refuse("CREATE STREAM sales (ts TIMESTAMP, n TEXT) WITH (shared => true)", "sales has the columns (ts TIMESTAMP, n BIGINT) at site a")
 	b.refuse("CREATE STREAM sales (ts TIMESTAMP, n BIGINT) WITH (shared => true, time => 'ts')", "sales has no option time at site a, and time => 'ts'")
-	b.run(sales)
+	b.run(sales + "; CREATE STREAM private (n BIGINT)") // so that both sites refuse the join alike, whichever answers first
 	for query, want := range map[string]string{
 		"SELECT * FROM GLOBAL sales":                                                         "would send the rows of sales",
 		"SELECT DISTINCT n FROM GLOBAL sales":                                                "would send the rows of sales",
