@@ -14,7 +14,7 @@ type Fault struct {
 // Error implements error.
 func (f *Fault) Error() string { return fmt.Sprintf("internal error: %v", f.Cause) }
 
-// Rescue, when deferred, turns a panic into a Fault, so that one query or source cannot end the process.
+// Rescue is deferred to turn a panic into a Fault, so that one query or source cannot end the process.
 func Rescue(err *error) {
 	switch cause := recover().(type) {
 	case nil:
