@@ -1,22 +1,32 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// filesSuite sets riffle, with nothing declared, against DuckDB on a file of Nexmark bids.
+// filesSuite sets riffle, with nothing declared, against DuckDB and Flink on a file of Nexmark bids.
 func filesSuite(b *bench) error {
 	version, err := duckdbVersion()
 	if err != nil {
 		return err
 	}
 	bids := b.scaled(5_000_000)
-	t := b.table(fmt.Sprintf("%d bids against %s, with its columns declared. Both write the whole result as CSV.", bids, version),
-		"result rows", "riffle, ms", "DuckDB, ms", "ratio", "target", "riffle, MB", "DuckDB, MB", "target")
+	names := []string{"filter", "tumbling", "hopping", "median"}
+	full, err := b.bids(bids, "jsonl")
+	idle, idleErr := b.bids(100, "jsonl")
+	if err = cmp.Or(err, idleErr); err != nil {
+		return err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !b.only.MatchString(name + " jsonl") })
+	race := b.onFlink("files", chosen, []string{filepath.Base(full)}, filepath.Dir(full), filepath.Dir(idle))
+	t := b.table(fmt.Sprintf("%d bids against %s, with its columns declared. Both write the whole result as CSV. %s.", bids, version, race.method),
+		"result rows", "riffle, ms", "DuckDB, ms", "ratio", "target", "riffle, MB", "DuckDB, MB", "target", "Flink, ms", "ratio", "target")
 	for _, format := range []string{"jsonl", "csv"} {
-		for _, name := range []string{"filter", "tumbling", "hopping", "median"} {
+		for _, name := range names {
 			t.run(name+" "+format, func() ([]string, error) {
 				path, err := b.bids(bids, format)
 				if err != nil {
@@ -35,8 +45,12 @@ func filesSuite(b *bench) error {
 				}
 				us, them := took[0], took[1]
 				lead := ratio(them.time, us.time)
-				return []string{fmt.Sprint(rows), ms(us.time), ms(them.time), times(lead), b.atLeast(lead, 2),
-					mb(us.peak), mb(them.peak), b.memoryWithin(us.peak, them.peak)}, nil
+				cells := []string{fmt.Sprint(rows), ms(us.time), ms(them.time), times(lead), b.atLeast(lead, 2),
+					mb(us.peak), mb(them.peak), b.memoryWithin(us.peak, them.peak)}
+				if format == "jsonl" { // Flink updates a count as it goes, and hops on past the last bid
+					cells = append(cells, race.cells(name, us.time, rows, name == "tumbling" || name == "median")...)
+				}
+				return cells, nil
 			})
 		}
 	}

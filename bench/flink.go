@@ -24,6 +24,44 @@ type flinkJob struct {
 	err  error
 }
 
+// flinkRace is the outcomes of some queries, and a sentence on how they were measured or why they were not.
+type flinkRace struct {
+	*bench
+	jobs   map[string]flinkJob
+	method string
+}
+
+// onFlink runs some of a suite's queries on the files in dir. Those in idle have 100 events.
+func (b *bench) onFlink(suite string, names, files []string, dir, idle string) flinkRace {
+	r := flinkRace{bench: b}
+	jars, version, err := b.flinkJars()
+	if err == nil && len(names) > 0 {
+		r.jobs, err = b.flinkPass(jars, suite, names, files, dir, idle)
+	}
+	r.method = version + " discards its result, and has the bids dealt into a file for each thread. Its time is one run of the job " +
+		"in a warm JVM, less the same job's on 100 events"
+	if err != nil {
+		r.method = "Flink " + b.outcome("Flink", err)
+	}
+	return r
+}
+
+// cells gives Flink's time, the ratio and the target. If sameRows, Flink must have given as many rows as riffle.
+func (r flinkRace) cells(name string, ours time.Duration, rows int64, sameRows bool) []string {
+	job, ran := r.jobs[name]
+	if !ran {
+		return nil
+	}
+	if job.err == nil && sameRows && job.rows != rows {
+		job.err = fmt.Errorf("%d rows from Flink, and not %d", job.rows, rows)
+	}
+	if job.err != nil {
+		return []string{r.outcome(name, job.err)}
+	}
+	lead := ratio(job.time, ours)
+	return []string{ms(job.time), times(lead), r.atLeast(lead, 10)}
+}
+
 // flinkJars returns the folder of Flink's libraries, and its version.
 func (b *bench) flinkJars() (dir, version string, err error) {
 	if b.flink == "" {
@@ -41,22 +79,22 @@ func (b *bench) flinkJars() (dir, version string, err error) {
 	return "", "", skip("there is no Flink in " + b.flink)
 }
 
-// flinkPass runs the Nexmark queries on the tables in dir, once each, in one JVM that the first query has warmed.
+// flinkPass runs the queries on the tables in dir, once each, in one JVM that the first query has warmed.
 // A query's time is its job's, less that of the same job on the near-empty tables in idle. So it leaves out starting the
 // JVM, planning, and deploying the job.
-func (b *bench) flinkPass(jars string, names []string, dir, idle string) (map[string]flinkJob, error) {
+func (b *bench) flinkPass(jars, suite string, names, inputs []string, dir, idle string) (map[string]flinkJob, error) {
 	work := filepath.Join(b.dir, "flink")
 	files := map[string]string{
 		"FlinkJobs.java": flinkJobsSource,
 		"META-INF/services/org.apache.flink.metrics.reporter.MetricReporterFactory": "FlinkJobs\n",
 	}
 	for suffix, tables := range map[string]string{".full": dir, ".idle": idle} {
-		declarations, err := b.flinkTables(tables)
+		declarations, err := b.flinkTables(tables, inputs)
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range names {
-			files[name+suffix] = declarations + query("nexmark/"+name+".flink")
+			files[name+suffix] = declarations + query(suite+"/"+name+".flink")
 		}
 	}
 	for name, text := range files {
@@ -102,10 +140,10 @@ func flinkJobs(names, report []string) (map[string]flinkJob, error) {
 	return jobs, nil
 }
 
-// flinkTables returns the statements that declare the Nexmark tables in dir.
-func (b *bench) flinkTables(dir string) (string, error) {
+// flinkTables returns the statements that declare some files of Nexmark in dir.
+func (b *bench) flinkTables(dir string, files []string) (string, error) {
 	var script strings.Builder
-	for _, file := range nexmarkFiles() {
+	for _, file := range files {
 		table, path := strings.TrimSuffix(file, ".jsonl"), filepath.Join(dir, file)
 		var columns []string
 		for _, column := range nexmarkColumns(table) {

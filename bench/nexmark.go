@@ -42,12 +42,13 @@ func nexmarkSuite(b *bench) error {
 	if err != nil {
 		return err
 	}
-	jobs, flink, err := b.nexmarkOnFlink(names, dir)
+	idle, err := b.nexmarkTables(100, nexmarkRate)
 	if err != nil {
-		flink = "Flink " + b.outcome("Flink", err)
+		return err
 	}
+	race := b.onFlink("nexmark", names, nexmarkFiles(), dir, idle)
 	t := b.table(fmt.Sprintf("%d events over %d seconds of event time, as JSONL. Riffle and %s write the whole result as CSV. %s.",
-		events, events/nexmarkRate, duckdb, flink),
+		events, events/nexmarkRate, duckdb, race.method),
 		"result rows", "riffle, ms", "riffle, MB", "DuckDB, ms", "DuckDB, MB", "ratio", "target", "Flink, ms", "ratio", "target")
 	for _, name := range names {
 		t.run(name, func() ([]string, error) {
@@ -62,36 +63,10 @@ func nexmarkSuite(b *bench) error {
 			us, them := took[0], took[1]
 			lead := ratio(them.time, us.time)
 			cells := []string{fmt.Sprint(rows), ms(us.time), mb(us.peak), ms(them.time), mb(them.peak), times(lead), b.atLeast(lead, 1)}
-			job, ran := jobs[name]
-			if !ran {
-				return cells, nil
-			}
-			if job.err == nil && flinkAppends(name) && job.rows != rows {
-				job.err = fmt.Errorf("%d rows from Flink, and not %d", job.rows, rows)
-			}
-			if job.err != nil {
-				return append(cells, b.outcome(name, job.err)), nil
-			}
-			lead = ratio(job.time, us.time)
-			return append(cells, ms(job.time), times(lead), b.atLeast(lead, 10)), nil
+			return append(cells, race.cells(name, us.time, rows, flinkAppends(name))...), nil
 		})
 	}
 	return nil
-}
-
-// nexmarkOnFlink returns Flink's outcomes, and a sentence on how they were measured.
-func (b *bench) nexmarkOnFlink(names []string, dir string) (map[string]flinkJob, string, error) {
-	jars, version, err := b.flinkJars()
-	if err != nil {
-		return nil, "", err
-	}
-	idle, err := b.nexmarkTables(100, nexmarkRate)
-	if err != nil {
-		return nil, "", err
-	}
-	jobs, err := b.flinkPass(jars, names, dir, idle)
-	return jobs, version + " discards its result, and has the bids dealt into a file for each thread. Its time is one run of the job " +
-		"in a warm JVM, less the same job's on 100 events", err
 }
 
 // checkNexmark compares riffle's answer with DuckDB's. It returns the number of rows, and the two commands.
