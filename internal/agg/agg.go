@@ -59,6 +59,8 @@ type Call struct {
 	// Sliding says that whatever is merged into a slot will leave it again, so a
 	// State may keep more than it otherwise would in order to be a Subtracter.
 	Sliding bool
+	// Queued, with Signed, says that a row is retracted only when it is the earliest of its slot.
+	Queued bool
 }
 
 // Param is a constant argument that is not NULL.

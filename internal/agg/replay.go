@@ -36,6 +36,7 @@ type replay struct {
 	inner    *Aggregate
 	order    []batch.Order // of the columns after inner's
 	distinct bool
+	queued   bool // see Call
 	rows     store
 	repeats  bool // rows may list equal arguments more than once
 }
@@ -44,6 +45,11 @@ func (r replay) newState(types []batch.Type, signed bool) State {
 	if !signed && !r.distinct {
 		r.rows = newRowLog(types)
 		return r.over(r.rows)
+	}
+	if r.queued {
+		log := newRowLog(types)
+		r.rows = log
+		return r.over(rowQueue{log})
 	}
 	b := newBag(types, 0)
 	r.rows = b

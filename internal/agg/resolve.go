@@ -42,6 +42,7 @@ func Resolve(f *Function, c Call) (*Aggregate, error) {
 			return nil, err
 		}
 		r := replay{inner: bound, order: order, distinct: distinct || a.Idempotent}
+		r.queued = c.Queued && a.Ordered && !r.distinct
 		a.New, a.Unbounded = func() State { return r.newState(kept, c.Signed) }, true
 	}
 	return &a, nil

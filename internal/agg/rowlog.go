@@ -52,6 +52,25 @@ func (s *rowLog) Add(slots []int32, args []*batch.Vector) error {
 	return nil
 }
 
+// rowQueue is a rowLog for a Queued call, whose rows each count 1 or -1.
+type rowQueue struct{ *rowLog }
+
+func (s rowQueue) AddSigned(slots []int32, args []*batch.Vector, diff []int64) error {
+	s.from = s.from[:0]
+	for i, slot := range slots {
+		if diff[i] > 0 {
+			s.push(slot)
+			s.from = append(s.from, int32(i))
+			continue
+		}
+		q := &s.queues[slot]
+		link := q.front
+		q.front, s.next[link-1], s.free = s.next[link-1], s.free, link
+	}
+	s.put(args)
+	return nil
+}
+
 // rowsOf appends the rows of a slot.
 func (s *rowLog) rowsOf(rows []int32, slot int32) []int32 {
 	for link := s.queues[slot].front; link != 0; link = s.next[link-1] {

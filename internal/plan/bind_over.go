@@ -164,6 +164,7 @@ func (c context) framedSummary(call *sql.Call, a *Analytic) error {
 	// A sketch, or a summary that holds its rows, is too costly to copy for each row, so rows are retracted from it.
 	large := s.Unbounded || s.Approximate && agg.Retracts(f, s.call)
 	if s.call.Signed = large && a.Frame.From.Kind != Unbounded; s.call.Signed {
+		s.call.Queued = true
 		if s.Aggregate, err = agg.Resolve(f, s.call); err != nil {
 			return callError(call, err)
 		}
