@@ -100,7 +100,7 @@ func TestWithRiffle(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T, *bench){
 		"disagreement": testDisagreement, "missing": testMissing, "wrong itemsets": testWrongItemsets,
-		"files": testFiles, "nexmark": testNexmark, "road": testRoad,
+		"files": testFiles, "nexmark": testNexmark, "road": testRoad, "sweep": testSweep,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
 	}

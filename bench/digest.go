@@ -20,7 +20,12 @@ type digest struct {
 }
 
 // digestCSV reads CSV with a header, which it leaves out.
-func digestCSV(r io.Reader) (digest, error) {
+func digestCSV(r io.Reader) (digest, error) { return spelling(appendNormal).digest(r) }
+
+// A spelling appends the one form of a field that stands for all those of its value.
+type spelling func(to []byte, field string) []byte
+
+func (spell spelling) digest(r io.Reader) (digest, error) {
 	records := csv.NewReader(r)
 	records.ReuseRecord = true
 	var d digest
@@ -36,7 +41,7 @@ func digestCSV(r io.Reader) (digest, error) {
 		}
 		row = row[:0]
 		for _, field := range fields {
-			row = append(appendNormal(row, field), 0)
+			row = append(spell(row, field), 0)
 		}
 		d.rows++
 		d.sum += xxh3.Hash(row)
@@ -67,14 +72,34 @@ func appendNormal(to []byte, field string) []byte {
 	return append(to, field...)
 }
 
+// appendRough is appendNormal that keeps 6 figures of a fraction, since two libraries of maths differ in the last few, and
+// that reads an array with or without quotes round its elements.
+func appendRough(to []byte, field string) []byte {
+	if strings.HasPrefix(field, "[") {
+		for element := range strings.FieldsFuncSeq(field, func(r rune) bool { return strings.ContainsRune(`[],"' `, r) }) {
+			to = append(appendRough(to, element), ' ')
+		}
+		return to
+	}
+	if field != "" && field[0] <= '9' && strings.ContainsAny(field, ".e") {
+		if x, err := strconv.ParseFloat(field, 64); err == nil {
+			x = math.Float64frombits((math.Float64bits(x) + 0x9e37_79b9) &^ (1<<32 - 1)) // a cut that simple fractions are not near
+			return strconv.AppendFloat(to, x, 'f', -1, 64)
+		}
+	}
+	return appendNormal(to, field)
+}
+
 // agree runs two commands that print CSV, and returns the number of rows if they print the same ones.
 // An empty result is an error too, as it would show nothing.
-func agree(ours, theirs command) (int64, error) {
-	got, err := parse(ours, digestCSV)
+func agree(ours, theirs command) (int64, error) { return spelling(appendNormal).agree(ours, theirs) }
+
+func (spell spelling) agree(ours, theirs command) (int64, error) {
+	got, err := parse(ours, spell.digest)
 	if err != nil {
 		return 0, err
 	}
-	want, err := parse(theirs, digestCSV)
+	want, err := parse(theirs, spell.digest)
 	switch {
 	case err != nil:
 		return 0, err

@@ -47,6 +47,7 @@ func suites() []suite {
 		{"server", serverSuite},
 		{"sites", sitesSuite},
 		{"library", librarySuite},
+		{"sweep", sweepSuite},
 	}
 }
 
@@ -63,6 +64,7 @@ type bench struct {
 	runs    int
 	threads int
 	only    *regexp.Regexp
+	byCPU   bool
 
 	out                 io.Writer
 	met, missed, failed int
@@ -121,6 +123,7 @@ func (b *bench) configure(args []string) ([]suite, error) {
 	flags.Float64Var(&b.scale, "scale", 1, "multiplies the length of generated inputs; the targets are meant for 1")
 	flags.IntVar(&b.runs, "runs", 5, "timed runs of each program")
 	flags.IntVar(&b.threads, "threads", 2, "threads for each engine")
+	flags.BoolVar(&b.byCPU, "cpu", false, "have the sweep go by processor time, which a busy machine disturbs less")
 	only := flags.String("only", "", "run only the cases whose names match this regular expression")
 
 	var chosen []suite

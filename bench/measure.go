@@ -11,7 +11,8 @@ import (
 // usage is what a program took.
 type usage struct {
 	time time.Duration
-	peak int64 // resident bytes
+	cpu  time.Duration // of all its threads
+	peak int64         // resident bytes
 }
 
 // race times each entrant b.runs times, taking them in turn so that a drift in the machine's speed falls on all alike.
@@ -63,7 +64,7 @@ func (c command) measure() (usage, error) {
 		return usage{}, err
 	}
 	var u usage
-	_, err = fmt.Fscan(&report, &u.time, &u.peak)
+	_, err = fmt.Fscan(&report, &u.time, &u.cpu, &u.peak)
 	return u, err
 }
 
@@ -79,7 +80,7 @@ func launchIfAsked() {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	fmt.Println(int64(time.Since(start)), peakMemory(cmd.ProcessState))
+	fmt.Println(int64(time.Since(start)), int64(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()), peakMemory(cmd.ProcessState))
 	os.Exit(0)
 }
 

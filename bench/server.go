@@ -111,8 +111,8 @@ func (b *bench) withServer(script string, work func(s *servetest.Server, dir str
 	return work(s, dir)
 }
 
-func (b *bench) serve(dir string) (*servetest.Server, error) {
-	return servetest.Start(b.binary, dir, "--threads", fmt.Sprint(b.threads))
+func (b *bench) serve(dir string, flags ...string) (*servetest.Server, error) {
+	return servetest.Start(b.binary, dir, append(flags, "--threads", fmt.Sprint(b.threads))...)
 }
 
 func viewsOnFlows(queries ...string) string {
