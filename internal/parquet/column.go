@@ -156,20 +156,33 @@ func (d *Decoder) list(dst *batch.Vector, n *node, s slots) error {
 	if err := d.assemble(dst.Elem, n.children[0], within); err != nil {
 		return err
 	}
-	elements := 0
-	for entry := range d.defs {
-		if d.starts(s, entry) {
-			dst.Spans = append(dst.Spans, batch.SpanOf(elements, 0))
-		}
-		if d.starts(within, entry) {
-			dst.Spans[len(dst.Spans)-1]++
-			elements++
-		}
-	}
+	var elements int
+	dst.Spans, elements = spansOf(dst.Spans, d.defs, d.reps, s, within)
 	if d.markNulls(dst, n, s); elements != dst.Elem.Len() {
 		return damaged("a list has not as many elements as it says")
 	}
 	return nil
+}
+
+// spansOf returns the lists that some levels describe, reusing spans, and the number of their elements.
+// No branch depends on the length of a list.
+func spansOf(spans []batch.Span, defs, reps []int32, lists, within slots) (_ []batch.Span, elements int) {
+	starts := func(s slots, def, rep int32) int { return oneIf(def >= s.defined) & oneIf(rep <= s.repeated) }
+	n := 0
+	reps = reps[:len(defs)]
+	for i, def := range defs {
+		n += starts(lists, def, reps[i])
+	}
+	spans, n = batch.Sized(spans, n+1), 0
+	for i, def := range defs {
+		spans[n] = batch.SpanOf(elements, 0)
+		n, elements = n+starts(lists, def, reps[i]), elements+starts(within, def, reps[i])
+	}
+	spans[n] = batch.SpanOf(elements, 0)
+	for i := range n {
+		spans[i] = batch.SpanOf(spans[i].Off(), spans[i+1].Off()-spans[i].Off())
+	}
+	return spans[:n], elements
 }
 
 // objects makes JSON objects of maps whose keys are text.
