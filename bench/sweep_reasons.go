@@ -15,7 +15,7 @@ func reasonFor(name string) string {
 		{`Learners: explain_class.*`, "It prints the tree's rule for each row."},
 		{`Windows: one row a pane`, "Each row is a refresh of its own; DuckDB has one grouping."},
 		{`OVER: whole partitions`, "It holds and orders the rows, as for any frame."},
-		{`S\w+: MQTT`, "Each message is acknowledged by itself, through the client library's goroutines."},
+		{`Filters and groups: (CUBE|ROLLUP)`, "Each row is repeated and grouped once for each grouping set."},
 	} {
 		if regexp.MustCompile("^(" + r[0] + ")$").MatchString(name) {
 			return r[1]
