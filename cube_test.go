@@ -189,6 +189,9 @@ func numberIn(t *testing.T, text string) float64 {
 
 // The states go through merges by age, by cuboid, by late rows and by the query.
 func TestSketchesInCubesKeepTheirBounds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	tries, misses := 0, 0
 	for seed, tilt := range []string{"natural", "logarithmic", "pyramidal"} {
 		r := rand.New(rand.NewPCG(uint64(seed), 9))

@@ -153,7 +153,7 @@ func (c miningCase) lines(end int, window []sale) (lines []string) {
 
 func TestMinersAgainstBruteForce(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
-	for round := range 450 {
+	for round := range fewerIfShort(450) {
 		c := []func(*rand.Rand) miningCase{drawItemsets, drawRules, drawContrast}[round%3](r)
 		sales, input := make([]sale, 10*(1+r.IntN(6))), "items,shop,flagged,diff\n"
 		row := func(s sale, diff int) string {

@@ -138,6 +138,9 @@ func TestLiveMatches(t *testing.T) {
 }
 
 func TestKeysWithNoOpenMatchAreForgotten(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	// Each key has three rows, far enough apart for others to be forgotten in between.
 	const text = `SELECT count(*), sum(n) FROM (SELECT i // 3000 * 1000 + i %% 1000 AS k, i // 1000 %% 3 AS x FROM range(1500000) r(i))
 		MATCH_RECOGNIZE (PARTITION BY k MEASURES %s AS n PATTERN (a b+ c) DEFINE b AS x = 1, c AS x > PREV(x))`

@@ -17,12 +17,16 @@ import (
 
 var rounds = flag.Int("rounds", 1, "try this many times as many random cases")
 
+func fewerIfShort(cases int) int {
+	if testing.Short() {
+		return cases/5 + 1
+	}
+	return cases
+}
+
 // eachSeed runs a random test on n seeds, and stops at the third that fails.
 func eachSeed(t *testing.T, n int, test func(t *testing.T, r *reference.Random)) {
-	if testing.Short() {
-		n = n/5 + 1
-	}
-	for seed, failures := 0, 0; seed < n**rounds && failures < 3; seed++ {
+	for seed, failures := 0, 0; seed < fewerIfShort(n)**rounds && failures < 3; seed++ {
 		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, reference.NewRandom(uint64(seed))) }) {
 			failures++
 		}

@@ -40,6 +40,9 @@ func eachMillisecond(i int) int64 { return int64(i) * 1000 }
 // The files are long enough for the engine to guess that they are in order, and
 // the wide query prints more than it will hold back in case that is wrong.
 func TestOrderOfALongFileDoesNotMatter(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	const rows = 200_000
 	orders := map[string]func(i int) int{
 		"slightly out of order": func(i int) int { return i/5000*5000 + 4999 - i%5000 },
@@ -86,6 +89,9 @@ func TestAnOldLogOnAPipeBehavesLikeTheFile(t *testing.T) {
 
 // Every row has a key of its own, so anything that is kept for a key would show.
 func TestMemoryStaysFlatOnALiveSource(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	const rows = 120_000
 	file := series(rows, rows, 250, eachMillisecond)
 	for _, text := range []string{

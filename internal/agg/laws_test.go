@@ -194,6 +194,9 @@ func TestClearedSlotsAreAsNew(t *testing.T) {
 }
 
 func TestRecyclingKeepsMemoryFlat(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	eachSubject(t, func(s *subject) {
 		state, _ := s.filled(1, 2)
 		args, slots := batchtest.Columns(s.Args, s.draw(30)), repeat(nil, 1, 30)
@@ -260,6 +263,9 @@ func liveHeap() int {
 }
 
 func TestBytesAreNearTheRealOnes(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	const groups = 4000
 	slots := batch.Iota(nil, 0, groups)
 	seen := map[string]bool{}

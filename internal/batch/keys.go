@@ -83,13 +83,17 @@ func (k *Keys) Insert(ids []int32, cols []*Vector, hashes []uint64) []int32 {
 		clear(ids)
 		return ids
 	}
-	for row, h := range hashes {
-		if row%warmRows == 0 {
-			k.warm(hashes[row:])
+	for from := 0; from < len(hashes); from += warmRows {
+		part := hashes[from:min(from+warmRows, len(hashes))]
+		if k.warm(part); k.matchAll(ids[from:], part) {
+			continue
 		}
-		tag := tagOf(h)
-		if ids[row] = k.match(tag); ids[row] < 0 {
-			ids[row] = k.add(tag, row)
+		for row := from; row < from+len(part); row++ {
+			if tag := tagOf(hashes[row]); ids[row] < 0 {
+				if ids[row] = k.match(tag); ids[row] < 0 { // an earlier row may have added it
+					ids[row] = k.add(tag, row)
+				}
+			}
 		}
 	}
 	k.store(cols, 0)
@@ -108,11 +112,10 @@ func (k *Keys) Insert(ids []int32, cols []*Vector, hashes []uint64) []int32 {
 // goroutines may call it at once.
 func (k *Keys) Find(ids []int32, cols []*Vector, hashes []uint64) []int32 {
 	ids = Sized(ids, len(hashes))
-	for row, h := range hashes {
-		if row%warmRows == 0 {
-			k.warm(hashes[row:])
-		}
-		ids[row] = k.match(tagOf(h))
+	for from := 0; from < len(hashes); from += warmRows {
+		part := hashes[from:min(from+warmRows, len(hashes))]
+		k.warm(part)
+		k.matchAll(ids[from:], part)
 	}
 	for _, row := range k.mismatches(nil, ids, cols) {
 		ids[row] = k.search(tagOf(hashes[row]), cols, int(row))
@@ -167,7 +170,7 @@ func (k *Keys) Renumber(first []int32) (from, to []int32) {
 	return from, to
 }
 
-const warmRows = 64
+const warmRows, sparseBelow = 64, 1 << 14
 
 // warm reads the homes of the next rows of a table too large for the cache. With
 // no branch between them the reads wait for memory together, not one by one.
@@ -193,6 +196,19 @@ func warmTexts(key *Vector, ids []int32) (sum byte) {
 		}
 	}
 	return sum
+}
+
+// matchAll is match for some hashes, and reports whether each had one. Inlined, its loop
+// would lose its registers to the caller's.
+//
+//go:noinline
+func (k *Keys) matchAll(ids []int32, hashes []uint64) bool {
+	var all int32
+	for row, h := range hashes {
+		id := k.match(tagOf(h))
+		ids[row], all = id, all|id
+	}
+	return all >= 0
 }
 
 // match returns the first id with this tag, or -1.
@@ -277,7 +293,8 @@ func appendUnequalTexts(rows, ids []int32, key, c *Vector) []int32 {
 
 // add gives a row an id; store must then copy its values.
 func (k *Keys) add(tag uint32, row int) int32 {
-	if 2*k.Len() >= len(k.table) {
+	// While a table fits the cache, what costs is the branch on a collision, so it is kept sparse.
+	if n := len(k.table); 2*k.Len() >= n || 8*k.Len() >= n && n < sparseBelow {
 		k.resize(2 * len(k.table))
 	}
 	id := int32(len(k.tags))

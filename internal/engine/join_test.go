@@ -354,7 +354,7 @@ func TestJoinsAgreeWithNestedLoops(t *testing.T) {
 			if flow.every > 0 {
 				conds = append(conds, boundConditions()...)
 			}
-			for range 2 {
+			for round := 0; round == 0 || round < 2 && !testing.Short(); round++ {
 				for _, kind := range []string{"INNER", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI"} {
 					for _, cond := range conds {
 						flow.check(t, r, kind, cond)
@@ -386,6 +386,9 @@ func (s unsized) Scan(ctx context.Context, columns []int) (connect.Scan, error) 
 
 // Two long inputs with a row a second, where two rows in three have a match.
 func TestJoinByTimeForgets(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	const tables = `WITH a AS (SELECT i AS id, to_timestamp(i) AS t FROM (SELECT %s AS i FROM 'a')),
 		b AS (SELECT n AS id, to_timestamp(n + 2) AS t FROM 'b' WHERE n %% 3 > 0) `
 	for _, join := range []string{

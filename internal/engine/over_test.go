@@ -155,6 +155,9 @@ func TestOverAgreesWithItselfOnManyRows(t *testing.T) {
 }
 
 func TestOverStreamsAFileInFlatMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many rows")
+	}
 	const query = `SELECT max(a), max(b) FROM (SELECT first_value(price) OVER (PARTITION BY bidder % 10 ORDER BY dateTime) AS a,
 		count(*) OVER (PARTITION BY auction ORDER BY dateTime RANGE INTERVAL 1 SECOND PRECEDING) AS b FROM read('gen://nexmark/bid', rows => 1000000))`
 	if err := runOver(t.Context(), engine.Config{Memory: 48 << 20}, query, overResult{}.add); err != nil {
