@@ -150,7 +150,7 @@ func (b *bench) enhanceCost(flows string) {
 				return nil, err
 			}
 			r := ratio(used[1].time, used[0].time)
-			return []string{ms(used[0].time), ms(used[1].time), fmt.Sprintf("%.3fx", r), b.verdict("1.03x", r <= 1.03)}, nil
+			return []string{ms(used[0].time), ms(used[1].time), fmt.Sprintf("%.3fx", r), b.verdict("at most 1.03x", r <= 1.03)}, nil
 		})
 	}
 }

@@ -8,7 +8,7 @@ type Absorber interface {
 	Absorb(to []int32, src State, from []int32)
 }
 
-func (s *cells[T, P]) all() []T { return s.at }
+func (s *cells[T, P]) all() []T { return s.at } //nolint:unused // it is reached through an interface
 
 func (s *cells[T, P]) Absorb(to []int32, src State, from []int32) {
 	theirs := src.(interface{ all() []T }).all()
