@@ -82,6 +82,7 @@ func (f *fixture) connect(more string, script ...string) *client {
 	f.t.Cleanup(cancel)
 	conn, err := pgx.Connect(ctx, f.dsn(more))
 	check(f.t, err)
+	f.t.Cleanup(func() { _ = conn.PgConn().Conn().Close() }) // which also keeps the collector from closing it sooner
 	c := &client{conn, f.t, ctx}
 	for _, statement := range script {
 		c.do(statement)
