@@ -46,15 +46,19 @@ func (b *Batch) Persist(c *Codec) {
 	Flat(c, &b.Diff)
 }
 
-// Persist saves or loads the keys with their ids, and the table as it is, so that
+// Persist saves or loads the keys with their ids, and their index as it is, so that
 // loading hashes nothing.
 func (k *Keys) Persist(c *Codec) {
 	c.Vectors(k.Cols)
 	Flat(c, &k.table)
 	Flat(c, &k.tags)
 	Flat(c, &k.free)
-	if c.Check(bits.OnesCount(uint(len(k.table))) == 1) {
-		k.shift = uint(32 - bits.TrailingZeros(uint(len(k.table))))
+	if len(k.table) == 0 {
+		Flat(c, &k.direct)
+		c.Int64(&k.least)
+		c.Check(len(k.direct) > 0 && k.isWhole())
+	} else if c.Check(bits.OnesCount(uint(len(k.table))) == 1); c.Loading() {
+		k.direct, k.shift = nil, uint(32-bits.TrailingZeros(uint(len(k.table))))
 	}
 }
 

@@ -1,7 +1,9 @@
 package batch_test
 
 import (
+	"bytes"
 	"maps"
+	"math"
 	"slices"
 	"testing"
 
@@ -101,22 +103,97 @@ func TestKeysMatchTheModel(t *testing.T) {
 
 // Among this many keys, some share a tag with no help.
 func TestManyKeysKeepTheirIDs(t *testing.T) {
-	const n = 300_000
+	const n, apart = 300_000, 1000
 	v := batch.NewVector(batch.Int.Type())
 	v.Reset(n)
 	for i := range v.Ints {
-		v.Ints[i] = int64(i)
+		v.Ints[i] = int64(i) * apart
 	}
 	cols, keys := []*batch.Vector{v}, batch.NewKeys([]batch.Type{v.Type})
 	hashes := batch.Hash(nil, cols, n)
 	ids := keys.Insert(nil, cols, hashes)
 	keys.Delete(ids[:n/2])
 	for i, id := range keys.Find(nil, cols, hashes) {
-		if i < n/2 && id != -1 || i >= n/2 && (id != ids[i] || keys.Cols[0].Ints[id] != int64(i)) {
+		if i < n/2 && id != -1 || i >= n/2 && (id != ids[i] || keys.Cols[0].Ints[id] != int64(i)*apart) {
 			t.Fatalf("key %d is at %d", i, id)
 		}
 	}
 	if keys.Len() != n/2 {
 		t.Fatalf("%d keys are left", keys.Len())
 	}
+}
+
+// Whole numbers are looked up by value while they lie close together, and by hash otherwise.
+func TestWholeKeysAtAnyDistance(t *testing.T) {
+	for name, draw := range map[string]func(random *batchtest.Source, step int) int64{
+		"close":   func(r *batchtest.Source, _ int) int64 { return int64(r.IntN(300)) - 150 },
+		"rising":  func(r *batchtest.Source, step int) int64 { return int64(40*step + r.IntN(100)) },
+		"falling": func(r *batchtest.Source, step int) int64 { return int64(-40*step + r.IntN(100)) },
+		"strays": func(r *batchtest.Source, step int) int64 {
+			if step%25 == 24 {
+				return []int64{math.MinInt64, math.MaxInt64, 1 << 32, 100_000}[r.IntN(4)]
+			}
+			return int64(r.IntN(50 * (step + 1)))
+		},
+		"at the end": func(r *batchtest.Source, _ int) int64 { return math.MaxInt64 - int64(r.IntN(100)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			types, random := []batch.Type{batch.Int.Type()}, batchtest.New(1)
+			keys, model := batch.NewKeys(types), map[any]int32{}
+			for step := range 150 {
+				rows := make([][]any, random.IntN(100))
+				for i := range rows {
+					if rows[i] = []any{draw(random, step)}; step%3 == 0 && random.IntN(10) == 0 {
+						rows[i][0] = nil
+					}
+				}
+				cols := batchtest.Columns(types, rows)
+				hashes := batch.Hash(nil, cols, len(rows))
+				for i, id := range keys.Find(nil, cols, hashes) {
+					if want, known := model[rows[i][0]]; known && id != want || !known && id != -1 {
+						t.Fatalf("step %d: found %v at %d", step, rows[i], id)
+					}
+				}
+				for i, id := range keys.Insert(nil, cols, hashes) {
+					if want, known := model[rows[i][0]]; known && id != want || batchtest.RowOf(keys.Cols, int(id))[0] != rows[i][0] {
+						t.Fatalf("step %d: inserted %v at %d", step, rows[i], id)
+					}
+					model[rows[i][0]] = id
+				}
+				if keys.Len() != len(model) || keys.Bytes() > 1<<20 {
+					t.Fatalf("step %d: %d keys in %d bytes, want %d", step, keys.Len(), keys.Bytes(), len(model))
+				}
+				gone := slices.DeleteFunc(keys.IDs(nil), func(int32) bool { return random.IntN(10) > 0 })
+				keys.Delete(gone)
+				maps.DeleteFunc(model, func(_ any, id int32) bool { return slices.Contains(gone, id) })
+				switch {
+				case step%60 == 59:
+					keys.Reset()
+					clear(model)
+				case step%7 == 6:
+					_, to := keys.Renumber(nil)
+					for key, id := range model {
+						model[key] = to[id]
+					}
+				case step%5 == 4:
+					keys = reloaded(t, keys, types)
+				}
+			}
+		})
+	}
+}
+
+func reloaded(t *testing.T, keys *batch.Keys, types []batch.Type) *batch.Keys {
+	var saved bytes.Buffer
+	loaded, saving := batch.NewKeys(types), batch.Saving(&saved)
+	keys.Persist(saving)
+	if err := saving.Close(); err != nil {
+		t.Fatal(err)
+	}
+	loading := batch.Loading(&saved)
+	loaded.Persist(loading)
+	if err := loading.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return loaded
 }
