@@ -1,5 +1,7 @@
 package batch
 
+import "sync"
+
 // Gather makes v a view of the given rows of src, which has v's layout and is
 // not v. Rows may repeat and come in any order.
 func (v *Vector) Gather(src *Vector, rows []int32) {
@@ -28,6 +30,40 @@ func gather[T any](dst, src []T, rows []int32) []T {
 	}
 	return dst
 }
+
+// GatherOrNull is Gather in which a row of -1 gives NULL.
+func (v *Vector) GatherOrNull(src *Vector, rows []int32) {
+	var signs int32
+	for _, row := range rows {
+		signs |= row
+	}
+	switch {
+	case signs >= 0:
+		v.Gather(src, rows)
+		return
+	case src.Len() == 0:
+		v.Reset(0)
+		v.Grow(len(rows))
+	default:
+		present := presentRows.Get().(*[]int32)
+		defer presentRows.Put(present)
+		*present = Sized(*present, len(rows))
+		for i, row := range rows {
+			(*present)[i] = max(row, 0)
+		}
+		v.Gather(src, *present)
+	}
+	v.Nulls = Extend(v.Nulls, len(rows))
+	for i, row := range rows {
+		null := v.Nulls[i]
+		if row < 0 {
+			null = true
+		}
+		v.Nulls[i] = null
+	}
+}
+
+var presentRows = sync.Pool{New: func() any { return new([]int32) }}
 
 // Slice makes v a read-only window on rows [from, to) of src. It copies
 // nothing, so v must never be written to, only sliced again.

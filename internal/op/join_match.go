@@ -35,7 +35,7 @@ func (p *pairing) take(side int, src *batch.Batch, rows []int32) {
 		case all:
 			p.out.Cols[i] = src.Cols[p.at[i]]
 		default:
-			gatherOrNull(p.own[i], src.Cols[p.at[i]], rows)
+			p.own[i].GatherOrNull(src.Cols[p.at[i]], rows)
 			p.out.Cols[i] = p.own[i]
 		}
 	}
@@ -103,7 +103,8 @@ type matcher struct {
 
 	b *batch.Batch
 	// candidates has for each row the next stored row to try, and stops the one
-	// at which to give up, as a narrowing returns them.
+	// at which to give up, as a narrowing returns them. Without chains it has the one
+	// stored row, or -1.
 	candidates, stops []int32
 	// row is the first that may have more matches.
 	row int
@@ -124,7 +125,10 @@ func newMatcher(n *plan.Node, side int, stored *joinRows) *matcher {
 // start begins a batch. narrow may be nil.
 func (m *matcher) start(k *keyed, narrow narrowing) {
 	m.b, m.row = k.b, 0
-	m.candidates, m.stops = k.find(m.candidates, m.stored.keys, m.join.NullsMatch), fill(m.stops, k.b.Len, 0)
+	if m.candidates = k.find(m.candidates, m.stored.keys, m.join.NullsMatch); m.stored.isUnchained() {
+		return
+	}
+	m.stops = fill(m.stops, k.b.Len, 0)
 	for row, key := range m.candidates {
 		switch {
 		case key < 0:
@@ -142,19 +146,13 @@ func (m *matcher) done() bool { return m.row == m.b.Len }
 // next finds more pairs, perhaps none.
 func (m *matcher) next() error {
 	rows, ids := batch.Sized(m.rows, expandRows), batch.Sized(m.ids, expandRows)
-	n, row, links, count := 0, m.row, m.stored.links, m.stored.count
-	for row < len(m.candidates) && n < expandRows {
-		at, stop := m.candidates[row], m.stops[row]
-		for ; at != stop && n < expandRows; at = links[at-1].next {
-			if rows[n], ids[n] = int32(row), at-1; count == nil || count[at-1] != 0 {
-				n++
-			}
-		}
-		if m.candidates[row] = at; at == stop {
-			row++
-		}
+	var n int
+	if m.stored.isUnchained() {
+		n = m.listFound(rows, ids)
+	} else {
+		n = m.listChains(rows, ids)
 	}
-	if m.row, m.rows, m.ids = row, rows[:n], ids[:n]; m.filter == nil || n == 0 {
+	if m.rows, m.ids = rows[:n], ids[:n]; m.filter == nil || n == 0 {
 		return nil
 	}
 	passed, err := m.filter.Select(m.gather(m.tested, m.rows, m.ids))
@@ -163,6 +161,35 @@ func (m *matcher) next() error {
 	}
 	m.rows, m.ids = rows[:len(passed)], ids[:len(passed)]
 	return err
+}
+
+// listChains lists as many more pairs with equal keys as there is room for, and returns how many.
+func (m *matcher) listChains(rows, ids []int32) (n int) {
+	row, links, count := m.row, m.stored.links, m.stored.count
+	for row < len(m.candidates) && n < len(rows) {
+		at, stop := m.candidates[row], m.stops[row]
+		for ; at != stop && n < len(rows); at = links[at-1].next {
+			if rows[n], ids[n] = int32(row), at-1; count == nil || count[at-1] != 0 {
+				n++
+			}
+		}
+		if m.candidates[row] = at; at == stop {
+			row++
+		}
+	}
+	m.row = row
+	return n
+}
+
+// listFound is listChains where there are none.
+func (m *matcher) listFound(rows, ids []int32) (n int) {
+	from := m.row
+	m.row = min(from+len(rows), len(m.candidates))
+	for i, id := range m.candidates[from:m.row] {
+		rows[n], ids[n] = int32(from+i), id
+		n += int(1 + id>>31)
+	}
+	return n
 }
 
 // gather returns the given rows of the batch beside the given stored rows.

@@ -49,10 +49,13 @@ func (j *probeJoin) lane(side int) Lane {
 		return &holdingLane{probeJoin: j, probe: j.probeLane()}
 	}
 	return j.keyedLane(side, func(_ int, k *keyed) error {
-		if j.Lookup {
-			j.contents.change(j.stored[1], k.b)
-		} else {
-			j.stored[1].add(k)
+		switch right, s := j.stored[1], j.Sides[1]; {
+		case j.Lookup:
+			j.contents.change(right, k.b)
+		case s.Fate == plan.Dropped && s.Time == nil:
+			right.addUnchained(k, !j.Pairs && j.Cond == nil)
+		default:
+			right.add(k)
 		}
 		return nil
 	})
@@ -244,6 +247,10 @@ func (p *probing) addLoners(row int32) {
 	m, pairs, fate := p.matcher, p.owner.Pairs, p.owner.Sides[0].Fate
 	ifMatched, ifUnmatched := fate.Shows(true), fate.Shows(false)
 	p.rows, p.ids = p.rows[:0], p.ids[:0]
+	if m.stored.isUnchained() && m.filter == nil { // each row has one match or none, so no branch need depend on which
+		p.addFound(row, pairs || ifMatched, ifUnmatched)
+		return
+	}
 	for pair := 0; int(row) <= m.row; row++ {
 		for ; pair < len(m.rows) && m.rows[pair] == row; pair++ {
 			if pairs || ifMatched && p.lastMatched != row {
@@ -255,4 +262,20 @@ func (p *probing) addLoners(row int32) {
 			p.rows, p.ids = append(p.rows, row), append(p.ids, -1)
 		}
 	}
+}
+
+func (p *probing) addFound(from int32, ifMatched, ifUnmatched bool) {
+	found, n := p.matcher.candidates[from:p.matcher.row], 0
+	rows, ids := batch.Sized(p.rows, len(found)), batch.Sized(p.ids, len(found))
+	var given [2]int
+	for i, is := range []bool{ifMatched, ifUnmatched} {
+		if is {
+			given[i] = 1
+		}
+	}
+	for i, id := range found {
+		rows[n], ids[n] = from+int32(i), id
+		n += given[uint32(id)>>31]
+	}
+	p.rows, p.ids = rows[:n], ids[:n]
 }

@@ -83,6 +83,31 @@ func (r *joinRows) add(k *keyed) []int32 {
 	return r.ids
 }
 
+// addUnchained is add for rows that are only looked up, and removed only by reset. For as long as
+// no key repeats, a row's id is that of its key and there are no chains. With exists, all that is
+// asked is whether a key has a row, so one is enough.
+func (r *joinRows) addUnchained(k *keyed, exists bool) {
+	if !r.isUnchained() {
+		r.add(k)
+		return
+	}
+	if r.keyIDs = r.keys.Insert(r.keyIDs, k.cols, k.hashes); exists || len(r.keys.Added()) == k.b.Len {
+		r.Len, r.all = r.keys.Cap(), batch.Iota(r.all, 0, k.b.Len)
+		for i, c := range r.Cols {
+			c.Grow(r.Len)
+			c.Put(r.keyIDs, k.b.Cols[i], r.all)
+		}
+		return
+	}
+	r.chains, r.links = batch.Extend(r.chains, r.Len), batch.Extend(r.links, r.Len)
+	for id := range int32(r.Len) {
+		r.enchain(id, id)
+	}
+	r.add(k)
+}
+
+func (r *joinRows) isUnchained() bool { return len(r.links) == 0 }
+
 // enchain puts a row last in a key's chain.
 func (r *joinRows) enchain(id, key int32) {
 	c := &r.chains[key]

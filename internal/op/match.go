@@ -183,7 +183,7 @@ func (m *recognizer) test(all []series, keys []int32) {
 	}
 	if rows := m.shifted[0]; len(rows) > 0 && !m.stopped() {
 		for i, t := range m.terms {
-			gatherOrNull(m.values.Cols[i], m.inputs[i], m.shifted[slices.Index(m.shifts, t.Shift)])
+			m.values.Cols[i].GatherOrNull(m.inputs[i], m.shifted[slices.Index(m.shifts, t.Shift)])
 		}
 		m.values.Len = len(rows)
 		truths, err := m.alone.Eval(&m.values)

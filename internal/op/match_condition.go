@@ -145,7 +145,7 @@ func (r *recall) operand(e *expr.Expr) operand {
 		for i, input := range inputs {
 			v, row := input(c)
 			pick[0] = int32(row)
-			gatherOrNull(in.Cols[i], v, pick)
+			in.Cols[i].GatherOrNull(v, pick)
 		}
 		result, err := program.Eval(in)
 		if err != nil {

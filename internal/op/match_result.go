@@ -164,9 +164,9 @@ func (r *matchResult) send() error {
 		case plan.TermOwn:
 			col.Gather(r.m.columns(t.Of)[0], r.own)
 		case plan.TermValue:
-			gatherOrNull(col, r.m.columns(t.Of)[0], r.placeOf(t).picks)
+			col.GatherOrNull(r.m.columns(t.Of)[0], r.placeOf(t).picks)
 		case plan.TermClassifier:
-			gatherOrNull(col, r.names, r.placeOf(t).picks)
+			col.GatherOrNull(r.names, r.placeOf(t).picks)
 		case plan.TermNumber:
 			col.Reset(len(r.numbers))
 			for row, number := range r.numbers {

@@ -277,7 +277,7 @@ func (c *lookBack) mature(until int64) {
 
 func (c *lookBack) answer(b *batch.Batch) {
 	for i, call := range c.calls {
-		if gatherOrNull(call.out, c.pool.Cols[i], c.found); call.defaultAt < 0 {
+		if call.out.GatherOrNull(c.pool.Cols[i], c.found); call.defaultAt < 0 {
 			continue
 		}
 		c.missed = c.missed[:0]
