@@ -12,6 +12,7 @@ type deadEnds struct {
 	width        int     // of an entry: its head and then the words
 	cells, spare []int64 // a power of two of entries; one whose era is 0 is free
 	used         int
+	coming       int   // the size of a table that is about to be made
 	eras         int64 // how many have been given out
 }
 
@@ -47,10 +48,10 @@ func (d *deadEnds) has(era int64, at int, state int32, words []int64) bool {
 	return d.find(era, at, state, words)[0] != 0
 }
 
-// add adds a failure that is not there.
-func (d *deadEnds) add(attempts []attempt, head deadEnd, words []int64) {
-	if 2*d.used*d.width >= len(d.cells) {
-		d.rebuild(attempts)
+// add adds a failure that is not there. afford may refuse the memory that bytes then reports.
+func (d *deadEnds) add(attempts []attempt, head deadEnd, words []int64, afford func() bool) {
+	if 2*d.used*d.width >= len(d.cells) && !d.rebuild(attempts, afford) {
+		return
 	}
 	e := d.find(head.era, head.at, head.state, words)
 	e[0], e[1], e[2], e[3], e[4] = head.era, int64(head.at), int64(head.state), int64(head.key), int64(head.lastUse)
@@ -59,19 +60,37 @@ func (d *deadEnds) add(attempts []attempt, head deadEnd, words []int64) {
 }
 
 // rebuild keeps the entries that can still be of use, in a table that is at most a quarter full.
-func (d *deadEnds) rebuild(attempts []attempt) {
-	kept := d.spare[:0]
-	for e := range slices.Chunk(d.cells, d.width) {
-		if x := &attempts[e[3]]; e[0] != 0 && e[0] == x.era && e[4] >= int64(x.start) {
-			kept = append(kept, e...)
+// The old table and the new are both there for a while, so it asks before it makes a larger one.
+func (d *deadEnds) rebuild(attempts []attempt, afford func() bool) bool {
+	useful := func(e []int64) bool {
+		x := &attempts[e[3]]
+		return e[0] != 0 && e[0] == x.era && e[4] >= int64(x.start)
+	}
+	old, kept, size := d.cells, 0, 256
+	for e := range slices.Chunk(old, d.width) {
+		if useful(e) {
+			kept++
 		}
 	}
-	size := 256 * d.width
-	for size < 4*len(kept) {
+	for size < 4*kept {
 		size *= 2
 	}
-	d.cells, d.spare, d.used = batch.Extend(d.cells[:0], size), kept, len(kept)/d.width
-	for e := range slices.Chunk(kept, d.width) {
-		copy(d.find(e[0], int(e[1]), int32(e[2]), e[deadHead:]), e)
+	if size *= d.width; size > cap(d.spare) {
+		d.spare, d.coming = nil, size
+		defer func() { d.coming = 0 }()
+		if !afford() {
+			return false
+		}
 	}
+	if d.cells, d.spare, d.used = batch.Extend(d.spare[:0], size), nil, kept; size <= len(old) {
+		d.spare = old
+	}
+	for e := range slices.Chunk(old, d.width) {
+		if useful(e) {
+			copy(d.find(e[0], int(e[1]), int32(e[2]), e[deadHead:]), e)
+		}
+	}
+	return true
 }
+
+func (d *deadEnds) bytes() int { return 8 * (cap(d.cells) + cap(d.spare) + d.coming) }

@@ -228,7 +228,7 @@ func (r *recall) fail(s *series, x *attempt, state int32) {
 		r.dead.eras++
 		x.era = r.dead.eras
 	}
-	r.dead.add(r.m.attempts, deadEnd{x.era, at, state, s.key, lastUse}, words)
+	r.dead.add(r.m.attempts, deadEnd{x.era, at, state, s.key, lastUse}, words, func() bool { return !r.m.stopped() && !r.m.search.checkUp() })
 }
 
 // repeats adds a state, and reports whether it was there.
@@ -242,7 +242,7 @@ func (f *failures) repeats(start int, state int32) bool {
 }
 
 func (r *recall) bytes() int {
-	return 8*(cap(r.words)+cap(r.dead.cells)+cap(r.dead.spare)) + 16*cap(r.failures)
+	return 8*cap(r.words) + r.dead.bytes() + 16*cap(r.failures)
 }
 
 func (r *recall) Persist(c *batch.Codec) {
