@@ -5,7 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
 	"github.com/riffledb/riffle/internal/sql"
@@ -68,22 +67,8 @@ type counting struct {
 	progress *progress
 }
 
-func (c counting) Lane() op.Lane { return &countingLane{Lane: c.Sink.Lane(), progress: c.progress} }
-
-type countingLane struct {
-	op.Lane
-	progress *progress
-	rows     int
-}
-
-func (l *countingLane) Prepare(b *batch.Batch) error {
-	l.rows = b.Len
-	return l.Lane.Prepare(b)
-}
-
-func (l *countingLane) Commit() error {
-	l.progress.rowsOut.Add(int64(l.rows))
-	return l.Lane.Commit()
+func (c counting) Lane() op.Lane {
+	return op.CountLane(c.Sink.Lane(), func(rows int64) { c.progress.rowsOut.Add(rows) })
 }
 
 // follows reports whether a query goes on with the rows that a host is yet to get.

@@ -113,12 +113,15 @@ type counter struct {
 // Count returns an operator that passes everything on, and counts the rows in total.
 func Count(total *int64, next Operator) Operator { return &counter{next, total} }
 
-func (c *counter) Lane() Lane          { return &countLane{Lane: c.next.Lane(), total: c.total} }
+func (c *counter) Lane() Lane          { return CountLane(c.next.Lane(), func(rows int64) { *c.total += rows }) }
 func (c *counter) End(step Step) error { return c.next.End(step) }
+
+// CountLane returns a lane into next that tells count the rows of each batch, as it is committed.
+func CountLane(next Lane, count func(rows int64)) Lane { return &countLane{Lane: next, count: count} }
 
 type countLane struct {
 	Lane
-	total *int64
+	count func(rows int64)
 	rows  int
 }
 
@@ -128,6 +131,6 @@ func (l *countLane) Prepare(b *batch.Batch) error {
 }
 
 func (l *countLane) Commit() error {
-	*l.total += int64(l.rows)
+	l.count(int64(l.rows))
 	return l.Lane.Commit()
 }

@@ -75,7 +75,7 @@ func (o *Outlet) SendEach(n int, produce func(worker, i int) (*batch.Batch, erro
 		return nil
 	}
 	o.widen()
-	return relay(o.env.Workers, n, func(lane, i int) (rows int, err error) {
+	return inTurn(o.env.Workers, n, func(lane, i int) (rows int, err error) {
 		b, err := produce(lane, i)
 		if err != nil {
 			return 0, err
