@@ -81,7 +81,10 @@ func (s *paneStock) get(bounds window.Pane, sample int64) *pane {
 func (s *paneStock) put(p *pane) {
 	if s.count--; len(s.spare) < 2*batch.Size && cap(p.cells) <= 64 {
 		s.spare = append(s.spare, p)
+	} else {
+		p.cells, p.groups = nil, nil
 	}
+	p.To, p.index = p.From, nil // a paneCache may still point to it
 }
 
 // find returns the pane's cell for a group, or -1. Only rows that come out of

@@ -61,3 +61,39 @@ func (x *paneIndex) remove(p *pane) {
 		x.holes = 0
 	}
 }
+
+// paneCache remembers the panes of recent times: one while rows come in order, and otherwise
+// many, each in the slot that its time would have if all were of one width.
+type paneCache struct {
+	last          *pane
+	slots         *[1024]*pane
+	origin, width int64
+}
+
+func (c *paneCache) slot(t int64) **pane {
+	if c.slots == nil {
+		return &c.last
+	}
+	n := (t - c.origin) / c.width
+	if t < c.origin {
+		n = (t+1-c.origin)/c.width - 1
+	}
+	return &c.slots[uint64(n)%uint64(len(c.slots))]
+}
+
+// find returns the pane of a time, or nil if it is not remembered.
+func (c *paneCache) find(t int64) *pane {
+	if p := *c.slot(t); p != nil && p.From <= t && t < p.To {
+		return p
+	}
+	return nil
+}
+
+func (c *paneCache) put(t int64, p *pane) { *c.slot(t) = p }
+
+// widen makes room for many panes like p.
+func (c *paneCache) widen(p *pane) {
+	if c.slots == nil {
+		c.slots, c.origin, c.width = new([1024]*pane), p.From, max(p.To-p.From, 1)
+	}
+}

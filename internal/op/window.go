@@ -14,7 +14,7 @@ type paned struct {
 
 	stock   paneStock
 	byStart paneIndex
-	recent  *pane // the one last added to
+	recent  paneCache
 	runs    []run
 
 	waiting agenda[*pane]
@@ -53,15 +53,17 @@ func (w *paned) assign(_ *batch.Batch, times []int64) []run {
 }
 
 func (w *paned) paneOf(t int64) *pane {
-	p := w.recent
-	if p == nil || t < p.From || t >= p.To {
+	p := w.recent.find(t)
+	if p == nil {
 		bounds := w.Shape.Pane(t)
 		if p = w.byStart.find(bounds.From); p == nil {
 			p = w.stock.get(bounds, t)
 			w.byStart.add(p)
 			w.waiting.push(p.From, p)
+		} else {
+			w.recent.widen(p)
 		}
-		w.recent = p
+		w.recent.put(t, p)
 	}
 	switch at := w.domain.at; {
 	case p.Enter > at:
@@ -152,9 +154,6 @@ func (w *paned) retire(p *pane) {
 }
 
 func (w *paned) drop(p *pane) {
-	if w.recent == p {
-		w.recent = nil
-	}
 	w.byStart.remove(p)
 	w.content.drop(p)
 	w.stock.put(p)
