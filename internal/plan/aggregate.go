@@ -41,6 +41,12 @@ type Summary struct {
 // Expands reports whether the function returns rows.
 func (s *Summary) Expands() bool { return len(s.Columns) > 0 }
 
+// isSmall reports whether the summary is a few numbers, which merge as fast as a row is added.
+func (s *Summary) isSmall() bool {
+	_, small := s.New().(agg.Absorber)
+	return small
+}
+
 // Expands reports whether a group may give other than one row.
 func (g *Aggregate) Expands() bool { return slices.ContainsFunc(g.Calls, (*Summary).Expands) }
 

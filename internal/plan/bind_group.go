@@ -14,7 +14,7 @@ type grouping struct {
 	given bool
 	keys  []*expr.Expr
 	// sets lists each grouping set by positions in keys. With more than one, every
-	// row is repeated for each, and set says which copy it is.
+	// row or finest group is repeated for each, and set says which copy it is.
 	sets [][]int
 	set  Col
 }
@@ -191,27 +191,17 @@ func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *e
 	g := &Aggregate{}
 	c.groupBySession()
 	keys, global := slices.Clone(k.keys), c.readsGlobal(in)
+	rows := in
 	if k.set != nil && !global {
-		in = c.repeatForSets(in, keys)
+		in = c.repeatForSets(c.finestGroups(in, keys), keys)
 	}
-	inputs := slices.Clone(keys)
-	for i, key := range keys {
-		if len(columnsOf(key)) == 0 { // the same for a whole refresh, such as window_end
-			inputs[i] = nil
-		}
-	}
-	for _, s := range k.summaries {
-		inputs = append(append(inputs, s.args...), s.filter)
-	}
-	in, cols := c.compute(in, inputs...)
-	for i, col := range cols[:len(keys)] {
+	in, keyCols := c.summaryInputs(in, keys)
+	for i, col := range keyCols {
 		if col != nil {
 			keys[i], g.Keys = col, append(g.Keys, col)
 		}
 	}
-	keyCols, cols := cols[:len(keys)], cols[len(keys):]
 	for _, s := range k.summaries {
-		s.Inputs, s.Filter, cols = cols[:len(s.args)], cols[len(s.args)], cols[len(s.args)+1:]
 		g.Calls = append(g.Calls, s.Summary)
 	}
 	if k.set != nil {
@@ -235,12 +225,32 @@ func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *e
 			if at := k.keyAt(e); at >= 0 && (e.Op != expr.OpConst || e == k.keys[at]) {
 				return keys[at]
 			}
-			if e.Op == expr.OpColumn && in.Position(e) >= 0 && out.Position(e) < 0 && *fault == nil {
+			if e.Op == expr.OpColumn && rows.Position(e) >= 0 && out.Position(e) < 0 && *fault == nil {
 				*fault = k.ungrouped(e)
 			}
 			return nil
 		})
 	}
+}
+
+// summaryInputs computes the keys, and sets the columns that the block's calls read. It returns
+// the column of each key, or nil for one that is the same for a whole refresh, such as window_end.
+func (c context) summaryInputs(in *Node, keys []*expr.Expr) (*Node, []Col) {
+	inputs := slices.Clone(keys)
+	for i, key := range keys {
+		if len(columnsOf(key)) == 0 {
+			inputs[i] = nil
+		}
+	}
+	for _, s := range c.block.summaries {
+		inputs = append(append(inputs, s.args...), s.filter)
+	}
+	in, cols := c.compute(in, inputs...)
+	rest := cols[len(keys):]
+	for _, s := range c.block.summaries {
+		s.Inputs, s.Filter, rest = rest[:len(s.args)], rest[len(s.args)], rest[len(s.args)+1:]
+	}
+	return in, cols[:len(keys)]
 }
 
 func (k *block) ungrouped(col Col) error {
@@ -272,27 +282,4 @@ func (c context) groupBySession() {
 			}
 		}
 	}
-}
-
-// repeatForSets gives each row once for each grouping set, and replaces each of
-// keys by an expression that is NULL in the sets that leave it out.
-func (c context) repeatForSets(in *Node, keys []*expr.Expr) *Node {
-	k := c.block
-	var all []any
-	for i := range k.sets {
-		all = append(all, int64(i+1))
-	}
-	for key := range keys {
-		args := []*expr.Expr{k.set}
-		for i, set := range k.sets {
-			if slices.Contains(set, key) {
-				args = append(args, integer(int64(i+1)))
-			}
-		}
-		if len(args) <= len(k.sets) {
-			keys[key] = c.call("case", c.call("in", args...), keys[key], expr.Const(keys[key].Type, nil))
-		}
-	}
-	in, cols := c.compute(in, expr.Const(batch.ArrayOf(batch.Int.Type()), all))
-	return newNode(&Unnest{Arrays: cols, Elements: []Col{k.set}}, in)
 }

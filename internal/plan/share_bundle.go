@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/window"
@@ -144,8 +143,7 @@ func pastComputes(step *Step) (ends []*Link) {
 func bundles(n *Node) bool {
 	g, ok := n.Op.(*Aggregate)
 	return ok && !g.Signed && !g.Growing && (g.Window == nil || grainOf(g.Window) > 0) && !slices.ContainsFunc(g.Calls, func(c *Summary) bool {
-		_, absorbs := c.New().(agg.Absorber)
-		return !absorbs || c.Ordered || c.Omission != nil
+		return !c.isSmall() || c.Ordered || c.Omission != nil
 	})
 }
 
