@@ -20,6 +20,8 @@ func randomRunningQuery(r *rand.Rand) (q overQuery) {
 			c.from = oneOf(r, c.to, c.to-r.IntN(6), -unbounded)
 		case c.function == "last_value(x)":
 			c.to = -1
+		case c.function[0] != 'l' && r.IntN(2) == 0:
+			c.unit = "RANGE"
 		}
 		q.calls = append(q.calls, c)
 	}

@@ -91,13 +91,15 @@ type callInput struct {
 	all      batch.Batch
 }
 
-func (g *groups) newInput() *grouped {
-	in := &grouped{keyAt: g.in.Positions(g.Keys), calls: make([]callInput, len(g.Calls))}
-	for i, c := range g.Calls {
-		in.calls[i].bind(g.in, c)
+func newGrouped(in *plan.Node, keys []plan.Col, calls []*plan.Summary) *grouped {
+	g := &grouped{keyAt: in.Positions(keys), calls: make([]callInput, len(calls))}
+	for i, c := range calls {
+		g.calls[i].bind(in, c)
 	}
-	return in
+	return g
 }
+
+func (g *groups) newInput() *grouped { return newGrouped(g.in, g.Keys, g.Calls) }
 
 func (in *grouped) prepare(b *batch.Batch) {
 	in.keys = columns(in.keys, b, in.keyAt)

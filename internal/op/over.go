@@ -54,11 +54,13 @@ type over struct {
 }
 
 func newOver(env *Env, n *plan.Node, p *plan.Over, next Operator) Operator {
-	if len(p.Parts) == 0 { // no one reads the answers
+	switch {
+	case len(p.Parts) == 0: // no one reads the answers
 		return next
-	}
-	if p.Running {
+	case p.Running:
 		return newRunning(env, n, p, next)
+	case p.Whole:
+		return newWholeOver(env, n, p, next)
 	}
 	o := &over{ordered: newOrdered(n.In[0], p), Over: p, out: newSender(env, plan.Types(n.Cols), next)}
 	o.whole.Cols, o.peers = slices.Clone(o.pool.Cols), ties(o.columns(p.Keys...))

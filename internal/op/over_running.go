@@ -50,7 +50,7 @@ func newRunning(env *Env, n *plan.Node, p *plan.Over, next Operator) Operator {
 		for _, call := range part.Calls {
 			out := batch.NewVector(call.Result.Type)
 			if r.whole.Cols = append(r.whole.Cols, out); call.Kind == plan.Summarise {
-				t.totals = append(t.totals, newTotal(r.in, call.Summary, out))
+				t.totals = append(t.totals, newTotal(r.in, call, out))
 				continue
 			}
 			at := slices.IndexFunc(t.lookBacks, func(c *lookBack) bool { return c.frame == call.Frame })
@@ -80,7 +80,7 @@ func (r *running) bytes() (n int) {
 }
 
 func (r *running) Lane() Lane {
-	l := &runningLane{running: r, keyed: make([]keyed, len(r.Parts))}
+	l := &runningLane{running: r, keyed: make([]keyed, len(r.Parts)), at: r.in.Positions(r.Keys)}
 	for i, p := range r.Parts {
 		l.keyed[i].at = r.in.Positions(p.Keys)
 	}
@@ -90,12 +90,15 @@ func (r *running) Lane() Lane {
 type runningLane struct {
 	*running
 	keyed []keyed // by partition
+	order ties    // the keys of the ordering
+	at    []int   // of those in the input
 }
 
 func (l *runningLane) Prepare(b *batch.Batch) error {
 	for i := range l.keyed {
 		l.keyed[i].set(b)
 	}
+	l.order = columns(l.order, b, l.at)
 	return nil
 }
 
@@ -118,7 +121,7 @@ func (l *runningLane) Commit() error {
 			defer c.free() // the answers are views of what it frees
 		}
 		for _, t := range p.totals {
-			if err := t.add(b, p.ids, p.keys.Cap()); err != nil {
+			if err := t.add(b, p.ids, p.keys.Cap(), l.order); err != nil {
 				return err
 			}
 		}
@@ -316,18 +319,19 @@ type total struct {
 	state agg.Scalar
 	in    callInput
 	out   *batch.Vector
+	peers bool // a row's total takes in the later rows that tie with it, which are in its batch
 
 	results         *batch.Vector
 	slots, to, from []int32
 }
 
-func newTotal(in *plan.Node, s *plan.Summary, out *batch.Vector) *total {
-	t := &total{state: s.New().(agg.Scalar), out: out, results: batch.NewVector(out.Type)}
-	t.in.bind(in, s)
+func newTotal(in *plan.Node, call *plan.Analytic, out *batch.Vector) *total {
+	t := &total{state: call.Summary.New().(agg.Scalar), out: out, peers: call.Frame.To.Kind == plan.ByPeers, results: batch.NewVector(out.Type)}
+	t.in.bind(in, call.Summary)
 	return t
 }
 
-func (t *total) add(b *batch.Batch, keys []int32, used int) error {
+func (t *total) add(b *batch.Batch, keys []int32, used int, order ties) error {
 	n := len(keys)
 	t.slots, t.to, t.from = batch.Iota(t.slots, used, used+2*n), batch.Sized(t.to, 2*n), batch.Sized(t.from, 2*n)
 	own, answers := t.slots[:n], t.slots[n:]
@@ -337,8 +341,13 @@ func (t *total) add(b *batch.Batch, keys []int32, used int) error {
 	if err := t.in.addTo(t.state, own); err != nil {
 		return err
 	}
-	for i, key := range keys {
-		t.to[2*i], t.from[2*i], t.to[2*i+1], t.from[2*i+1] = key, own[i], answers[i], key
+	for first, end := 0, 0; first < n; first = end {
+		for end++; t.peers && end < n && order.tie(first, end); {
+			end++
+		}
+		for i := first; i < end; i++ { // all these rows are added, and then all are answered
+			t.to[first+i], t.from[first+i], t.to[end+i], t.from[end+i] = keys[i], own[i], answers[i], keys[i]
+		}
 	}
 	t.state.Merge(t.to, t.from)
 	if err := t.state.Result(t.results, answers); err != nil {

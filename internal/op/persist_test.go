@@ -15,9 +15,9 @@ var forgetful = []string{
 	"Discard", "Outlet", "counter", "expander", "mapper", "signer", "dispatch", "gauge",
 	"Tee",                     // its consumers say again that they have had enough
 	"joinInput", "unionInput", // ways into another
-	"omitting", // it counts for a notice
-	"Bundle",   // it is flushed before a checkpoint
-	"Latest",   // no standing query has one
+	"omitting",            // it counts for a notice
+	"Bundle",              // it is flushed before a checkpoint
+	"Latest", "wholeOver", // no standing query has one
 }
 
 func TestEveryOperatorPersistsOrHasNoState(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
 )
@@ -31,6 +30,8 @@ type Over struct {
 	// Running says that each call needs only a value or a small summary for each key, and
 	// no later row. The edges of its frames have a Reach, and no Key or Limit.
 	Running bool
+	// Whole says that each call is a summary of all the rows of its key, which come in no order.
+	Whole bool
 }
 
 // Feed says in what order rows reach an Over.
@@ -122,20 +123,26 @@ func (c *Analytic) streams() bool {
 }
 
 // runs reports whether the call can be part of an Over that is Running: it is lag by one
-// row, last_value of a range that ends before the row, or a running total.
-func (c *Analytic) runs(feed Feed) bool {
+// row, last_value of a range that ends before the row, or a running total. peers says
+// whether that total may take in the rows that tie.
+func (c *Analytic) runs(feed Feed, peers bool) bool {
 	from, to := c.Frame.From, c.Frame.To
 	before := func(e FrameEdge) bool { return feed == Timed && e.Reach > 1 && !e.Ahead }
 	switch {
 	case c.Kind == Summarise:
-		_, small := c.Summary.New().(agg.Absorber)
-		return small && from.Kind == Unbounded && to.Kind == ByRows && to.Rows == 0
+		return c.Summary.isSmall() && from.Kind == Unbounded && (to.Kind == ByRows && to.Rows == 0 || to.Kind == ByPeers && peers)
 	case c.Kind != NthLast || c.N != 1 || c.IgnoreNulls || c.Frame.Wavers:
 		return false
 	case to.Kind == ByRows:
 		return to.Rows == -1 && from.Kind == Unbounded
 	}
 	return before(to) && (from.Kind == Unbounded || before(from))
+}
+
+// isWhole reports whether the call is a summary of all the rows of a key, given that they have no order.
+func (c *Analytic) isWhole() bool {
+	whole := func(e FrameEdge) bool { return e.Kind == Unbounded }
+	return c.Kind == Summarise && whole(c.Frame.From) && whole(c.Frame.To)
 }
 
 // grows reports whether a call that streams keeps ever more for a key.

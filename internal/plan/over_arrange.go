@@ -14,7 +14,7 @@ func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 	o.strict = o.strict || slices.ContainsFunc(o.Parts, (*Partition).trustsClock)
 	out, err := o.stream(a, n, func(out *Node) *Node {
 		a.warnGrowth(out, slices.ContainsFunc(o.Calls(), (*Analytic).grows))
-		o.tryRunning(out)
+		o.tryRunning(out, !a.Standing)
 		return o.trim(a.binder, out)
 	})
 	switch flow := (*in).Flow; {
@@ -26,6 +26,7 @@ func (o *Over) arrange(a arranger, n *Node) (Flow, error) {
 	default:
 		a.warnGrowth(n, flow.Mode == Appends && flow.Domain == nil)
 		adapt(in, Snapshots)
+		o.Whole = len(o.Keys) == 0 && !a.Standing && !slices.ContainsFunc(o.Calls(), func(c *Analytic) bool { return !c.isWhole() })
 		out = o.trim(a.binder, o.sorted(*in, arrived && flow.Mode == Appends))
 	}
 	*n, o.stamp, o.record = *out, nil, nil
@@ -68,16 +69,18 @@ func (o *Over) stream(a arranger, n *Node, finish func(*Node) *Node) (*Node, err
 	return out, nil
 }
 
-// tryRunning makes the streaming Over at n Running, if all its calls allow.
-func (o *Over) tryRunning(n *Node) {
-	if o.Running = !slices.ContainsFunc(o.Calls(), func(c *Analytic) bool { return !c.runs(o.Feed) }); !o.Running {
+// tryRunning makes the streaming Over at n Running, if all its calls allow. A standing query
+// leaves peers to the general operator, since that is the state which its checkpoints hold.
+func (o *Over) tryRunning(n *Node, peers bool) {
+	if o.Running = !slices.ContainsFunc(o.Calls(), func(c *Analytic) bool { return !c.runs(o.Feed, peers) }); !o.Running {
 		return
 	}
 	for _, c := range o.Calls() {
 		c.Frame.From.Key, c.Frame.From.Limit, c.Frame.To.Key, c.Frame.To.Limit = nil, nil, nil, nil
 	}
 	if r, ok := n.In[0].Op.(*Reorder); ok {
-		r.Eager = len(r.Keys) == 1 && r.Keys[0].Type.Kind == batch.Timestamp
+		r.Eager = len(r.Keys) == 1 && r.Keys[0].Type.Kind == batch.Timestamp &&
+			!slices.ContainsFunc(o.Calls(), func(c *Analytic) bool { return c.Frame.To.Kind == ByPeers })
 	}
 }
 
