@@ -1,8 +1,6 @@
 package learn
 
-import (
-	"github.com/riffledb/riffle/internal/batch"
-)
+import "github.com/riffledb/riffle/internal/batch"
 
 // Method is a kind of classifier. The numbers are part of the saved form.
 type Method int
@@ -92,13 +90,6 @@ func (c *Classifier) Bytes() int {
 	}
 	return n
 }
-
-// The wants.
-const (
-	ClassOnly Want = iota
-	Chances
-	Rule
-)
 
 // Numbers returns the numbers of the classes in some rows of a column, 0 for what is not a known class.
 func (c *Classifier) Numbers(s *Sheet, numbers []int32, v *batch.Vector, rows []int32) []int32 {

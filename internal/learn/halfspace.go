@@ -189,11 +189,8 @@ func (g *grower) halve(at int, points []int32, depth int) {
 	g.low[j] = low
 }
 
-// The most trees that a model may have, and the longest window of a HalfSpace.
-const (
-	MaxTrees  = 1000
-	MaxWindow = 1 << 20
-)
+// MaxWindow is the longest window of a HalfSpace.
+const MaxWindow = 1 << 20
 
 // Persist implements batch.Persister. The trees are not saved, since they follow from the rest.
 func (h *HalfSpace) Persist(c *batch.Codec) {
@@ -210,9 +207,4 @@ func (h *HalfSpace) Persist(c *batch.Codec) {
 // Bytes returns the memory held.
 func (h *HalfSpace) Bytes() int {
 	return 176 + 8*(cap(h.reference)+cap(h.latest)+5*cap(h.spans)) + 16*cap(h.cells)
-}
-
-// persistFloats takes no more memory than the saved bytes can fill, whoever wrote them.
-func persistFloats(c *batch.Codec, xs *[]float64) {
-	batch.Each(c, xs, func(x *float64) { c.Float(x) })
 }

@@ -88,6 +88,19 @@ func (m *MicroClusters) at(i int) clump { return m.cells[i*m.stride() : (i+1)*m.
 // Add adds a point.
 func (m *MicroClusters) Add(x []float64) { m.AddTimes(x, 1) }
 
+// AddTimes adds a point n times.
+func (m *MicroClusters) AddTimes(x []float64, n int64) {
+	if i := m.home(x); i >= 0 {
+		m.at(i).join(float64(n), x)
+		return
+	}
+	m.cells = append(m.cells, make([]float64, m.stride())...)
+	c := m.at(m.len() - 1)
+	c[0] = float64(n)
+	copy(c.mean(), x)
+	m.reduce()
+}
+
 // home returns the cluster that a point joins, or -1.
 func (m *MicroClusters) home(x []float64) int {
 	best, least, stride := -1, m.reach, m.stride()
@@ -109,6 +122,13 @@ func (m *MicroClusters) Merge(from *MicroClusters) error {
 	m.cells = append(m.cells, from.cells...)
 	m.reduce()
 	return nil
+}
+
+// Resize changes how many clusters are kept.
+func (m *MicroClusters) Resize(size int) {
+	m.size = size
+	m.reduce()
+	m.cells = slices.Clone(m.cells)
 }
 
 // measure returns the metric for the points so far. Under scale, a number that has

@@ -157,9 +157,7 @@ func (s *Series) Encode(e *batch.Encoder) {
 	for _, t := range s.steps {
 		e.Int(t.number)
 		e.Count(len(t.sums))
-		for _, sum := range t.sums {
-			e.Float(sum)
-		}
+		encodeFloats(e, t.sums)
 		e.Count(len(t.more))
 		encodeFloats(e, t.more)
 	}

@@ -1,11 +1,16 @@
 package learn
 
-import (
-	"github.com/riffledb/riffle/internal/batch"
-)
+import "github.com/riffledb/riffle/internal/batch"
 
 // Want says what is wanted for each row besides its class.
 type Want uint8
+
+// The wants.
+const (
+	ClassOnly Want = iota
+	Chances
+	Rule
+)
 
 // Condition is a test on a row's way through a tree, and whether the row passed it.
 type Condition struct {

@@ -13,6 +13,23 @@ type Query struct {
 	Feeds *Create
 }
 
+// SelectFrom returns the query of some columns of an object, or of all if none are given.
+func SelectFrom(name Ident, columns ...Ident) *Query {
+	body := &Select{Span: name.Span, From: &Table{Span: name.Span, Name: name}}
+	for _, c := range columns {
+		body.Items = append(body.Items, &SelectItem{Span: c.Span, Expr: &Name{Span: c.Span, Parts: []Ident{c}}, Text: c.Name})
+	}
+	if len(columns) == 0 {
+		body.Items = allColumns(name.Span)
+	}
+	return &Query{Span: name.Span, Body: body}
+}
+
+// allColumns returns the select list *, where none was written.
+func allColumns(at Span) []*SelectItem {
+	return []*SelectItem{{Span: at, Expr: &Star{Span: at}, Text: "*"}}
+}
+
 // Emit is the closing EMIT clause, in lower case; empty when there is none.
 type Emit string
 

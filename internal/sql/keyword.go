@@ -45,10 +45,13 @@ const keywords = `select from where group by order having limit offset qualify w
 	update delete copy sink
 	match_recognize measures one match omit empty matches unmatched after skip past next pattern permute subset define running final`
 
+// Keywords returns the words of the grammar, in lower case, the commonest first.
+func Keywords() []string { return slices.Concat(strings.Fields(keywords), joinWords, unitWords()) }
+
 // nearKeywords returns the keywords that word may be a misspelling of, nearest
 // first, and whether it is a keyword itself.
 func nearKeywords(word string) (near []string, isKeyword bool) {
-	left := slices.Concat(strings.Fields(keywords), joinWords, unitWords())
+	left := Keywords()
 	isKeyword = slices.Contains(left, word)
 	for {
 		k, ok := Nearest(word, left)

@@ -100,15 +100,3 @@ func (p *parser) copyOption(enclosed bool) *Option {
 	}
 	return &Option{p.since(name.Pos), name, value}
 }
-
-// SelectFrom returns the query of some columns of an object, or of all if none are given.
-func SelectFrom(name Ident, columns ...Ident) *Query {
-	body := &Select{Span: name.Span, From: &Table{Span: name.Span, Name: name}}
-	for _, c := range columns {
-		body.Items = append(body.Items, &SelectItem{Span: c.Span, Expr: &Name{Span: c.Span, Parts: []Ident{c}}, Text: c.Name})
-	}
-	if len(columns) == 0 {
-		body.Items = []*SelectItem{{Span: name.Span, Expr: &Star{Span: name.Span}, Text: "*"}}
-	}
-	return &Query{Span: name.Span, Body: body}
-}

@@ -154,6 +154,26 @@ func (p *parser) infix(left Expr, pos int) Expr {
 	return p.op(pos, name, left, right)
 }
 
+// quantified parses the ANY (...) or ALL (...) after a comparison. = ANY is IN and
+// <> ALL is NOT IN, of a subquery or an array; clients pass a list as a parameter so.
+func (p *parser) quantified(pos int, comparison string, left Expr) Expr {
+	word := p.next()
+	negated := word.key == "all"
+	if negated && comparison != "<>" || !negated && comparison != "=" {
+		panic(Errorf(word, "comparison with %s is not supported", upper(word.key)).Hintf("use IN, NOT IN or EXISTS"))
+	}
+	var in Expr
+	if p.atSubquery() {
+		in = p.subqueryExpr(pos, In, left)
+	} else {
+		p.expect("(")
+		list := p.expr()
+		p.expect(")")
+		in = p.lowered(pos, "contains", list, left)
+	}
+	return negateIf(negated, in)
+}
+
 // test parses what follows IS [NOT].
 func (p *parser) test(left Expr, pos int) Expr {
 	what := p.expectOne("null", "true", "false", "distinct")

@@ -136,7 +136,7 @@ func (p *parser) selectBlock() Body {
 		}
 		s.Items = list(p, p.selectItem)
 	} else {
-		s.Items = []*SelectItem{{Span: first.Span, Expr: &Star{Span: first.Span}, Text: "*"}}
+		s.Items = allColumns(first.Span)
 	}
 	if s.From == nil {
 		s.From = p.from()

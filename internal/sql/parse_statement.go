@@ -83,8 +83,7 @@ func (p *parser) described() *Query {
 	}
 	source := p.source()
 	span := source.Range()
-	all := &SelectItem{Span: span, Expr: &Star{Span: span}, Text: "*"}
-	return &Query{Span: span, Body: &Select{Span: span, Items: []*SelectItem{all}, From: source}}
+	return &Query{Span: span, Body: &Select{Span: span, Items: allColumns(span), From: source}}
 }
 
 // objectKind parses the kind of object that verb, CREATE or DROP, applies to.

@@ -139,3 +139,10 @@ func (c *LiveClock) Advance(newest, now, quiet int64, hurry bool) int64 {
 	}
 	return c.clock
 }
+
+// Persist implements batch.Persister.
+func (c *LiveClock) Persist(codec *batch.Codec) {
+	codec.Bool(&c.started)
+	codec.Int64(&c.newest, &c.clock, &c.called, &c.unfed)
+	batch.Flat(codec, &c.reached)
+}

@@ -24,9 +24,3 @@ func up(f Frames, t int64) int64 {
 	}
 	return t
 }
-
-// Index returns the number of the last point of the grid at or before t.
-func (g Grid) Index(t int64) int64 { return g.index(t) }
-
-// Point returns the point of the grid that has a number.
-func (g Grid) Point(i int64) int64 { return g.point(i) }

@@ -44,20 +44,21 @@ type Grid struct {
 }
 
 // Floor returns the last point of the grid at or before t.
-func (g Grid) Floor(t int64) int64 { return g.point(g.index(t)) }
+func (g Grid) Floor(t int64) int64 { return g.Point(g.Index(t)) }
 
 // Next returns the first point of the grid after t.
 func (g Grid) Next(t int64) int64 {
 	if t == Never {
 		return Never
 	}
-	return g.point(g.index(t) + 1)
+	return g.Point(g.Index(t) + 1)
 }
 
 // firstMonday is the day on which the week of 1 January 1970 began.
 const firstMonday = -3
 
-func (g Grid) index(t int64) int64 {
+// Index returns the number of the last point of the grid at or before t.
+func (g Grid) Index(t int64) int64 {
 	if g.Units > 0 {
 		return floorDiv(t, g.Units)
 	}
@@ -72,7 +73,8 @@ func (g Grid) index(t int64) int64 {
 	return floorDiv(day, g.Days)
 }
 
-func (g Grid) point(i int64) int64 {
+// Point returns the point of the grid that has a number.
+func (g Grid) Point(i int64) int64 {
 	switch {
 	case g.Units > 0:
 		return i * g.Units
