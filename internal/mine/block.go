@@ -1,6 +1,10 @@
 package mine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 const (
 	// A block is closed once it has this many transactions or items. Row
@@ -90,7 +94,7 @@ type tally struct {
 
 // prepare readies the tally for items below the limit.
 func (t *tally) prepare(limit int) {
-	t.counts = lengthen(t.counts, limit)
+	t.counts = batch.Extend(t.counts, limit)
 	t.seen = resize(t.seen, limit+1)[:0]
 }
 

@@ -1,6 +1,10 @@
 package mine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 // Closed and maximal sets come from the same search, in the manner of Uno's LCM.
 // A set is a whole family, perfect extensions included. After its candidates, a
@@ -161,12 +165,12 @@ func (m *Miner) findTwins() (longest int) {
 // is not among all, take the least rare item that shows it: the set with that item
 // added is in the table too. So each set need only strike out itself less its
 // rarest item.
-func (m *Miner) sieve(q Query, threads Threads) error {
+func (m *Miner) sieve(q Query, threads batch.Workers) error {
 	t := &m.table
 	err := m.eachHeld(threads, func(w *worker, at int) {
 		set, rarest := t.set(at), uint32(0)
 		for _, x := range set {
-			rarest = max(rarest, m.ranks[x])
+			rarest = max(rarest, m.root.ranks[x])
 		}
 		for rarest > 0 && m.twins[rarest-1] {
 			rarest--
@@ -174,7 +178,7 @@ func (m *Miner) sieve(q Query, threads Threads) error {
 		rest, n := resize(w.rows, len(set)), 0
 		for _, x := range set {
 			rest[n] = x
-			n += oneIf(m.ranks[x] < rarest)
+			n += oneIf(m.root.ranks[x] < rarest)
 		}
 		w.rows = rest
 		if less := t.find(rest[:n]); less >= 0 && (q.Kind == Maximal || t.value(less) == t.value(at)) {

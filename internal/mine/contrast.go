@@ -4,6 +4,8 @@ import (
 	"context"
 	"math"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // Contrast gives out the smallest sets that mark out the transactions of slot in
@@ -12,7 +14,7 @@ import (
 // least ratio times as likely to be in as one that does not. It is a result if no
 // subset qualifies. Its count is that in in, and Itemsets.Noted gives that in out.
 // Only MinCount, MaxSize and Room are read from q; results come as Mine's do.
-func (m *Miner) Contrast(ctx context.Context, s *Store, in, out int32, q Query, ratio Ratio, threads Threads, to Consumer) error {
+func (m *Miner) Contrast(ctx context.Context, s *Store, in, out int32, q Query, ratio Ratio, threads batch.Workers, to Consumer) error {
 	q = Query{MinCount: q.MinCount, MaxSize: q.MaxSize, Room: q.Room}.withDefaults()
 	flagged, others, r := &s.bags[in], &s.bags[out], &m.root
 	if flagged.rows+others.rows > math.MaxUint32 {
@@ -65,7 +67,7 @@ func (c *contrast) extend(depth int, set []uint32, from *level, n int, pivot []u
 			pivot = bitmap
 		}
 		c.tried = joined(c.tried, set, from.items[j])
-		l.bits = reserve(l.bits[:kept*l.width], l.width)[:(kept+1)*l.width]
+		l.bits = batch.Reserve(l.bits[:kept*l.width], l.width)[:(kept+1)*l.width]
 		if c.try(l.bitmap(kept), bitmap, pivot) {
 			l.items = append(l.items, from.items[j])
 		}

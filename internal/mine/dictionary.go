@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // An Item is a small number that a Store gives to a word or a number. It is
@@ -110,9 +112,9 @@ func (d *dictionary) intern(key uint64, long []byte) Item {
 	}
 	item := d.insert(at, key)
 	if long != nil {
-		d.words = lengthen(d.words, int(item)+1)
+		d.words = batch.Extend(d.words, int(item)+1)
 		d.words[item] = Extent{len(d.text), len(d.text) + len(long)}
-		d.text = append(reserve(d.text, len(long)), long...)
+		d.text = append(batch.Reserve(d.text, len(long)), long...)
 	}
 	return item
 }
@@ -138,7 +140,7 @@ func (d *dictionary) insert(at int, key uint64) Item {
 		item, d.free = d.free[last], d.free[:last]
 		d.keys[item] = key
 	} else {
-		d.keys = append(reserve(d.keys, 1), key)
+		d.keys = append(batch.Reserve(d.keys, 1), key)
 	}
 	d.table[at] = item
 	if 4*d.size() > len(d.table) {
@@ -183,7 +185,7 @@ func (d *dictionary) keep(marked []bool) {
 	for item, word := range d.words {
 		from := len(d.text)
 		if marked[item] {
-			d.text = append(reserve(d.text, word.To-word.From), old[word.From:word.To]...)
+			d.text = append(batch.Reserve(d.text, word.To-word.From), old[word.From:word.To]...)
 		}
 		d.words[item] = Extent{from, len(d.text)}
 	}

@@ -1,6 +1,10 @@
 package mine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 // A family is a set of items, the base, joined with every subset of its perfect
 // extensions, the options. The same transactions hold all of these sets.
@@ -54,7 +58,7 @@ func (f *family) addOptions(items []Label) {
 	}
 	slices.Sort(items)
 	old := len(f.members)
-	f.members = reserve(f.members, len(items)+membersAtOnce)[:old+len(items)]
+	f.members = batch.Reserve(f.members, len(items)+membersAtOnce)[:old+len(items)]
 	for k, item := range slices.Backward(items) {
 		for ; old > 0 && f.members[old-1] > 2*item; old-- {
 			f.members[old+k] = f.members[old-1]

@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // Parties are the holders of the parts of one bag.
@@ -301,7 +303,7 @@ func (g *gathering) propose(questions []*Question) (*candidates, error) {
 		}
 		c.merge(a, func(i, set int) {
 			c.counts[set] += a.Found.Counts[i]
-			sent[party] = lengthen(sent[party], set+1)
+			sent[party] = batch.Extend(sent[party], set+1)
 			sent[party][set] = true
 		})
 		if a.Overflow || len(c.sets) > mostSets {

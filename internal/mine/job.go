@@ -97,21 +97,6 @@ func (w *worker) run() {
 	err = nil
 }
 
-// share calls do for each number below n, on any of the threads.
-func share(threads Threads, n int, do func(worker, i int)) {
-	var next atomic.Int64
-	work := func(worker int) {
-		for i := next.Add(1); i <= int64(n); i = next.Add(1) {
-			do(worker, int(i-1))
-		}
-	}
-	if n < 2 || threads.Count() < 2 {
-		work(0)
-	} else {
-		threads.Run(work)
-	}
-}
-
 // await returns a level to explore, or nil once there can be no more.
 func (j *job) await() *level {
 	j.mu.Lock()

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // Lossy counts itemsets over any number of transactions in bounded memory, after
@@ -51,7 +53,7 @@ func batchFor(epsilon Ratio) int {
 // Grow adds empty slots until there are at least n.
 func (l *Lossy) Grow(n int) {
 	l.store.Grow(n)
-	l.summaries = lengthen(l.summaries, n)
+	l.summaries = batch.Extend(l.summaries, n)
 }
 
 // Bytes returns the memory held beyond the store's, which counts the summaries.
@@ -128,7 +130,7 @@ func (l *Lossy) Fold(slot int32) error {
 }
 
 // summarise counts the sets that more than slack of a bag's transactions hold.
-func (l *Lossy) summarise(ctx context.Context, b *bag, slack int64, room int, threads Threads) *summary {
+func (l *Lossy) summarise(ctx context.Context, b *bag, slack int64, room int, threads batch.Workers) *summary {
 	sum := &summary{rows: b.rows, slack: slack, room: room}
 	sum.err = l.miner.mine(ctx, l.store, b, Query{MinCount: slack + 1, MaxSize: l.maxSize}, threads, sum)
 	if sum.err != nil {
@@ -143,7 +145,7 @@ func (l *Lossy) summarise(ctx context.Context, b *bag, slack int64, room int, th
 // count is given, provided that this is above the error times the transactions.
 // Kinds are judged among those sets, by their lower bounds, and need the counter to
 // keep sets larger than the query's. Rules are not supported.
-func (l *Lossy) Mine(ctx context.Context, slot int32, q Query, threads Threads, out Consumer) error {
+func (l *Lossy) Mine(ctx context.Context, slot int32, q Query, threads batch.Workers, out Consumer) error {
 	sum, b, m := l.summaries[slot], &l.store.bags[slot], &l.miner
 	if sum == nil {
 		return m.mine(ctx, l.store, b, q, threads, out)

@@ -23,6 +23,8 @@ import (
 	"context"
 	"errors"
 	"math"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // Query says which itemsets are wanted. The empty set never is.
@@ -70,15 +72,6 @@ func (q Query) withDefaults() Query {
 	return q
 }
 
-// Threads lends a miner its threads.
-type Threads interface {
-	// Count returns their number, at least 1.
-	Count() int
-	// Run calls work with each number below Count, at once as far as it can,
-	// and returns when all the calls have.
-	Run(work func(worker int))
-}
-
 // A Label stands for an item in results. A consumer can choose labels that it
 // need not translate, such as the place of the item's text.
 type Label = int64
@@ -104,7 +97,6 @@ type Miner struct {
 	job     job
 	workers []*worker
 	table   setTable
-	ranks   []uint32 // by renumbered label
 	twins   []bool
 }
 
@@ -114,11 +106,11 @@ type Miner struct {
 // workers in no particular order. Sets of the kind All are never held.
 //
 // Mine returns the consumer's or the context's error. It only reads the store.
-func (m *Miner) Mine(ctx context.Context, s *Store, slot int32, q Query, threads Threads, out Consumer) error {
+func (m *Miner) Mine(ctx context.Context, s *Store, slot int32, q Query, threads batch.Workers, out Consumer) error {
 	return m.mine(ctx, s, &s.bags[slot], q, threads, out)
 }
 
-func (m *Miner) mine(ctx context.Context, s *Store, bag *bag, q Query, threads Threads, out Consumer) error {
+func (m *Miner) mine(ctx context.Context, s *Store, bag *bag, q Query, threads batch.Workers, out Consumer) error {
 	q = q.withDefaults()
 	if q.MinCount > bag.rows || q.MinSize > q.MaxSize {
 		return ctx.Err()
@@ -139,7 +131,7 @@ func (m *Miner) mine(ctx context.Context, s *Store, bag *bag, q Query, threads T
 }
 
 // prepare readies the job and its workers for a query.
-func (m *Miner) prepare(ctx context.Context, q Query, threads Threads, out Consumer) error {
+func (m *Miner) prepare(ctx context.Context, q Query, threads batch.Workers, out Consumer) error {
 	j := &m.job
 	j.ctx, j.out, j.root, j.kind, j.top, j.room = ctx, out, &m.root, q.Kind, q.Top, q.Room
 	j.table, j.twins, j.budget = nil, nil, 0
@@ -161,7 +153,7 @@ func (m *Miner) restart(trial bool) {
 }
 
 // pass finds the results at the query's least count.
-func (m *Miner) pass(s *Store, bag *bag, q Query, threads Threads) error {
+func (m *Miner) pass(s *Store, bag *bag, q Query, threads batch.Workers) error {
 	r, j := &m.root, &m.job
 	r.open(s, bag, uint32(q.MinCount))
 	r.label(j.out)
@@ -188,10 +180,6 @@ func (m *Miner) pass(s *Store, bag *bag, q Query, threads Threads) error {
 	}
 
 	r.renumber()
-	m.ranks = resize(m.ranks, len(r.labels))
-	for rank, label := range r.labels {
-		m.ranks[label] = uint32(rank)
-	}
 	if j.table = &m.table; sieved {
 		j.maxSize += m.findTwins()
 	}
@@ -209,7 +197,7 @@ func (m *Miner) pass(s *Store, bag *bag, q Query, threads Threads) error {
 // search runs the depth-first search. Waking threads costs more than most searches
 // of a small bag do, so the caller's thread tries first, and gives up before it has
 // emitted anything.
-func (m *Miner) search(threads Threads) error {
+func (m *Miner) search(threads batch.Workers) error {
 	if threads.Count() == 1 || !m.root.large {
 		m.restart(threads.Count() > 1)
 		if m.workers[0].run(); !errors.Is(m.job.err, errTooLong) {
@@ -222,7 +210,7 @@ func (m *Miner) search(threads Threads) error {
 }
 
 // eachHeld visits the sets in the table, on all the threads if they are many.
-func (m *Miner) eachHeld(threads Threads, visit func(w *worker, at int)) error {
+func (m *Miner) eachHeld(threads batch.Workers, visit func(w *worker, at int)) error {
 	m.table.eachRun(threads, func(worker, at, end int) {
 		for w := m.workers[worker]; at < end && !w.stopped; at = m.table.after(at) {
 			w.spend(nodeWork)

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // goroutines runs each worker on a goroutine of its own.
@@ -155,7 +157,7 @@ func same(t *testing.T, what any, got, want []found) {
 }
 
 // check compares a search of a slot with the definition applied to its rows.
-func check(t *testing.T, m *Miner, s *Store, slot int32, rows [][]Label, q Query, threads Threads) {
+func check(t *testing.T, m *Miner, s *Store, slot int32, rows [][]Label, q Query, threads batch.Workers) {
 	t.Helper()
 	if s.Rows(slot) != int64(len(rows)) {
 		t.Fatalf("%d rows, want %d", s.Rows(slot), len(rows))

@@ -1,5 +1,7 @@
 package mine
 
+import "github.com/riffledb/riffle/internal/batch"
+
 const (
 	// A batch of output stays within these, and so in the cache, unless a
 	// single set is larger.
@@ -8,55 +10,6 @@ const (
 	// A result of up to this many sets is held back and sorted.
 	sortedSets = 10000
 )
-
-// Itemsets is a batch of results. The i-th set is held by Counts[i]
-// transactions, and is Items[Offsets[i]:Offsets[i+1]]: labels, in
-// rising order.
-type Itemsets struct {
-	Items   []Label
-	Offsets []uint32
-	Counts  []int64
-}
-
-// Len returns the number of sets.
-func (s *Itemsets) Len() int { return len(s.Counts) }
-
-// Set returns the items of the i-th set.
-func (s *Itemsets) Set(i int) []Label { return s.Items[s.Offsets[i]:s.Offsets[i+1]] }
-
-// mark ends the items of a result that has more to say. It sorts before any label.
-const mark Label = -1
-
-// noteLabels is the room that a note takes after a set: a mark, and the number.
-const noteLabels = 2
-
-// Noted returns the items of the i-th set and the number that was noted after
-// them, or its count if none was.
-func (s *Itemsets) Noted(i int) (set []Label, note int64) {
-	set = s.Set(i)
-	if n := len(set) - noteLabels; n > 0 && set[n] == mark {
-		return set[:n], set[n+1]
-	}
-	return set, s.Counts[i]
-}
-
-func (s *Itemsets) reset() {
-	s.Items, s.Offsets, s.Counts = s.Items[:0], append(s.Offsets[:0], 0), s.Counts[:0]
-}
-
-func (s *Itemsets) add(set []Label, count int64) {
-	s.Items = append(reserve(s.Items, len(set)), set...)
-	s.Offsets = append(s.Offsets, uint32(len(s.Items)))
-	s.Counts = append(s.Counts, count)
-}
-
-func (s *Itemsets) addAll(sets *Itemsets) {
-	at := uint32(len(s.Items))
-	s.Items, s.Counts = append(s.Items, sets.Items...), append(s.Counts, sets.Counts...)
-	for _, end := range sets.Offsets[1:] {
-		s.Offsets = append(s.Offsets, at+end)
-	}
-}
 
 // overflows reports whether so many more sets and items belong in a new batch.
 func (s *Itemsets) overflows(sets, items int) bool {
@@ -73,7 +26,7 @@ func (w *worker) output(f *family, sets, items int) {
 	}
 	set, item := len(out.Counts), len(out.Items)
 	if cap(out.Items) < item+items+lineWords || cap(out.Counts) < set+sets || cap(out.Offsets) <= set+sets {
-		out.Items, out.Counts, out.Offsets = reserve(out.Items, items+lineWords), reserve(out.Counts, sets), reserve(out.Offsets, sets)
+		out.Items, out.Counts, out.Offsets = batch.Reserve(out.Items, items+lineWords), batch.Reserve(out.Counts, sets), batch.Reserve(out.Offsets, sets)
 	}
 	out.Items = out.Items[:item+items]
 	out.Offsets = out.Offsets[:set+sets+1]
@@ -95,7 +48,7 @@ func (w *worker) draft(n int) []Label {
 	if w.out.overflows(1, n) {
 		w.flush()
 	}
-	w.out.Items = reserve(w.out.Items, n)
+	w.out.Items = batch.Reserve(w.out.Items, n)
 	return w.out.Items[len(w.out.Items):][:n]
 }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // A Question is what the holder of one part of a bag, a party, is asked in one
@@ -43,27 +45,6 @@ func (q *Question) Least(rows int64) int64 {
 	return max(q.Find.MinCount, q.Share.atLeast(rows), 1)
 }
 
-// atLeast returns r x n rounded up, for r up to 1.
-func (r Ratio) atLeast(n int64) int64 {
-	if r.Num == 0 || n <= 0 {
-		return 0
-	}
-	below := r.of(n)
-	return below + int64(oneIf(!r.atMost(uint64(below), uint64(n))))
-}
-
-// Size returns the number of sets, whether or not they have Counts.
-func (s *Itemsets) Size() int { return max(len(s.Offsets)-1, 0) }
-
-// Append adds a set, and no count.
-func (s *Itemsets) Append(set ...Label) {
-	if len(s.Offsets) == 0 {
-		s.Offsets = append(s.Offsets, 0)
-	}
-	s.Items = append(s.Items, set...)
-	s.Offsets = append(s.Offsets, uint32(len(s.Items)))
-}
-
 // A Party is a store as Gather sees it.
 type Party struct {
 	*Store
@@ -96,7 +77,7 @@ func (p Party) named(names []string) []Item {
 }
 
 // Answer answers a question about one slot.
-func (p Party) Answer(ctx context.Context, slot int32, q *Question, threads Threads) (*Answer, error) {
+func (p Party) Answer(ctx context.Context, slot int32, q *Question, threads batch.Workers) (*Answer, error) {
 	a, items, m := &Answer{Rows: p.Rows(slot)}, p.named(q.Names), p.Miner
 	if q.Count.Size() > 0 {
 		a.Counts = m.count(p.Store, &p.bags[slot], items, &q.Count)
@@ -119,21 +100,6 @@ func (p Party) Answer(ctx context.Context, slot int32, q *Question, threads Thre
 	}
 	a.Found = a.Found.byItems()
 	return a, err
-}
-
-// byItems returns the sets in order of their items, in which neighbours have the most in common.
-func (s *Itemsets) byItems() (sorted Itemsets) {
-	order := make([]int, s.Len())
-	for i := range order {
-		order[i] = i
-		slices.Sort(s.Set(i))
-	}
-	slices.SortFunc(order, func(a, b int) int { return slices.Compare(s.Set(a), s.Set(b)) })
-	for _, i := range order {
-		sorted.Append(s.Set(i)...)
-		sorted.Counts = append(sorted.Counts, s.Counts[i])
-	}
-	return sorted
 }
 
 // A finder collects the result of a search in an Answer.
@@ -178,9 +144,7 @@ func (f *finder) Emit(_ int, sets *Itemsets) error {
 // in items. A set that starts as the one before it does reuses that intersection.
 func (m *Miner) count(s *Store, bag *bag, items []Item, sets *Itemsets) []int64 {
 	r, counts := &m.root, make([]int64, sets.Size())
-	r.parts, r.rows, r.width, r.used = r.parts[:0], 0, 0, 0
-	r.tally.prepare(s.limit())
-	r.collect(bag)
+	r.start(s, bag)
 	defer clear(r.parts)
 	used := 0 // an item that is in a set of two or more gets a bitmap, numbered from 1
 	bitmapOf, totals := make([]int, len(items)), make([]int64, len(items))
@@ -192,10 +156,7 @@ func (m *Miner) count(s *Store, bag *bag, items []Item, sets *Itemsets) []int64 
 			}
 		}
 	}
-	for label, item := range items {
-		r.tally.counts[item] = uint32(label) + 1
-	}
-	r.tally.seen = append(r.tally.seen, items...)
+	r.setRanks(items, 0)
 	defer r.tally.reset()
 	var bitmaps, prefixes []uint64
 	for _, part := range r.parts {
@@ -235,7 +196,7 @@ func countSets(counts []int64, sets *Itemsets, bitmap func(Label) []uint64, widt
 		for same < min(len(set)-1, len(before)) && set[same] == before[same] {
 			same++
 		}
-		prefixes = lengthen(prefixes, len(set)*width)
+		prefixes = batch.Extend(prefixes, len(set)*width)
 		for k := max(same, 1); k < len(set); k++ {
 			prefix := prefixes[(k-1)*width:][:width]
 			if k == 1 {

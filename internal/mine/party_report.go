@@ -4,15 +4,17 @@ import (
 	"context"
 	"math/bits"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // Report gives out what Mine would for the whole bag, given the result of Gather for
 // the same query. If ratio is not nil, it is Contrast and GatherContrast instead.
-func (p Party) Report(ctx context.Context, all *Answer, q Query, ratio *Ratio, threads Threads, out Consumer) error {
+func (p Party) Report(ctx context.Context, all *Answer, q Query, ratio *Ratio, threads batch.Workers, out Consumer) error {
 	return p.Miner.report(ctx, p.named(all.Names), all, q, ratio, threads, out)
 }
 
-func (m *Miner) report(ctx context.Context, items []Item, all *Answer, q Query, ratio *Ratio, threads Threads, out Consumer) error {
+func (m *Miner) report(ctx context.Context, items []Item, all *Answer, q Query, ratio *Ratio, threads batch.Workers, out Consumer) error {
 	if bits.Len64(uint64(all.Rows+all.OtherRows)) > 32 {
 		return errTooLarge
 	}
@@ -22,12 +24,9 @@ func (m *Miner) report(ctx context.Context, items []Item, all *Answer, q Query, 
 		return err
 	}
 	r, t := &m.root, &m.table
-	r.items, r.counts, m.ranks = items, resize(r.counts, len(items)), resize(m.ranks, len(items))
+	r.items, r.counts = items, resize(r.counts, len(items))
 	r.label(out)
 	r.renumber()
-	for rank, label := range r.labels {
-		m.ranks[label] = uint32(rank)
-	}
 	t.reset()
 	var set []uint32
 	for i, count := range all.Found.Counts {
@@ -36,7 +35,7 @@ func (m *Miner) report(ctx context.Context, items []Item, all *Answer, q Query, 
 			set = append(set, uint32(r.labels[rank]))
 		}
 		if slices.Sort(set); len(set) == 1 {
-			r.counts[m.ranks[set[0]]] = uint32(count)
+			r.counts[r.ranks[set[0]]] = uint32(count)
 		}
 		t.add(set, uint32(count))
 	}
@@ -62,24 +61,6 @@ func (m *Miner) report(ctx context.Context, items []Item, all *Answer, q Query, 
 			w.put(r.name(w.draft(len(set)), set), int64(t.value(at)))
 		}
 	}))
-}
-
-// eachSubset visits each set, in the order in which they were added, with the place
-// of each subset that lacks one member, or -1.
-func (t *setTable) eachSubset(visit func(at, less int)) {
-	var subset []uint32
-	for at := range t.all {
-		for set, k := t.set(at), 0; k < len(set) && len(set) > 1; k++ {
-			subset = lacking(subset, set, k)
-			visit(at, t.find(subset))
-		}
-	}
-}
-
-func (t *setTable) isClosedDownward() bool {
-	closed := true
-	t.eachSubset(func(_, less int) { closed = closed && less >= 0 })
-	return closed
 }
 
 // reportContrast gives out the sets in the table that qualify, and have no subset that does.

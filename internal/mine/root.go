@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 const (
@@ -27,6 +29,7 @@ type root struct {
 	labels []Label  // each rank's label, or after renumber its place in names
 	counts []uint32 // each rank's count
 	names  []Label  // the consumer's labels, in rising order
+	ranks  []uint32 // after renumber, the rank of each label
 	head   level
 	tail   tail
 	large  bool   // worth more than one thread
@@ -49,10 +52,15 @@ type part struct {
 
 // open starts the layout of a bag, and ranks its frequent items.
 func (r *root) open(s *Store, bag *bag, minCount uint32) {
+	r.start(s, bag)
+	r.rank(minCount)
+}
+
+// start makes the parts those of a bag.
+func (r *root) start(s *Store, bag *bag) {
 	r.parts, r.rows, r.width, r.used = r.parts[:0], 0, 0, 0
 	r.tally.prepare(s.limit())
 	r.collect(bag)
-	r.rank(minCount)
 }
 
 // label has a consumer label the items.
@@ -66,10 +74,20 @@ func (r *root) label(out Consumer) {
 // renumber replaces each label with a small number that keeps the order, for a
 // search whose sets go to a setTable.
 func (r *root) renumber() {
+	r.ranks = resize(r.ranks, len(r.labels))
 	for rank, label := range r.labels {
 		at, _ := slices.BinarySearch(r.names, label)
-		r.labels[rank] = Label(at)
+		r.labels[rank], r.ranks[at] = Label(at), uint32(rank)
 	}
+}
+
+// name starts dst with the labels of a set of renumbered ones, and returns it.
+func (r *root) name(dst []Label, set []uint32) []Label {
+	names, to := r.names, dst[:len(set)]
+	for k, x := range set {
+		to[k] = names[x]
+	}
+	return dst
 }
 
 // thriftyHead returns how many items deserve a bitmap over all rows.
@@ -84,13 +102,12 @@ func (r *root) thriftyHead() (head int) {
 }
 
 // build lays out the parts, with so many items in the head.
-func (r *root) build(head int, threads Threads) error {
+func (r *root) build(head int, threads batch.Workers) error {
 	occurrences := 0
-	for rank, item := range r.items {
-		occurrences += int(r.counts[rank])
-		r.tally.counts[item] = uint32(rank) + 1
+	for _, count := range r.counts {
+		occurrences += int(count)
 	}
-	r.tally.seen = append(r.tally.seen, r.items...)
+	r.setRanks(r.items, 0)
 	defer r.tally.reset()
 
 	r.head.items, r.head.counts, r.head.own, r.head.width = r.labels[:head], r.counts[:head], head, r.width
@@ -172,6 +189,15 @@ func (r *root) rank(minCount uint32) {
 	for rank, key := range r.keys {
 		r.counts[rank], r.items[rank] = splitCountKey(key)
 	}
+}
+
+// setRanks has rankOf give each of some items its place among them, from first on,
+// until the tally is reset.
+func (r *root) setRanks(items []Item, first int) {
+	for i, item := range items {
+		r.tally.counts[item] = uint32(first+i) + 1
+	}
+	r.tally.seen = append(r.tally.seen, items...)
 }
 
 // rankOf returns an item's rank, which is beyond all others if it has none.

@@ -1,24 +1,5 @@
 package mine
 
-import "math/bits"
-
-// A Ratio is a number that is not negative, held exactly. The zero value is 0.
-type Ratio struct{ Num, Den uint64 }
-
-// atMost reports whether r <= a/b, taking a/0 as infinite.
-func (r Ratio) atMost(a, b uint64) bool {
-	hi, lo := bits.Mul64(r.Num, b)
-	mostHi, mostLo := bits.Mul64(a, r.Den)
-	return hi < mostHi || hi == mostHi && lo <= mostLo
-}
-
-// of returns r x n rounded down, for r up to 1.
-func (r Ratio) of(n int64) int64 {
-	hi, lo := bits.Mul64(r.Num, uint64(n))
-	q, _ := bits.Div64(hi, lo, r.Den)
-	return int64(q)
-}
-
 // Rules says which ways to split a frequent set in two are wanted. The query's
 // Kind must be All, and its MinSize 0. Results are read with Itemsets.TakeRule, and
 // those of equal count are in order of antecedent and then consequent.
@@ -75,7 +56,7 @@ func (s *splitter) shift(antecedent, consequent []uint32, from int, spare []uint
 			continue
 		}
 		right := append(consequent, antecedent[k])
-		c := uint64(r.counts[s.miner.ranks[right[0]]])
+		c := uint64(r.counts[r.ranks[right[0]]])
 		if len(right) > 1 {
 			c = uint64(t.value(t.find(right)))
 		}

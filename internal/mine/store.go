@@ -3,6 +3,8 @@ package mine
 import (
 	"iter"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // Store holds many bags of transactions, each in a numbered slot, and the
@@ -47,7 +49,7 @@ func NewStore() *Store {
 }
 
 // Grow adds empty slots until there are at least n.
-func (s *Store) Grow(n int) { s.bags = lengthen(s.bags, n) }
+func (s *Store) Grow(n int) { s.bags = batch.Extend(s.bags, n) }
 
 // Rows returns the number of transactions in a slot, empty ones included.
 func (s *Store) Rows(slot int32) int64 { return s.bags[slot].rows }
@@ -93,7 +95,7 @@ func (s *Store) makeRoom(b *bag, n int) {
 		clear(s.lastRow)
 		s.row++
 	}
-	s.lastRow = lengthen(s.lastRow, s.limit())
+	s.lastRow = batch.Extend(s.lastRow, s.limit())
 	s.held -= 4 * cap(b.open)
 	if b.open == nil {
 		b.open, s.spare = s.spare, nil
@@ -101,7 +103,7 @@ func (s *Store) makeRoom(b *bag, n int) {
 	if len(b.open) >= blockItems/8 && len(b.open)+n > cap(b.open) {
 		n += blockItems - len(b.open) // it will most likely fill, so skip the copies on the way
 	}
-	b.open = reserve(b.open, n)
+	b.open = batch.Reserve(b.open, n)
 	s.held += 4 * cap(b.open)
 }
 

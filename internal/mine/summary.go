@@ -3,6 +3,8 @@ package mine
 import (
 	"math/bits"
 	"sync"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // Bounds holds the true count of a set between them.
@@ -27,7 +29,7 @@ func (s *summary) bytes() int { return 192 + s.table.bytes() + 16*cap(s.bounds) 
 
 func (s *summary) add(set []Item, b Bounds) {
 	s.table.add(set, uint32(len(s.bounds)))
-	s.bounds = append(reserve(s.bounds, 1), b)
+	s.bounds = append(batch.Reserve(s.bounds, 1), b)
 }
 
 // sets yields the set of each of the bounds.
@@ -54,7 +56,7 @@ func (s *summary) Emit(_ int, sets *Itemsets) error {
 	if s.table.bytesWith(sets.Len(), len(sets.Items))+24*len(s.bounds) > s.room/3 {
 		return ErrTooMany
 	}
-	s.bounds = reserve(s.bounds, sets.Len())
+	s.bounds = batch.Reserve(s.bounds, sets.Len())
 	for i, count := range sets.Counts {
 		sets.Counts[i], s.bounds = int64(len(s.bounds)), append(s.bounds, Bounds{count, count})
 	}

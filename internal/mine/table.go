@@ -4,6 +4,8 @@ import (
 	"math/bits"
 	"slices"
 	"sync/atomic"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // A setTable holds sets of small numbers, each with a value, and finds them by
@@ -91,7 +93,7 @@ func (t *setTable) add(set []uint32, value uint32) {
 }
 
 // eachRun calls do with the places at which each run starts and ends.
-func (t *setTable) eachRun(threads Threads, do func(worker, from, to int)) {
+func (t *setTable) eachRun(threads batch.Workers, do func(worker, from, to int)) {
 	if t.sets < 4*batchSets {
 		threads = oneThread{}
 	}
@@ -112,7 +114,7 @@ func (t *setTable) all(yield func(at int) bool) {
 	}
 }
 
-func (t *setTable) index(threads Threads) {
+func (t *setTable) index(threads batch.Workers) {
 	t.slots = resize(t.slots, slotsFor(t.sets))
 	clear(t.slots)
 	t.clashed = 0
@@ -212,17 +214,20 @@ func lacking(dst, set []uint32, k int) []uint32 {
 	return append(append(dst[:0], set[:k]...), set[k+1:]...)
 }
 
-// name starts dst with the labels of a set of renumbered ones, and returns it.
-func (r *root) name(dst []Label, set []uint32) []Label {
-	names, to := r.names, dst[:len(set)]
-	for k, x := range set {
-		to[k] = names[x]
+// eachSubset visits each set, in the order in which they were added, with the place
+// of each subset that lacks one member, or -1.
+func (t *setTable) eachSubset(visit func(at, less int)) {
+	var subset []uint32
+	for at := range t.all {
+		for set, k := t.set(at), 0; k < len(set) && len(set) > 1; k++ {
+			subset = lacking(subset, set, k)
+			visit(at, t.find(subset))
+		}
 	}
-	return dst
 }
 
-// oneThread is the caller's own.
-type oneThread struct{}
-
-func (oneThread) Count() int                { return 1 }
-func (oneThread) Run(work func(worker int)) { work(0) }
+func (t *setTable) isClosedDownward() bool {
+	closed := true
+	t.eachSubset(func(_, less int) { closed = closed && less >= 0 })
+	return closed
+}

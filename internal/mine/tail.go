@@ -1,6 +1,10 @@
 package mine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 // tail holds what is needed to start from an item that has no bitmap at the
 // root: for each row that holds it, the row's items of lower rank.
@@ -40,7 +44,7 @@ func (t *tail) plan(r *root, first, occurrences int) {
 	}
 	t.ends = append(t.ends[:0], r.counts[first:]...)
 	startsOf(t.ends)
-	t.parts = lengthen(t.parts, len(r.parts))
+	t.parts = batch.Extend(t.parts, len(r.parts))
 	at := uint32(0)
 	for i, part := range r.parts {
 		tp := &t.parts[i]

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 var errOverBudget = errors.New("the least count is needlessly low")
@@ -11,7 +13,7 @@ var errOverBudget = errors.New("the least count is needlessly low")
 // descend finds the top results by bisecting for a least count that gives enough
 // of them. A pass that finds far too many is cut short, so each is cheap; only
 // one that nothing higher could replace has no budget.
-func (m *Miner) descend(s *Store, bag *bag, q Query, threads Threads) error {
+func (m *Miner) descend(s *Store, bag *bag, q Query, threads batch.Workers) error {
 	floor, budget := q.MinCount, 8*q.Top+2*sortedSets
 	m.root.open(s, bag, uint32(floor))
 	counts := m.root.counts
@@ -55,10 +57,7 @@ func (r *root) thinUniques(keep int) {
 		label Label
 		item  Item
 	}
-	for rank := first; rank < len(r.items); rank++ {
-		r.tally.counts[r.items[rank]] = uint32(rank) + 1
-	}
-	r.tally.seen = append(r.tally.seen, r.items[first:]...)
+	r.setRanks(r.items[first:], first)
 	defer r.tally.reset()
 	uniques, rows := make([]unique, 0, len(r.items)-first), 0
 	for _, part := range r.parts {
