@@ -101,7 +101,7 @@ type Star struct {
 //	"field"                                x, a String literal: (x).name, f(x).name
 //
 // Every negated form (NOT IN, NOT LIKE, IS NOT NULL, !~ and so on) is "not"
-// around the plain one. SIMILAR TO is "~".
+// around the plain one. SIMILAR TO is "~", and IS UNKNOWN is "is null".
 type Op struct {
 	Span
 	Name string

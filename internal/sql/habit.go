@@ -22,6 +22,16 @@ func (p *parser) habit(first int, err *Error) *Error {
 		return unsupported(back(2), "watermark").Hintf("declare a stream WITH (time => ts, lateness => '5 seconds')")
 	case t.kind == stringToken && t.text == "connector":
 		return err.Hintf("a source is a URI, as in CREATE STREAM s FROM 'kafka://host/topic'")
+	case back(1).is("for") && t.is("system_time"):
+		return unsupported(t, "for system_time").Hintf("ASOF JOIN finds the row in force at a time, and a plain join sees a table as it is on arrival")
+	case p.at("not", "enforced"):
+		return unsupported(t, "not enforced").Hintf("leave it out: a table's key is always enforced")
+	case t.is("<") && back(1).is("array"):
+		return err.Hintf("the type of an array is that of its elements and then [], as in BIGINT[]")
+	case t.is("fetch"), back(1).is("fetch") && t.is("first", "next"):
+		return err.Hintf("end the query with LIMIT count")
+	case t.is("row", "rows") && back(2).is("offset"):
+		return err.Hintf("write LIMIT count OFFSET count, with no ROWS")
 	case t.kind == numberToken && back(1).is("top"):
 		return err.Hintf("end the query with LIMIT %s", t.text)
 	case t.is("(") && back(1).kind == stringToken && back(2).is("from", "join"):

@@ -176,6 +176,9 @@ func (p *parser) quantified(pos int, comparison string, left Expr) Expr {
 
 // test parses what follows IS [NOT].
 func (p *parser) test(left Expr, pos int) Expr {
+	if p.accept("unknown") {
+		return p.op(pos, "is null", left)
+	}
 	what := p.expectOne("null", "true", "false", "distinct")
 	if what != "distinct" {
 		return p.op(pos, "is "+what, left)

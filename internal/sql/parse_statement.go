@@ -158,7 +158,11 @@ func (p *parser) columns(c *Create) {
 }
 
 func (p *parser) column(c *Create) {
-	col := &Column{Name: p.name(), Type: p.typeName()}
+	col := &Column{Name: p.name()}
+	if p.at("as") {
+		panic(Errorf(col.Name, "a computed column is not supported").Hintf("compute it in a view; the time of a row's arrival is its column arrival_time"))
+	}
+	col.Type = p.typeName()
 	for {
 		if p.phrase("not", "null") {
 			col.NotNull = true

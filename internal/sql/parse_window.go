@@ -62,7 +62,9 @@ func (p *parser) every(w *Window) {
 func (p *parser) length() *Length {
 	pos := p.pos()
 	n := &Literal{Span: p.peek(0).Span, Text: "1"}
-	if p.peek(0).kind != wordToken {
+	if t := p.peek(0); t.kind == paramToken {
+		panic(Errorf(t, "the length of a window cannot be a parameter").Hintf("write the number in the query"))
+	} else if t.kind != wordToken {
 		n = p.signed()
 	}
 	one := Length{Rows: 1}
