@@ -29,6 +29,31 @@ func TestStatementsShareTheMemory(t *testing.T) {
 	b.run(sorted)
 }
 
+func TestSubscriptionsShareTheMemory(t *testing.T) {
+	b := open(t, db.Options{Memory: 40 << 20})
+	b.run(`CREATE STREAM a (x BIGINT); INSERT INTO a FROM range(22000)`)
+	const large = `SUBSCRIBE (SELECT count(DISTINCT repeat('x', 1000) || x) AS n FROM a)`
+	b.subscribe(large).await("diff,n | 1,22000")
+	if err := <-b.follow(large, failingWriter{}); !errors.Is(err, engine.ErrNoRoom) {
+		t.Errorf("a second large subscription gave %v", err)
+	}
+}
+
+func TestAResultThatIsRedrawnCounts(t *testing.T) {
+	b := open(t, db.Options{Memory: 20 << 20})
+	b.run(`CREATE STREAM a (x BIGINT); INSERT INTO a FROM range(10000)`)
+	const wide = `SUBSCRIBE (SELECT repeat('x', 1000) || x AS s, count(*) AS n FROM a GROUP BY x)`
+	err := b.Session(engine.Config{Watched: true}).Run(t.Context(), wide, engine.Encode(failingWriter{}, "csv"))
+	if !errors.Is(err, engine.ErrNoRoom) {
+		t.Errorf("a result that does not fit beside the state of its query gave %v", err)
+	}
+}
+
+// failingWriter ends a subscription that gives rows where it should not.
+type failingWriter struct{}
+
+func (failingWriter) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
+
 func TestTablesStayWithinTheMemory(t *testing.T) {
 	b := open(t, db.Options{Memory: 4 << 20})
 	const insert = `INSERT INTO t FROM range(200000)`

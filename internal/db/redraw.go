@@ -18,7 +18,8 @@ const leastPause, greatestPause = 200 * time.Millisecond, 2 * time.Second
 
 // shown returns the Output for a subscription to a query. A person who watches gets the
 // sum of its changes, to be redrawn in place, unless the query asks for the changes.
-func (h host) shown(ctx context.Context, q *sql.Query, out engine.Output) engine.Output {
+// state gives the bytes that the subscription holds besides that sum.
+func (h host) shown(ctx context.Context, q *sql.Query, state func() int64, out engine.Output) engine.Output {
 	return func(r engine.Result) (engine.Sink, error) {
 		if !h.config.Watched || r.Mode != plan.Changes || q.Emit != "" {
 			return out(r)
@@ -29,7 +30,7 @@ func (h host) shown(ctx context.Context, q *sql.Query, out engine.Output) engine
 		if err != nil {
 			return nil, err
 		}
-		return &redrawn{ctx: ctx, to: to, lane: to.Lane(), sum: sum, stale: true}, nil
+		return &redrawn{ctx: ctx, to: to, lane: to.Lane(), sum: sum, state: state, stale: true}, nil
 	}
 }
 
@@ -39,6 +40,7 @@ type redrawn struct {
 	to    engine.Sink
 	lane  op.Lane
 	sum   *multiset
+	state func() int64
 	stale bool
 }
 
@@ -60,6 +62,9 @@ func (r *redrawn) End(step op.Step) error {
 // Flush draws what has changed, and then pauses so that drawing takes about a tenth
 // of the time. What comes meanwhile waits in the logs.
 func (r *redrawn) Flush() error {
+	if err := engine.Claim(r.ctx)(r.state() + r.sum.bytes()); err != nil { // each step of a query claims its state alone
+		return err
+	}
 	if !r.stale {
 		return r.to.Flush()
 	}

@@ -42,6 +42,7 @@ func computed(name string, fields []batch.Field, batches func(context.Context) (
 
 // logScan reads the rows in a log's records up to a position.
 type logScan struct {
+	db     *DB
 	reader *store.Reader
 	upTo   int64
 	fields []batch.Field
@@ -80,6 +81,8 @@ func (r *logReader) Claim() error {
 		next, err := s.reader.Next()
 		if s.ended = errors.Is(err, io.EOF) || next.Seq > s.upTo; s.ended {
 			break
+		} else if err != nil && s.db.ctx.Err() != nil {
+			return ErrClosed
 		} else if err != nil {
 			return err
 		}

@@ -180,7 +180,7 @@ func (s *stream) rows() connect.Source {
 	info := s.info()
 	info.Logged = true
 	return &lazy{info, func(_ context.Context, columns []int) (connect.Scan, error) {
-		return &logScan{reader: s.log.Read(after), upTo: upTo, fields: s.Fields, columns: columns}, nil
+		return &logScan{db: s.db, reader: s.log.Read(after), upTo: upTo, fields: s.Fields, columns: columns}, nil
 	}}
 }
 

@@ -22,7 +22,7 @@ func (v *view) description() (engine.Result, error) {
 }
 
 // Subscribe implements engine.Host. A subscriber reads the view's log at its own
-// pace, so a slow one holds nothing up, and costs no memory.
+// pace, so a slow one holds nothing up, and its backlog costs no memory.
 func (h host) Subscribe(ctx context.Context, o *plan.Object, out engine.Output) error {
 	v, err := bodyOf[*view](h.DB, o.Create)
 	if err != nil {
@@ -32,7 +32,7 @@ func (h host) Subscribe(ctx context.Context, o *plan.Object, out engine.Output) 
 	if err != nil {
 		return err
 	}
-	sink, err := h.shown(ctx, v.create.Query, out)(description)
+	sink, err := h.shown(ctx, v.create.Query, func() int64 { return 0 }, out)(description)
 	if err != nil {
 		return err
 	}
@@ -122,8 +122,9 @@ func (h host) Watch(ctx context.Context, query engine.Standing, out engine.Outpu
 	to, objects, born := &watcher{}, h.all(), h.clock.settled(inputsAmong(h.all()))
 	config := h.flowConfig(cmp.Or(h.config.Memory, h.Memory))
 	config.Notice, config.Reject = h.config.Notice, h.config.Reject
+	var f *engine.Flow
 	query.Out = func(r engine.Result) op.Operator {
-		if to.Sink, to.err = h.shown(ctx, query.Query, out)(r); to.err != nil {
+		if to.Sink, to.err = h.shown(ctx, query.Query, func() int64 { return f.Used() }, out)(r); to.err != nil {
 			return op.Discard{}
 		}
 		return to

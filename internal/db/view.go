@@ -3,6 +3,7 @@ package db
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/riffledb/riffle/internal/engine"
 	"github.com/riffledb/riffle/internal/op"
 	"github.com/riffledb/riffle/internal/plan"
+	"github.com/riffledb/riffle/internal/sql"
 )
 
 // view is a materialized view: the log of all that it gives, and its result so far.
@@ -107,6 +109,9 @@ func (v *view) close(cause error) {
 func (v *view) fail(cause error) {
 	v.db.Log.Error("a view has failed", "view", v.name(), "error", cause)
 	v.out.take()
+	if _, ok := errors.AsType[*sql.Error](cause); ok { // it points into the view's text, and not into that of a reader
+		cause = errors.New(cause.Error())
+	}
 	if v.out.cube != nil {
 		v.close(fmt.Errorf("the cube %s has stopped taking rows: %w; a restart tries again", v.name(), cause))
 	} else {

@@ -74,6 +74,6 @@ func (v *view) retained() connect.Source {
 				return nil, err
 			}
 		}
-		return &logScan{reader: v.log.Read(after), upTo: upTo, fields: v.Fields, columns: columns}, nil
+		return &logScan{db: v.db, reader: v.log.Read(after), upTo: upTo, fields: v.Fields, columns: columns}, nil
 	}}
 }
