@@ -105,6 +105,7 @@ type Aggregate struct {
 
 	choice   *choice      // set if the result comes from one row, which is then all that ORDER BY keeps
 	distinct func() State // set if there is a better Retracter for DISTINCT than the general one
+	queued   func() State // likewise for a Queued call with no DISTINCT or ORDER BY
 }
 
 // State holds many summaries of one Aggregate, each in a numbered slot. The

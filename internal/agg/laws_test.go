@@ -335,3 +335,27 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(_ *testing.T, i uint, data []byte) { _ = useBytes(all[i%uint(len(all))], data) })
 }
+
+func TestAQueueGivesTheRowsThatRemain(t *testing.T) {
+	text, none := callOn(batch.Text), Param{Type: batch.Text.Type(), Value: ""}
+	for i, c := range []Call{text, text, text.with("separator", none), callOn(batch.Float)} {
+		name := []string{"array_agg", "string_agg", "string_agg", "wavelet"}[i]
+		plain := resolve(t, name, c)
+		c.Signed, c.Queued = true, true
+		s := &subject{t, resolve(t, name, c), c, plain, batchtest.New(uint64(i))}
+		state, held := grown(s.Aggregate, 2), make([][][]any, 2)
+		for range 60 {
+			slot := s.random.Int32N(2)
+			rows := s.rows(1 << s.random.IntN(10))
+			s.addSigned(state, slot, rows, 1)
+			held[slot] = append(held[slot], rows...)
+			gone := max(len(held[slot])-s.random.IntN(1<<s.random.IntN(10)), 0)
+			s.addSigned(state, slot, held[slot][:gone], -1)
+			held[slot] = held[slot][gone:]
+			if s.random.IntN(8) == 0 {
+				state = s.reloaded(state, 2)
+			}
+			s.check(state, held...)
+		}
+	}
+}

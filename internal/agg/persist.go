@@ -1,10 +1,6 @@
 package agg
 
-import (
-	"math/bits"
-
-	"github.com/riffledb/riffle/internal/batch"
-)
+import "github.com/riffledb/riffle/internal/batch"
 
 // bulk is a State that can save and load all its slots faster than one at a time. A
 // type that embeds one, and adds to what a slot holds, must have a persist of its own.
@@ -172,21 +168,13 @@ func (s *itemCounts) persist(c *batch.Codec) {
 	s.total.persist(c)
 }
 
-func (s *rowLog) persistRows(c *batch.Codec) {
-	c.Vectors(s.cols)
-	batch.Flat(c, &s.next)
-	batch.Flat(c, &s.queues)
-	c.Int32(&s.free)
-}
-
 func (s collector) persist(c *batch.Codec) { s.persistRows(c) }
-func (s joiner) persist(c *batch.Codec)    { s.persistRows(c) }
 
 func (s *piles) persistValues(c *batch.Codec) {
 	chunk := func(values *[]int64) {
 		n := c.Count(len(*values))
 		if c.Loading() && n > 0 && c.Check(n <= chunkSize) {
-			*values = make([]int64, 0, max(1<<bits.Len(uint(n-1)), 4)) // as widen would have it
+			*values = make([]int64, 0, chunkRoom(n))
 			s.held += cap(*values)
 		}
 		batch.Flat(c, values)

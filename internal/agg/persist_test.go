@@ -8,18 +8,24 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 )
 
+// reloaded saves a state, and returns a new one that has loaded it.
+func (s *subject) reloaded(state State, slots int) State {
+	var saved bytes.Buffer
+	c := batch.Saving(&saved)
+	Persist(c, state, slots)
+	must(s, c.Close())
+	loaded := s.New()
+	c = batch.Loading(&saved)
+	Persist(c, loaded, 0)
+	must(s, c.Close())
+	return loaded
+}
+
 func TestALoadedStateGoesOnAsTheSavedOne(t *testing.T) {
 	eachSubject(t, func(s *subject) {
 		state, held := s.filled(2, 2)
 		state.Merge([]int32{2, 2}, []int32{0, 1})
-		var saved bytes.Buffer
-		c := batch.Saving(&saved)
-		Persist(c, state, 4)
-		must(s, c.Close())
-		loaded := s.New()
-		c = batch.Loading(&saved)
-		Persist(c, loaded, 0)
-		must(s, c.Close())
+		loaded := s.reloaded(state, 4)
 		more := s.rows(7)
 		for _, one := range []State{state, loaded} {
 			s.add(one, 0, more)

@@ -1,6 +1,10 @@
 package agg
 
-import "github.com/riffledb/riffle/internal/batch"
+import (
+	"math/bits"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 // pile is some integers in no order. It only grows, and once large it grows by
 // whole chunks, so that values are not copied again.
@@ -10,6 +14,9 @@ type pile struct {
 }
 
 const chunkSize = 4096
+
+// chunkRoom returns the capacity of a chunk for n values, or for as many of them as fit.
+func chunkRoom(n int) int { return min(max(1<<bits.Len(uint(n-1)), 4), chunkSize) }
 
 func (p *pile) len() int { return len(p.full)*chunkSize + len(p.last) }
 
@@ -33,20 +40,20 @@ func (s *piles) Grow(n int) { s.at = batch.Extend(s.at, n) }
 
 func (s *piles) push(p *pile, x int64) {
 	if len(p.last) == cap(p.last) {
-		s.widen(p)
+		s.widen(p, 1)
 	}
 	p.last = append(p.last, x)
 }
 
-// widen makes room in a pile whose last chunk has none.
-func (s *piles) widen(p *pile) {
+// widen makes room in a pile whose last chunk has none, and that is about to get more values.
+func (s *piles) widen(p *pile, more int) {
 	n := len(p.last)
 	if n == chunkSize {
 		p.full, p.last = append(p.full, p.last), make([]int64, 0, chunkSize)
 		s.held += chunkSize
 		return
 	}
-	p.last = append(make([]int64, 0, max(2*n, 4)), p.last...)
+	p.last = append(make([]int64, 0, chunkRoom(n+more)), p.last...)
 	s.held += cap(p.last) - n
 }
 
@@ -65,18 +72,24 @@ func (s *piles) Add(slots []int32, args []*batch.Vector) error {
 }
 
 func (s *piles) Merge(to, from []int32) {
-	for i, slot := range to {
-		p, src := &s.at[slot], &s.at[from[i]]
-		for c := range len(src.full) + 1 {
-			for xs := src.chunk(c); len(xs) > 0; {
-				if len(p.last) == cap(p.last) {
-					s.widen(p)
+	eachRun(to, from, func(to int32, from []int32) {
+		p, more := &s.at[to], 0
+		for _, slot := range from {
+			more += s.at[slot].len()
+		}
+		for _, slot := range from {
+			src := &s.at[slot]
+			for c := range len(src.full) + 1 {
+				for xs := src.chunk(c); len(xs) > 0; {
+					if len(p.last) == cap(p.last) {
+						s.widen(p, more)
+					}
+					n := min(len(xs), cap(p.last)-len(p.last))
+					p.last, xs, more = append(p.last, xs[:n]...), xs[n:], more-n
 				}
-				n := min(len(xs), cap(p.last)-len(p.last))
-				p.last, xs = append(p.last, xs[:n]...), xs[n:]
 			}
 		}
-	}
+	})
 }
 
 func (s *piles) Clear(slots []int32) {

@@ -34,6 +34,8 @@ func Resolve(f *Function, c Call) (*Aggregate, error) {
 		if c.Signed {
 			a.New = func() State { return newRanked(chosen, a.Ordered) }
 		}
+	case !distinct && len(order) == 0 && c.Queued && a.queued != nil:
+		a.New = a.queued
 	case distinct && a.distinct != nil:
 		a.New, a.Unbounded = a.distinct, true
 	default:
