@@ -13,16 +13,6 @@ func (s *Quantiles) Coarsen(asked *Quantiles, level int) {
 	s.fit()
 }
 
-// AddTimes counts a number n times.
-func (s *Quantiles) AddTimes(x float64, n int64) {
-	at := ordinal(x)
-	s.cover(at, at)
-	s.total += n
-	if s.bins.add(at>>(s.shift&63), n); s.bins.n > int(s.room) && s.shift < s.maxShift {
-		s.fit()
-	}
-}
-
 // Divided divides the counts, which are all multiples of n, and returns d.
 func (d Distribution) Divided(n int64) Distribution {
 	for i := range d {

@@ -71,8 +71,14 @@ func (s *HLL) fold(lgK uint8) {
 }
 
 func (s *HLL) absorb(from *HLL) {
-	for m := range from.marks.all {
-		s.mark(m)
+	if s.registers == nil {
+		for m := range from.marks.all {
+			s.mark(m)
+		}
+	} else {
+		for _, m := range from.marks.cells { // an empty cell has rank 0, and raises nothing
+			s.raise(m>>32, uint8(m>>(64-6)))
+		}
 	}
 	for part := range slices.Chunk(from.registers, 1<<s.lgK) {
 		raiseAll(s.registers, part)
@@ -138,15 +144,21 @@ func (s *HLL) Distinct() Interval[float64] {
 
 // ranks counts the registers of each rank.
 func (s *HLL) ranks() (ranks [maxRank + 1]int) {
-	var counts [4][maxRank + 1]int32 // several, so that a count need not wait for the one before
-	for r := s.registers; len(r) >= 4; r = r[4:] {
+	var counts [8][maxRank + 1]int32 // several, so that a count need not wait for the one before
+	for r := s.registers; len(r) >= 8; r = r[8:] {
 		counts[0][r[0]&maxRank]++
 		counts[1][r[1]&maxRank]++
 		counts[2][r[2]&maxRank]++
 		counts[3][r[3]&maxRank]++
+		counts[4][r[4]&maxRank]++
+		counts[5][r[5]&maxRank]++
+		counts[6][r[6]&maxRank]++
+		counts[7][r[7]&maxRank]++
 	}
-	for rank := range ranks {
-		ranks[rank] = int(counts[0][rank] + counts[1][rank] + counts[2][rank] + counts[3][rank])
+	for i := range counts {
+		for rank, n := range &counts[i] {
+			ranks[rank] += int(n)
+		}
 	}
 	return ranks
 }

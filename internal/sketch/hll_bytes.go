@@ -46,8 +46,7 @@ func (s *HLL) AppendTo(b []byte) []byte {
 	for i := range coupons {
 		coupons[i] >>= 32
 	}
-	slices.Sort(coupons)
-	coupons = slices.Compact(coupons)
+	coupons = slices.Compact(sortKeys(coupons))
 	switch n := len(coupons); {
 	case n == 0:
 		b = header(2, 3, hllEmpty, 0, listMode)

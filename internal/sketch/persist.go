@@ -41,6 +41,10 @@ func (s *Linear) Persist(c *batch.Codec) {
 
 // Persist implements batch.Persister.
 func (s *Quantiles) Persist(c *batch.Codec) {
+	if len(s.loose) > 0 {
+		s = new(*s)
+		s.widen(s.shift)
+	}
 	s.bins.persist(c)
 	c.Int64(&s.total)
 	c.Uint64(&s.min, &s.max)

@@ -2,6 +2,7 @@ package sketch
 
 import (
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -14,6 +15,7 @@ import (
 // is a function of the multiset of numbers alone.
 type Quantiles struct {
 	bins     counts
+	loose    []uint64 // the keys of numbers that are not counted in bins; see count
 	total    int64
 	min, max uint64 // as ordinals
 	room     int32  // the bins widen when there are more than this
@@ -60,16 +62,59 @@ func (s *Quantiles) Add(x float64) {
 			return
 		}
 	}
-	s.addNew(n)
+	s.AddTimes(x, 1)
 }
 
-// addNew is Add for a number that may need a bin, or be the least or the greatest.
-func (s *Quantiles) addNew(n uint64) {
-	s.cover(n, n)
-	s.total++
-	if s.bins.add(n>>(s.shift&63), 1); s.bins.n > int(s.room) && s.shift < s.maxShift {
+// AddTimes counts a number n times.
+func (s *Quantiles) AddTimes(x float64, n int64) {
+	at := ordinal(x)
+	s.cover(at, at)
+	s.total += n
+	if s.count(at>>(s.shift&63), n); s.crowded() {
 		s.fit()
 	}
+}
+
+// count adds to a bin. While none of the first few numbers comes again, most of the
+// others will need a bin each, so they are only listed: that is quicker and smaller than a table.
+func (s *Quantiles) count(key uint64, n int64) {
+	if len(s.bins.cells) == listMax {
+		if n == 1 && listMax+len(s.loose) <= int(s.room) && s.bins.get(key) == 0 {
+			s.loose = append(batch.Reserve(s.loose, 1), key)
+			return
+		}
+		if len(s.loose) > 0 {
+			s.widen(s.shift)
+		}
+	}
+	s.bins.add(key, n)
+}
+
+// crowded reports whether the bins may have to widen.
+func (s *Quantiles) crowded() bool {
+	return s.bins.n+len(s.loose) > int(s.room) && s.shift < s.maxShift
+}
+
+// sorted returns the bins in order, with the loose numbers in them.
+func (s *Quantiles) sorted() []cell {
+	cells := s.bins.list(len(s.loose))
+	for _, key := range s.loose {
+		cells = append(cells, cell{key, 1})
+	}
+	return widened(sortCells(cells), 0)
+}
+
+// widened drops some low bits from the keys of sorted cells, and joins those that are then the same.
+func widened(cells []cell, bits uint8) []cell {
+	out := cells[:0]
+	for _, c := range cells {
+		if c.key >>= bits & 63; len(out) > 0 && out[len(out)-1].key == c.key {
+			out[len(out)-1].count += c.count
+		} else {
+			out = append(out, c)
+		}
+	}
+	return out
 }
 
 func (s *Quantiles) cover(least, most uint64) {
@@ -81,24 +126,35 @@ func (s *Quantiles) cover(least, most uint64) {
 
 // fit widens the bins by fixed steps until they are few enough, or as wide as allowed.
 func (s *Quantiles) fit() {
-	for s.bins.n > int(s.room) && s.shift < s.maxShift {
+	if !s.crowded() {
+		return
+	}
+	cells := s.sorted()
+	for len(cells) > int(s.room) && s.shift < s.maxShift {
 		step := uint8(2)
 		if s.shift < 32 {
 			step = 4
 		}
-		s.widen(min(s.shift+step, s.maxShift))
+		step = min(step, s.maxShift-s.shift)
+		cells, s.shift = widened(cells, step), s.shift+step
+	}
+	s.bins, s.loose = counts{}, nil
+	s.bins.reserve(len(cells))
+	for _, c := range cells {
+		s.bins.add(c.key, c.count)
 	}
 }
 
+// widen moves all the numbers into bins of a given width.
 func (s *Quantiles) widen(shift uint8) {
 	old := *s
-	s.bins, s.shift = counts{}, shift
-	s.absorb(&old)
-}
-
-func (s *Quantiles) absorb(from *Quantiles) {
-	for c := range from.bins.all {
-		s.bins.add(c.key>>(s.shift-from.shift), c.count)
+	s.bins, s.loose, s.shift = counts{}, nil, shift
+	s.bins.reserve(len(old.loose))
+	for c := range old.bins.all {
+		s.bins.add(c.key>>(shift-old.shift), c.count)
+	}
+	for _, key := range old.loose {
+		s.bins.add(key>>(shift-old.shift), 1)
 	}
 }
 
@@ -115,20 +171,29 @@ func (s *Quantiles) Merge(from *Quantiles) error {
 	if from.shift > s.shift {
 		s.widen(from.shift)
 	}
-	s.bins.reserve(from.bins.n)
-	s.absorb(from)
+	if s.bins.n == 0 && s.shift == from.shift {
+		s.bins = counts{slices.Clone(from.bins.cells), from.bins.n}
+	} else {
+		s.bins.reserve(from.bins.n)
+		for c := range from.bins.all {
+			s.count(c.key>>(s.shift-from.shift), c.count)
+		}
+	}
+	for _, key := range from.loose {
+		s.count(key>>(s.shift-from.shift), 1)
+	}
 	s.fit()
 	return nil
 }
 
 // Bytes returns the memory held.
-func (s *Quantiles) Bytes() int { return sizeOf[Quantiles]() + s.bins.bytes() }
+func (s *Quantiles) Bytes() int { return sizeOf[Quantiles]() + s.bins.bytes() + 8*cap(s.loose) }
 
 // Encode writes the sketch.
 func (s *Quantiles) Encode(e *batch.Encoder) {
 	e.Int(int64(s.maxShift))
 	e.Int(int64(s.shift))
-	if s.bins.encode(e); s.total > 0 {
+	if encodeCells(e, s.sorted()); s.total > 0 {
 		e.Uint64(s.min)
 		e.Uint64(s.max)
 	}
@@ -203,9 +268,10 @@ type Bin struct {
 
 // Distribution returns the bins.
 func (s *Quantiles) Distribution() Distribution {
-	d := make(Distribution, s.bins.n)
+	cells := s.sorted()
+	d := make(Distribution, len(cells))
 	var before int64
-	for i, c := range s.bins.sorted() {
+	for i, c := range cells {
 		first := c.key << s.shift
 		low, high := fromOrdinal(max(first, s.min)), fromOrdinal(min(first|(1<<s.shift-1), s.max))
 		switch { // 0 and the infinities share their bins only with subnormal numbers and with NaNs

@@ -83,11 +83,19 @@ func (s *set) all(yield func(uint64) bool) {
 	}
 }
 
-func (s *set) list() []uint64 { return slices.AppendSeq(make([]uint64, 0, s.n), s.all) }
+// list writes every cell and keeps those that are in use, since a branch on that cannot be predicted.
+func (s *set) list() []uint64 {
+	keys, n := make([]uint64, s.n+1), 0
+	for _, key := range s.cells {
+		if keys[n] = key; key != 0 {
+			n++
+		}
+	}
+	return keys[:n]
+}
 
 func (s *set) encode(e *batch.Encoder) {
-	keys := s.list()
-	slices.Sort(keys)
+	keys := sortKeys(s.list())
 	e.Count(len(keys))
 	for _, key := range keys {
 		e.Uint64(key)
@@ -184,25 +192,30 @@ func (t *counts) all(yield func(cell) bool) {
 	}
 }
 
-func (t *counts) sorted() []cell {
-	keys, cells := make([]uint64, 0, t.n), make([]cell, t.n)
-	for c := range t.all {
-		keys = append(keys, c.key)
+// list is as for a set, and leaves room for some more cells.
+func (t *counts) list(more int) []cell {
+	cells, n := make([]cell, t.n+max(more, 1)), 0
+	for _, c := range t.cells {
+		if cells[n] = c; c.count != 0 {
+			n++
+		}
 	}
-	slices.Sort(keys) // bare keys sort several times faster than cells do
-	for i, key := range keys {
-		cells[i] = cell{key, t.get(key)}
-	}
-	return cells
+	return cells[:n]
 }
+
+func (t *counts) sorted() []cell { return sortCells(t.list(0)) }
+
+func sortCells(cells []cell) []cell { return sortedBy(cells, func(c cell) uint64 { return c.key }) }
 
 func (t *counts) bytes() int { return 16 * cap(t.cells) }
 
-// encode writes each key as the step from the one before.
-func (t *counts) encode(e *batch.Encoder) {
-	e.Count(t.n)
+func (t *counts) encode(e *batch.Encoder) { encodeCells(e, t.sorted()) }
+
+// encodeCells writes each key of some sorted cells as the step from the one before.
+func encodeCells(e *batch.Encoder, cells []cell) {
+	e.Count(len(cells))
 	var last uint64
-	for _, c := range t.sorted() {
+	for _, c := range cells {
 		e.Int(int64(c.key - last))
 		e.Int(c.count)
 		last = c.key

@@ -126,7 +126,7 @@ func (s *Theta) Bytes() int { return sizeOf[Theta]() + 8*cap(s.hashes.cells) }
 func (s *Theta) AppendTo(b []byte) []byte {
 	const readOnly, empty, compact, ordered = 2, 4, 8, 16
 	hashes, limit := s.trimmed()
-	slices.Sort(hashes)
+	hashes = sortKeys(hashes)
 	words, flags := byte(1), byte(readOnly|compact|ordered)
 	switch {
 	case limit < theta.MaxTheta:

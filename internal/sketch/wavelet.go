@@ -33,11 +33,9 @@ func (t Term) Size(length int64) float64 {
 	return math.Abs(t.Change) * math.Sqrt(float64(t.At-from)*float64(to-t.At)/float64(to-from))
 }
 
-// largest sorts terms by falling size, and cuts them to n. It returns the squared error of that.
+// largest returns up to n terms by falling size, and the squared error of leaving out the rest.
 func largest(terms []Term, n int, length int64) (kept []Term, lost float64) {
-	slices.SortFunc(terms, func(a, b Term) int {
-		return cmp.Or(cmp.Compare(b.Size(length), a.Size(length)), cmp.Compare(a.At, b.At))
-	})
+	terms = sortedBy(byPosition(terms), func(t Term) uint64 { return ^ordinal(t.Size(length)) })
 	n = min(n, len(terms))
 	for _, t := range terms[n:] {
 		lost += t.Size(length) * t.Size(length)
@@ -46,7 +44,7 @@ func largest(terms []Term, n int, length int64) (kept []Term, lost float64) {
 }
 
 func byPosition(terms []Term) []Term {
-	return slices.SortedFunc(slices.Values(terms), func(a, b Term) int { return cmp.Compare(a.At, b.At) })
+	return sortedBy(slices.Clone(terms), func(t Term) uint64 { return uint64(t.At) })
 }
 
 // steps calls yield with each stretch of [from, to) that has one value, given the
