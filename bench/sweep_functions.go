@@ -286,6 +286,8 @@ func (s *sweep) aggregates() (all []family) {
 					p = s.query(call[0], "SELECT count(*) FROM (SELECT "+call[0]+" "+setting.from+")", none)
 				case over:
 					p = s.inForm(call, "SELECT id, @ "+setting.from, setting.peer)
+				case setting.peer == none: // a value is printed at each refresh, and may be as long as the window
+					p = s.inForm(call, "SELECT @ IS NULL AS r "+setting.from, none)
 				default:
 					p = s.inForm(call, "SELECT @ AS r "+setting.from, setting.peer)
 				}
