@@ -12,7 +12,7 @@ import (
 // bound binds lower_bound or upper_bound. Package expr takes all but an estimate
 // as its own bound, so what is only derived from an estimate is refused here.
 func (c context) bound(call *sql.Call) (*expr.Expr, error) {
-	if len(call.Args) != 1 || len(call.Named)+len(call.OrderBy) > 0 || call.Distinct || call.Filter != nil {
+	if len(call.Args) != 1 || !call.Plain() {
 		return nil, sql.Errorf(call, "%s takes one argument, as in %[1]s(approx_count_distinct(x))", call.Name)
 	}
 	x, err := c.expr(call.Args[0])
@@ -153,7 +153,7 @@ func (a approximations) analyse(over *Over) {
 // the aggregate of that name. It binds the first argument in a copy of the block
 // to learn its type.
 func (c context) readsSketch(call *sql.Call) bool {
-	if call.Name != "quantile" || len(call.Args) != 2 || len(call.Named)+len(call.OrderBy) > 0 || call.Distinct || call.Filter != nil {
+	if call.Name != "quantile" || len(call.Args) != 2 || !call.Plain() {
 		return false
 	}
 	if c.block != nil {

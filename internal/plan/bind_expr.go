@@ -2,10 +2,8 @@ package plan
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
-	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/expr"
 	"github.com/riffledb/riffle/internal/format"
@@ -205,9 +203,9 @@ func (c context) callExpr(call *sql.Call) (*expr.Expr, error) {
 		return c.once(call, func() (*expr.Expr, error) { return c.unnest(call) })
 	}
 	if _, err := expr.Bind(c.Env, call.Name); errors.Is(err, expr.ErrUnknown) && call.Name != "row" {
-		return nil, unknownFunction(call)
+		return nil, c.Functions.unknown(call)
 	}
-	if call.Distinct || call.Filter != nil || len(call.OrderBy) > 0 || call.IgnoreNulls {
+	if call.Modified() || call.IgnoreNulls {
 		return nil, sql.Errorf(call, "%s is not an aggregate, so it takes no DISTINCT, ORDER BY, FILTER or IGNORE NULLS", call.Name)
 	}
 	if call.Name == "row" {
@@ -220,34 +218,6 @@ func (c context) callExpr(call *sql.Call) (*expr.Expr, error) {
 		return nil, sql.Errorf(call.Named[0].Name, "%s takes no named arguments", call.Name)
 	}
 	return c.function(call, call.Name, call.Args)
-}
-
-func unknownFunction(call *sql.Call) error {
-	if slices.Contains(analyticNames(), call.Name) {
-		return sql.Errorf(call, "%s needs an OVER clause", call.Name).Hintf("OVER () takes the rows as they come")
-	}
-	if slices.ContainsFunc(patternFunctions(), func(f Builtin) bool { return f.Name == call.Name }) {
-		return sql.Errorf(call, "%s stands only in the MEASURES or DEFINE of MATCH_RECOGNIZE", call.Name)
-	}
-	names := append(analyticNames(), "prev", "next", "classifier", "match_number", "unnest", "grouping", "row", "sample_rate")
-	for _, f := range agg.Functions() {
-		names = append(append(names, f.Name), f.Aliases...)
-	}
-	for _, f := range expr.Functions() {
-		names = append(append(names, f.Name), f.Aliases...)
-	}
-	err := sql.Errorf(call.NameSpan, "there is no function %s", call.Name)
-	switch call.Name { // those of other systems
-	case "tumble", "hop", "cumulate", "session", "tumble_start", "tumble_end", "hop_start", "hop_end":
-		return err.Hintf(sql.WindowHint)
-	case "proctime":
-		return err.Hintf("every source has the column arrival_time")
-	case "percentile", "percentile_cont", "percentile_disc", "approx_percentile":
-		return err.Hintf("use quantile_cont(x, 0.95), quantile_disc or approx_quantile")
-	case "to_char", "date_format":
-		return err.Hintf("a time is formatted by strftime(t, '%%Y-%%m-%%d')")
-	}
-	return err.Suggest(call.Name, names)
 }
 
 // namedArgs binds the arguments of a call that takes columns under their names.

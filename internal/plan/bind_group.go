@@ -155,7 +155,7 @@ func (c context) keyExpr(key sql.Expr) (*expr.Expr, error) {
 
 // grouping binds GROUPING(a, b): a bit for each key, set where it is rolled up.
 func (c context) grouping(call *sql.Call) (*expr.Expr, error) {
-	if c.clause != "" || !c.block.given || len(call.Args) == 0 || len(call.Args) > 62 {
+	if c.clause != "" || !c.block.given || len(call.Args) == 0 || len(call.Args) > 62 || !call.Plain() {
 		return nil, sql.Errorf(call, "%s takes keys of GROUP BY, and stands where an aggregate may", call.Name)
 	}
 	g := &c.block.grouping
@@ -189,7 +189,6 @@ func (c context) grouping(call *sql.Call) (*expr.Expr, error) {
 func (c context) group(in *Node, fault *error) (_ *Node, fit func(*expr.Expr) *expr.Expr) {
 	k := c.block
 	g := &Aggregate{}
-	c.groupBySession()
 	keys, global := slices.Clone(k.keys), c.readsGlobal(in)
 	rows := in
 	if k.set != nil && !global {
@@ -262,15 +261,18 @@ func (k *block) ungrouped(col Col) error {
 		Hintf("add it to GROUP BY, or use any_value(%s)", sql.QuoteName(col.Name))
 }
 
-// groupBySession lets the select list use the keys of a session window, which
-// have one value in each refresh, without their being grouped.
-func (c context) groupBySession() {
+// groupBySession lets the select list and the later clauses use the keys of a session
+// window, which have one value in each refresh, without their being grouped.
+func (c context) groupBySession(later []*expr.Expr) {
 	k := c.block
+	for _, out := range k.outputs {
+		later = append(later, out.expr)
+	}
 	for _, w := range c.from.windows {
 		for _, key := range w.perExprs {
-			used := slices.ContainsFunc(k.outputs, func(out *output) bool {
+			used := slices.ContainsFunc(later, func(user *expr.Expr) bool {
 				found := false
-				expr.Walk(out.expr, func(e *expr.Expr) { found = found || expr.Equal(e, key) })
+				expr.Walk(user, func(e *expr.Expr) { found = found || expr.Equal(e, key) })
 				return found
 			})
 			if w.Gap == 0 || !used || k.keyAt(key) >= 0 {

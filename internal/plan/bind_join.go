@@ -132,18 +132,21 @@ func (b *binder) using(s *sql.Join, left, right, both *relation) (*expr.Expr, er
 	if len(names) == 0 {
 		return nil, sql.Errorf(s.Right, "the two sides of this NATURAL join have no column name in common").Hintf("use ON, or CROSS JOIN")
 	}
+	isEnd := func(e *expr.Expr) bool { return e.Op == expr.OpVar && e.Name == "window_end" }
 	var conds []*expr.Expr
 	for i, name := range names {
 		var pair [2]item
 		for side, r := range []*relation{left, right} {
-			if _, err := (context{binder: b, from: r}).name(&sql.Name{Span: name.Span, Parts: []sql.Ident{name}}); err != nil {
+			e, err := context{binder: b, from: r}.name(&sql.Name{Span: name.Span, Parts: []sql.Ident{name}})
+			if err != nil {
 				return nil, err
 			}
+			pair[side] = item{name: name.Name, expr: e} // a window's bounds are no items
 			if found := find(r.items, "", name.Name); len(found) > 0 {
 				pair[side] = found[0]
 			}
 		}
-		if pair[0].expr == nil || pair[1].expr == nil || pair[0].expr.Op == expr.OpVar && pair[0].expr.Name == "window_end" && pair[1].expr.Name == "window_end" {
+		if isEnd(pair[0].expr) && isEnd(pair[1].expr) {
 			both.items = slices.DeleteFunc(both.items, func(it item) bool { return it == pair[1] })
 			continue // the windows of one query end together
 		}

@@ -32,7 +32,7 @@ type Rows struct {
 // learner binds a call of a learner, whose rows are partitioned by keys. Its frame says when
 // it can answer: at the row or, if it must know whether that is the last, at the next.
 func (c context) learner(call *sql.Call, f *agg.LearnerFunction, keys []*expr.Expr, a *Analytic) error {
-	if call.Distinct || call.Filter != nil || len(call.OrderBy) > 0 || call.IgnoreNulls {
+	if call.Modified() || call.IgnoreNulls {
 		return sql.Errorf(call, "%s takes no DISTINCT, ORDER BY, FILTER or IGNORE NULLS of its own", call.Name).
 			Hintf("give the order in OVER, and make the argument NULL with CASE in the rows that it is not to learn from")
 	}

@@ -73,7 +73,7 @@ func isCallOf(call *sql.Call, names ...string) bool { return slices.Contains(nam
 
 // plainCall fails unless a call has so many arguments and nothing else.
 func plainCall(call *sql.Call, least, most int, usage string) error {
-	if len(call.Args) < least || len(call.Args) > most || len(call.Named)+len(call.OrderBy) > 0 || call.Distinct || call.Filter != nil || call.IgnoreNulls || call.Over != nil {
+	if len(call.Args) < least || len(call.Args) > most || !call.Plain() || call.Over != nil {
 		return sql.Errorf(call, "%s does not take these arguments", call.Name).Hintf("in MATCH_RECOGNIZE it is called as %s", usage)
 	}
 	return nil

@@ -89,7 +89,7 @@ func (b *binder) latest(t *sql.Table, o *Object) (*relation, error) {
 	if b.domain = outer; err != nil {
 		return nil, err
 	}
-	if err := b.closeDomain(d, AtEnd, anyScan(in.node, func(s *Scan) bool { return s.Live }), d.scheduled()); err != nil {
+	if err := b.closeDomain(d, AtEnd, isLive(in.node), d.scheduled()); err != nil {
 		return nil, err
 	}
 	if anyScan(in.node, func(s *Scan) bool { return s.Endless }) {

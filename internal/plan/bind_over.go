@@ -125,7 +125,7 @@ func (c context) allowAnalytic(at sql.Node) error {
 // analyticArgs binds a call's function and arguments.
 func (c context) analyticArgs(call *sql.Call, a *Analytic) error {
 	name := call.Name
-	if plain := !call.Distinct && call.Filter == nil && len(call.OrderBy) == 0; plain && (name == "first" || name == "last") {
+	if !call.Modified() && (name == "first" || name == "last") {
 		name += "_value"
 	}
 	f, ok := analyticFunctions()[name]
@@ -134,7 +134,7 @@ func (c context) analyticArgs(call *sql.Call, a *Analytic) error {
 		return c.framedSummary(call, a)
 	case len(call.Args) < f.least || len(call.Args) > f.most || len(call.Named) > 0:
 		return sql.Errorf(call, "%s does not take these arguments", call.Name).Hintf("it is called as %s", f.usage)
-	case call.Distinct || call.Filter != nil || len(call.OrderBy) > 0:
+	case call.Modified():
 		return sql.Errorf(call, "%s is not an aggregate, so it takes no DISTINCT, ORDER BY or FILTER of its own", call.Name)
 	case call.IgnoreNulls && f.kind < Nth:
 		return sql.Errorf(call, "%s takes no IGNORE NULLS", call.Name)

@@ -88,6 +88,7 @@ func (b *binder) selectFrom(s *sql.Select, from *relation, orderBy []*sql.Order,
 	p := &pipeline{node: limitRanks(node), fit: func(e *expr.Expr) *expr.Expr { return e }}
 	p.run(k.beforeGroups)
 	if p.err == nil && k.groups() {
+		c.groupBySession(slices.Concat(expr.Conjuncts(having), expr.Conjuncts(qualify), order.exprs, distinctOn.exprs))
 		p.node, p.fit = c.group(p.node, &p.err)
 	}
 	p.run(k.beforeHaving)

@@ -129,7 +129,7 @@ func (b *binder) addShed(n *Node, scan *Scan, w *Window) *Shed {
 
 // sampleRateCall binds sample_rate().
 func (c context) sampleRateCall(call *sql.Call) (*expr.Expr, error) {
-	if len(call.Args)+len(call.Named)+len(call.OrderBy) > 0 || call.Distinct || call.Filter != nil {
+	if len(call.Args) > 0 || !call.Plain() {
 		return nil, sql.Errorf(call, "sample_rate takes no arguments")
 	}
 	if c.clause != "" || c.steps == nil {

@@ -306,8 +306,9 @@ func (b *binder) applyStreamOptions(r *relation, o streamOptions) (err error) {
 	if err != nil {
 		return sql.Errorf(o.diff.Value, "diff must be a column of whole numbers, and this is %s", diff.Type)
 	}
-	for i := range r.items {
-		r.items[i].hidden = r.items[i].hidden || r.items[i].expr == diff
+	signs := append(columnsOf(diff), diff) // a row and the one that takes it back differ in these
+	for i, it := range r.items {
+		r.items[i].hidden = it.hidden || slices.Contains(signs, it.expr)
 	}
 	node, cols := b.compute(r.node, by)
 	r.node = newNode(&Sign{By: cols[0]}, node)

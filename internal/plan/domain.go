@@ -52,7 +52,7 @@ func (d *Domain) revision() *expr.Expr { return expr.Var("revision", batch.Int.T
 // allowRevisions lets late rows revise the refreshes of a subquery, whose rows are
 // those of n, since the window that reads them can take its old results back.
 func (d *Domain) allowRevisions(n *Node) {
-	if !d.ByRows && !d.Continuous && anyScan(n, func(s *Scan) bool { return s.Live }) {
+	if !d.ByRows && !d.Continuous && isLive(n) {
 		d.Revise = ReviseAll
 	}
 }

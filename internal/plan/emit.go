@@ -59,7 +59,7 @@ func (e *emission) arrange(b *binder, root *Node, cols []Col) (_ *Node, redraw b
 		a.pace = AtEnd
 	case e.pace == EachRow && e.emit != sql.EmitSnapshot && scanBelow(root) != nil && !isSigned(root):
 		a.pace = EachStep // the same rows, sooner
-	case e.pace == EachRow && !anyScan(root, func(s *Scan) bool { return s.Live }):
+	case e.pace == EachRow && !isLive(root):
 		for a.driver = root; len(a.driver.In) > 0; {
 			a.driver = a.driver.In[0]
 		}

@@ -202,7 +202,7 @@ func (j *Join) isRowWise(n *Node) bool {
 
 // isTable reports whether n gives the same rows whenever it is read.
 func isTable(n *Node) bool {
-	return !hasWindow(n) && !anyScan(n, func(s *Scan) bool { return s.Live })
+	return !hasWindow(n) && !isLive(n)
 }
 
 func hasWindow(n *Node) bool {

@@ -132,7 +132,7 @@ func (b *binder) findBounds(n *Node, j *Join, cond *expr.Expr, before []*expr.Ex
 	isElapsed := func(e *expr.Expr) bool { return isCall(e, "-") && e.Args[0].Type.Kind == batch.Timestamp }
 	args, _ := inequality(cond)
 	if args == nil {
-		if isCall(cond, "=") && isTime(cond.Args[0]) && anyScan(n, func(s *Scan) bool { return s.Live }) { // on files a key is quicker
+		if isCall(cond, "=") && isTime(cond.Args[0]) && isLive(n) { // on files a key is quicker
 			note(cond.Args[0], cond.Args[1], 0)
 			note(cond.Args[1], cond.Args[0], 0)
 		}
@@ -149,7 +149,7 @@ func (b *binder) findBounds(n *Node, j *Join, cond *expr.Expr, before []*expr.Ex
 
 // unshifted takes apart a time plus or minus an interval of a fixed length.
 func (b *binder) unshifted(e *expr.Expr) (base *expr.Expr, shift int64) {
-	if !isCall(e, "+") && !isCall(e, "-") {
+	if !isCall(e, "+") && !isCall(e, "-") || len(e.Args) != 2 {
 		return e, 0
 	}
 	p, ok := e.Args[1].Value.(batch.Period)

@@ -121,7 +121,7 @@ func (b *binder) plan(q *sql.Query) (*Query, error) {
 		return nil, err
 	}
 	d := b.domain
-	live := anyScan(r.node, func(s *Scan) bool { return s.Live })
+	live := isLive(r.node)
 	e := b.emission(q, r.node, live)
 	if err := b.closeDomain(d, e.windowPace, live, e.scheduled && (q.Emit == "" || q.Emit == sql.EmitSnapshot)); err != nil {
 		return nil, err

@@ -58,10 +58,8 @@ type strand struct {
 func (s strand) link() *Link { return s.to }
 
 func (s strand) alike(t strand) bool {
-	return s.sense == t.sense && slices.EqualFunc(s.shape, t.shape, sameExpr)
+	return s.sense == t.sense && slices.EqualFunc(s.shape, t.shape, sameOrNil)
 }
-
-func sameExpr(a, b *expr.Expr) bool { return a == b || a != nil && b != nil && expr.Equal(a, b) }
 
 // Bundles returns those that there are among the links out of a step.
 func (t *Step) Bundles() (all []*Bundle) {
@@ -99,7 +97,7 @@ func strandsOf(l *Link, rows *Node) (strands []strand) {
 		for _, key := range g.Keys {
 			shape = append(shape, restate(key, end, l.From, rows))
 		}
-		if s.shape != nil && !slices.EqualFunc(s.shape, shape, sameExpr) {
+		if s.shape != nil && !slices.EqualFunc(s.shape, shape, sameOrNil) {
 			return nil
 		}
 		s.steps, s.shape = append(s.steps, end.To), shape

@@ -76,7 +76,7 @@ func (p phasing) assign(n *Node, phase, views int) int {
 // align moves a query so that its last live scan, or else its last scan, is in phase 0.
 func (p phasing) align(root *Node) {
 	var starts []*Node
-	live, last := anyScan(root, func(s *Scan) bool { return s.Live }), math.MaxInt
+	live, last := isLive(root), math.MaxInt
 	root.Walk(func(n *Node) {
 		if _, ok := p.phases[n]; ok {
 			starts = append(starts, n)

@@ -39,8 +39,8 @@ type unnests struct {
 
 // bind adds the array of an unnest call, and returns the column of its elements.
 func (u *unnests) bind(c context, call *sql.Call) (Col, error) {
-	if len(call.Args) != 1 || len(call.Named) > 0 {
-		return nil, sql.Errorf(call, "unnest takes one array")
+	if len(call.Args) != 1 || !call.Plain() {
+		return nil, sql.Errorf(call, "unnest takes one array, and nothing else")
 	}
 	array, err := c.expr(call.Args[0])
 	if err != nil {
@@ -167,11 +167,11 @@ func (b *binder) unnestFrom(t *sql.Table, left *relation, outer *context) (*rela
 // series returns the elements of an unnest call as a source that needs no memory,
 // if they are a constant range of whole numbers, and otherwise nil.
 func (b *binder) series(unnest *sql.Call) *connect.Series {
-	if len(unnest.Args) != 1 {
+	if len(unnest.Args) != 1 || !unnest.Plain() {
 		return nil
 	}
 	call, ok := unnest.Args[0].(*sql.Call)
-	if !ok || !isSeries(call) || len(call.Args) == 0 || len(call.Args) > 3 || len(call.Named) > 0 {
+	if !ok || !isSeries(call) || len(call.Args) == 0 || len(call.Args) > 3 || !call.Plain() {
 		return nil
 	}
 	args := [3]int64{0, 0, 1} // start, stop and step

@@ -135,6 +135,12 @@ type Call struct {
 	Scope       string // "running" or "final", if that comes before it in MEASURES or DEFINE
 }
 
+// Modified reports whether the call has DISTINCT, ORDER BY or FILTER, as only an aggregate may.
+func (c *Call) Modified() bool { return c.Distinct || c.Filter != nil || len(c.OrderBy) > 0 }
+
+// Plain reports whether the call has nothing but arguments by position.
+func (c *Call) Plain() bool { return !c.Modified() && !c.IgnoreNulls && len(c.Named) == 0 }
+
 // Option is name => value. Name is in lower case, and unique in its list.
 type Option struct {
 	Span
