@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
@@ -136,9 +135,9 @@ func picksOne(pick func(c *call) int) kernel {
 }
 
 func appendRows(rows []int32, s batch.Span) []int32 {
-	for j := s.Off(); j < s.End(); j++ {
-		rows = append(rows, int32(j))
-	}
+	at := len(rows)
+	rows = batch.Reserve(rows, s.Len())[:at+s.Len()]
+	batch.Iota(rows[at:], s.Off(), s.End())
 	return rows
 }
 
@@ -159,24 +158,9 @@ func bounds(first, last int64, n int) (from, to int) {
 func sliceText(s []byte, first, last int64) []byte {
 	n := len(s)
 	if first < 0 || last < 0 {
-		n = utf8.RuneCount(s)
+		n = countCharacters(s)
 	}
 	from, to := bounds(first, last, n)
 	s = s[offsetOf(s, int64(from)):]
 	return s[:offsetOf(s, int64(to-from))]
-}
-
-// offsetOf returns the length in bytes of the first n characters of s.
-func offsetOf(s []byte, n int64) (at int) {
-	if n >= int64(len(s)) {
-		return len(s)
-	}
-	for n > 0 && at < len(s) {
-		plain := asciiPrefix(s[at:min(at+int(n), len(s))])
-		if at, n = at+plain, n-int64(plain); n > 0 {
-			_, size := utf8.DecodeRune(s[at:])
-			at, n = at+size, n-1
-		}
-	}
-	return at
 }

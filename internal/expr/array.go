@@ -77,13 +77,16 @@ func arrayFunctions() []function {
 			on("T[] -> BIGINT", ints(func(c *call) int64 { return int64(len(c.present())) }))),
 		def("list_sum,array_sum", "list_sum(a)", "The sum of the elements that are not NULL.",
 			on("BIGINT[] -> BIGINT", ints(func(c *call) (sum int64) {
-				for _, j := range c.presentOrNull() {
-					sum = c.add(sum, c.args[0].Elem.Ints[j])
+				for _, x := range numbers(c, c.args[0].Elem.Ints) {
+					sum = c.add(sum, x)
 				}
 				return sum
-			}).failing()), on("DOUBLE[] -> DOUBLE", floats(sumElements))),
+			}).failing()), on("DOUBLE[] -> DOUBLE", floats(func(c *call) float64 { return sumOf(numbers(c, c.args[0].Elem.Floats)) }))),
 		def("list_avg,array_avg", "list_avg(a)", "The mean of the elements that are not NULL.",
-			on("DOUBLE[] -> DOUBLE", floats(func(c *call) float64 { sum := sumElements(c); return sum / float64(len(c.rows)) }))),
+			on("DOUBLE[] -> DOUBLE", floats(func(c *call) float64 {
+				xs := numbers(c, c.args[0].Elem.Floats)
+				return sumOf(xs) / float64(len(xs))
+			}))),
 		def("list_dot_product,list_inner_product,array_inner_product", "list_dot_product(a, b)", "The inner product of two vectors.",
 			ofVectors(func(dot, _, _, _ float64) float64 { return dot })),
 		def("list_distance,array_distance", "list_distance(a, b)", "The Euclidean distance between two vectors.",
@@ -166,16 +169,30 @@ func (c *call) present() []int32 {
 	return c.rows
 }
 
-// presentOrNull is present, and makes the result NULL if there are none.
-func (c *call) presentOrNull() []int32 {
-	if len(c.present()) == 0 {
+// numbers returns the first argument's elements that are not NULL, given the values of
+// its Elem. If there are none it makes the result NULL.
+func numbers[T int64 | float64](c *call, all []T) []T {
+	s := c.span(0)
+	xs := all[s.Off():s.End()]
+	if len(c.args[0].Elem.Nulls) > 0 {
+		kept := state[[]T](c)
+		*kept = (*kept)[:0]
+		for _, j := range c.present() {
+			*kept = append(*kept, all[j])
+		}
+		xs = *kept
+	}
+	if len(xs) == 0 {
 		c.null()
 	}
-	return c.rows
+	return xs
 }
 
 func withoutNulls(rows []int32, v *batch.Vector) []int32 {
-	return slices.DeleteFunc(rows, func(j int32) bool { return v.IsNull(int(j)) })
+	if len(v.Nulls) == 0 {
+		return rows
+	}
+	return slices.DeleteFunc(rows, func(j int32) bool { return v.Nulls[j] })
 }
 
 func distinct(c *call, rows []int32) []int32 {
@@ -240,9 +257,9 @@ func extremeElement(sign int) kernel {
 	})
 }
 
-func sumElements(c *call) (sum float64) {
-	for _, j := range c.presentOrNull() {
-		sum += c.args[0].Elem.Floats[j]
+func sumOf(xs []float64) (sum float64) {
+	for _, x := range xs {
+		sum += x
 	}
 	return sum
 }
@@ -252,55 +269,18 @@ func ofVectors(f func(dot, a, b, apart float64) float64) overload {
 	return on("DOUBLE[], DOUBLE[] -> DOUBLE", floats(func(c *call) float64 {
 		var dot, a, b, apart float64
 		s, t, u, v := c.span(0), c.span(1), c.args[0].Elem, c.args[1].Elem
-		for k := range max(s.Len(), t.Len()) {
-			if s.Len() != t.Len() || u.IsNull(s.Off()+k) || v.IsNull(t.Off()+k) {
-				return float64(c.refuse("needs arrays of one length, without NULLs"))
-			}
-			x, y := u.Floats[s.Off()+k], v.Floats[t.Off()+k]
+		if s.Len() != t.Len() || hasNull(u, s) || hasNull(v, t) {
+			return float64(c.refuse("needs arrays of one length, without NULLs"))
+		}
+		ys := v.Floats[t.Off():t.End()]
+		for k, x := range u.Floats[s.Off():s.End()] {
+			y := ys[k]
 			dot, a, b, apart = dot+x*y, a+x*x, b+y*y, apart+(x-y)*(x-y)
 		}
 		return f(dot, a, b, apart)
 	}).failing())
 }
 
-// SeriesLength returns how many values range gives or, if inclusive, generate_series.
-func SeriesLength(start, stop, step int64, inclusive bool) int64 {
-	if step == 0 || start != stop && start < stop != (step > 0) {
-		return 0
-	}
-	distance, stride := uint64(max(start, stop)-min(start, stop)), uint64(max(step, -step))
-	return int64(min(distance/stride, 1<<62)) + bit(inclusive || distance%stride != 0)
-}
-
-func series(inclusive bool) []overload {
-	count := func(start, stop, step int64) int64 { return SeriesLength(start, stop, step, inclusive) }
-	numbers := arrays(func(c *call) {
-		start, stop, step := c.int(0), c.intOr(1, 0), c.intOr(2, 1)
-		if len(c.args) == 1 {
-			start, stop = stop, start
-		}
-		if n := count(start, stop, step); c.fits(n, 8) {
-			elem := c.out.Elem
-			elem.Ints = batch.Reserve(elem.Ints, int(n))
-			for k := range n {
-				elem.Ints = append(elem.Ints, start+k*step)
-			}
-		}
-	})
-	times := arrays(func(c *call) {
-		stop, step := c.int(1), c.period(2)
-		if min(step.Months, step.Days, step.Micros) < 0 && max(step.Months, step.Days, step.Micros) > 0 {
-			c.refuse("needs a step whose parts have one sign")
-		}
-		for t, elem := c.int(0), c.out.Elem; c.err == nil; t = c.shift(t, step) {
-			if n := count(t, stop, step.Length()); n == 0 || !c.fits(n, 8) {
-				break
-			}
-			elem.Ints = append(elem.Ints, t)
-		}
-	})
-	return []overload{
-		on("BIGINT, BIGINT?, BIGINT? -> BIGINT[]", numbers.failing()),
-		on("TIMESTAMP, TIMESTAMP, INTERVAL -> TIMESTAMP[]", times.failing()),
-	}
+func hasNull(elem *batch.Vector, s batch.Span) bool {
+	return len(elem.Nulls) > 0 && slices.Contains(elem.Nulls[s.Off():s.End()], true)
 }

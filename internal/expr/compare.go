@@ -2,6 +2,7 @@ package expr
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -123,6 +124,10 @@ func planComparison(s *site) (*Expr, error) {
 			for i, s := range a.Spans {
 				c.out.Ints[i] = bit(s.Len() == b.Spans[i].Len() && bytes.Equal(a.Text(i), b.Text(i))) ^ negate
 			}
+		case kind.Layout() == batch.InData && kind != batch.JSON:
+			for i := range a.Spans {
+				c.out.Ints[i] = textBefore(a.Text(i), b.Text(i)) ^ negate
+			}
 		default:
 			for c.next() {
 				order := compareValues(a, b, c.i)
@@ -147,6 +152,16 @@ func compareNumbers[T int64 | float64](out []int64, a, b []T, equality bool, neg
 	for i, x := range a {
 		out[i] = (bit(x < b[i]) | bit(isNaN(b[i]))&^bit(isNaN(x))) ^ negate
 	}
+}
+
+// textBefore is 1 if s is less than t. Most pairs differ in their first eight bytes, and then cost no branch on which way.
+func textBefore(s, t []byte) int64 {
+	if len(s) >= 8 && len(t) >= 8 {
+		if x, y := binary.BigEndian.Uint64(s), binary.BigEndian.Uint64(t); x != y {
+			return bit(x < y)
+		}
+	}
+	return bit(bytes.Compare(s, t) < 0)
 }
 
 func isNaN[T int64 | float64](x T) bool { return x != x }

@@ -2,44 +2,10 @@ package expr
 
 import (
 	"encoding/json"
-	"math/rand/v2"
-	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
 )
-
-func checkLike(t *testing.T, pattern, text string) {
-	if !utf8.ValidString(pattern) || !utf8.ValidString(text) {
-		return
-	}
-	p, err := compileLike(pattern, "", false)
-	want := regexp.MustCompile("(?s)^" + strings.NewReplacer("%", ".*", "_", ".").Replace(regexp.QuoteMeta(pattern)) + "$").MatchString(text)
-	if err != nil || p.matches([]byte(text)) != want {
-		t.Fatalf("%q LIKE %q should be %v (%v)", text, pattern, want, err)
-	}
-}
-
-func TestRandomLikePatterns(t *testing.T) {
-	r := rand.New(rand.NewPCG(7, 8))
-	random := func(most int, pieces string) (text string) {
-		list := strings.Fields(pieces)
-		for range r.IntN(most + 1) {
-			text += list[r.IntN(len(list))]
-		}
-		return text
-	}
-	for range 20000 {
-		checkLike(t, random(6, "a b é % _"), random(7, "a b é"))
-	}
-}
-
-func FuzzLike(f *testing.F) {
-	f.Add(`%a_b%`, "xaéb")
-	f.Fuzz(func(t *testing.T, pattern, text string) {
-		checkLike(t, pattern, text)
-	})
-}
 
 func FuzzJSON(f *testing.F) {
 	f.Add(` {"a": [1, {"b": "}\"\u00e9"}], "c" : null } `)

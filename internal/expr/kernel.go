@@ -184,10 +184,12 @@ func periods(f func(c *call) batch.Period) kernel {
 // texts is for a function that appends its result to buf.
 func texts(f func(c *call, buf []byte) []byte) kernel {
 	return whole(func(c *call) {
-		for out := c.out; c.next(); {
+		for out, size := c.out, 0; c.next(); {
 			at := len(out.Data)
-			if out.Data = f(c, out.Data); c.fits(0, 0) {
-				out.Spans[c.i] = batch.SpanOf(at, len(out.Data)-at)
+			// Left to append, the room would grow by only a quarter at a time.
+			if out.Data = f(c, batch.Reserve(out.Data, min(2*size, 1<<16))); c.fits(0, 0) {
+				size = len(out.Data) - at
+				out.Spans[c.i] = batch.SpanOf(at, size)
 			}
 		}
 	})

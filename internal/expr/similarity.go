@@ -8,19 +8,32 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 )
 
-// textPair is two texts as characters, with room to compare them.
-type textPair struct {
-	s, t    []rune
-	stretch stretch
+// character is a byte where both texts are ASCII, and so need no decoding.
+type character interface{ byte | rune }
+
+// textPair is two texts, with room to compare them.
+type textPair[T character] struct {
+	s, t    []T
+	stretch stretch[T]
 	steps   []int8
 	taken   []uint64
-	matched []rune
+	matched []T
 }
 
-func pairOf(c *call) *textPair {
-	p := state[textPair](c)
-	p.s, p.t = runesOf(p.s, c.text(0)), runesOf(p.t, c.text(1))
-	return p
+// onPair returns a function of the current row, given the two forms of a function of its texts.
+func onPair[R any](ascii func(*textPair[byte]) R, other func(*textPair[rune]) R) func(*call) R {
+	return func(c *call) R {
+		p, s, t := state[struct {
+			ascii textPair[byte]
+			other textPair[rune]
+		}](c), c.text(0), c.text(1)
+		if isASCII(s) && isASCII(t) {
+			p.ascii.s, p.ascii.t = s, t
+			return ascii(&p.ascii)
+		}
+		p.other.s, p.other.t = runesOf(p.other.s, s), runesOf(p.other.t, t)
+		return other(&p.other)
+	}
 }
 
 func runesOf(runes []rune, s []byte) []rune {
@@ -36,14 +49,14 @@ func runesOf(runes []rune, s []byte) []rune {
 }
 
 // A stretch is up to 64 characters, so that a set of places in it is a word.
-type stretch struct {
-	text  []rune
+type stretch[T character] struct {
+	text  []T
 	ascii [utf8.RuneSelf]uint64
 }
 
 const stretchLength = 64
 
-func (s *stretch) set(text []rune) {
+func (s *stretch[T]) set(text []T) {
 	s.text = text
 	clear(s.ascii[:])
 	for i, r := range text {
@@ -53,7 +66,7 @@ func (s *stretch) set(text []rune) {
 	}
 }
 
-func (s *stretch) placesOf(r rune) (places uint64) {
+func (s *stretch[T]) placesOf(r T) (places uint64) {
 	if r < utf8.RuneSelf {
 		return s.ascii[r]
 	}
@@ -65,7 +78,7 @@ func (s *stretch) placesOf(r rune) (places uint64) {
 
 // levenshtein is Myers's algorithm ("A fast bit-vector algorithm for approximate string matching"), which
 // keeps the steps of 1, 0 or -1 between neighbours in the usual table. It takes t a stretch at a time.
-func (p *textPair) levenshtein() int64 {
+func (p *textPair[T]) levenshtein() int64 {
 	p.steps = batch.Sized(p.steps, len(p.s)) // along the last row so far
 	fill(p.steps, 1)
 	for text := range slices.Chunk(p.t, stretchLength) {
@@ -90,9 +103,9 @@ func (p *textPair) levenshtein() int64 {
 	return distance
 }
 
-func (p *textPair) jaccard() float64 {
-	a, s := distinctRunes(p.s)
-	b, t := distinctRunes(p.t)
+func (p *textPair[T]) jaccard() float64 {
+	a, s := distinctCharacters(p.s)
+	b, t := distinctCharacters(p.t)
 	both := 0
 	for _, r := range s {
 		if _, found := slices.BinarySearch(t, r); found {
@@ -106,8 +119,8 @@ func (p *textPair) jaccard() float64 {
 	return float64(both) / float64(either)
 }
 
-// distinctRunes returns a bit for each ASCII character of a text, and its other ones in order. It overwrites the text.
-func distinctRunes(text []rune) (ascii [2]uint64, others []rune) {
+// distinctCharacters returns a bit for each ASCII character of a text, and its other ones in order, which it moves to the front.
+func distinctCharacters[T character](text []T) (ascii [2]uint64, others []T) {
 	var low, high uint64
 	others = text[:0]
 	for _, r := range text {
@@ -115,48 +128,80 @@ func distinctRunes(text []rune) (ascii [2]uint64, others []rune) {
 			others = append(others, r)
 			continue
 		}
-		upper := uint64(r >> 6)
-		low, high = low|(upper^1)<<(r&63), high|upper<<(r&63)
+		mask, upper := uint64(1)<<(r&63), -uint64(r>>6)
+		low, high = low|mask&^upper, high|mask&upper
 	}
-	slices.Sort(others)
-	return [2]uint64{low, high}, slices.Compact(others)
+	if len(others) > 1 {
+		slices.Sort(others)
+		others = slices.Compact(others)
+	}
+	return [2]uint64{low, high}, others
 }
 
-// jaro adds Winkler's bonus for each of up to four equal leading characters. Each character
-// of s in turn matches the first equal one of t that is within reach and not taken.
-func (p *textPair) jaro(bonus float64) float64 {
-	reach := max(max(len(p.s), len(p.t))/2-1, 0)
-	p.taken, p.steps = p.taken[:0], batch.Extend(p.steps[:0], len(p.s)) // 1 where s has its match
-	for text := range slices.Chunk(p.t, stretchLength) {
-		p.stretch.set(text)
-		start, taken := stretchLength*len(p.taken), uint64(0)
-		for i := max(start-reach, 0); i < min(start+len(text)+reach, len(p.s)); i++ {
-			near := (1<<uint(i+reach+1-start) - 1) & (^uint64(0) << uint(max(i-reach-start, 0)))
-			free := p.stretch.placesOf(p.s[i]) & near &^ taken & uint64(p.steps[i]-1)
-			taken, p.steps[i] = taken|free&-free, p.steps[i]|int8(bit(free != 0))
-		}
-		p.taken = append(p.taken, taken)
+// hamming is -1 for texts of different lengths.
+func (p *textPair[T]) hamming() (n int64) {
+	s, t := p.s, p.t
+	if len(s) != len(t) {
+		return -1
 	}
-	matched, n := batch.Sized(p.matched, len(p.s)), 0
-	for i, r := range p.s {
-		matched[n], n = r, n+int(p.steps[i])
+	for i, r := range s {
+		n += bit(r != t[i])
 	}
-	if p.matched = matched; n == 0 {
+	return n
+}
+
+// jaro matches each character of s in turn with the first equal one of t that is within reach and not taken.
+func (p *textPair[T]) jaro() float64 {
+	s, t := p.s, p.t
+	reach := max(max(len(s), len(t))/2-1, 0)
+	p.taken, p.steps = p.taken[:0], batch.Extend(p.steps[:0], len(s)) // 1 where s has its match
+	for start := 0; start < len(t); start += stretchLength {
+		p.stretch.set(t[start:min(start+stretchLength, len(t))])
+		from := min(max(start-reach, 0), len(s))
+		to := min(start+stretchLength+reach, len(s))
+		p.taken = append(p.taken, p.stretch.match(s[from:to], p.steps[from:to], from-start, reach))
+	}
+	p.matched = batch.Sized(p.matched, len(s))
+	matched, steps, n := p.matched, p.steps[:len(s)], 0
+	for i, r := range s {
+		matched[n], n = r, n+int(steps[i])
+	}
+	if n == 0 {
 		return 0
 	}
-	m, swapped := float64(n), int64(0)
+	next, swapped := 0, int64(0)
 	for word, taken := range p.taken {
 		for ; taken != 0; taken &= taken - 1 {
-			swapped, matched = swapped+bit(matched[0] != p.t[stretchLength*word+bits.TrailingZeros64(taken)]), matched[1:]
+			swapped, next = swapped+bit(matched[next] != t[stretchLength*word+bits.TrailingZeros64(taken)]), next+1
 		}
 	}
-	similarity := (m/float64(len(p.s)) + m/float64(len(p.t)) + (m-float64(swapped/2))/m) / 3
-	prefix := 0
+	m := float64(n)
+	return (m/float64(len(s)) + m/float64(len(t)) + (m-float64(swapped/2))/m) / 3
+}
+
+// match is jaro's matching within a stretch, for a text whose first character stands at some place of it.
+// It sets done to 1 for each character that it matches, and returns the places taken.
+func (s *stretch[T]) match(text []T, done []int8, at, reach int) (taken uint64) {
+	// near is the places within reach. It gains one at each step, and after a while loses one too.
+	near, growing := uint64(1)<<uint(at+reach+1)-1, reach-at
+	done = done[:len(text)]
+	for i, r := range text {
+		free := s.placesOf(r) & near &^ taken & uint64(done[i]-1)
+		taken |= free & -free
+		done[i] |= int8(bit(free != 0))
+		near = near<<1 | uint64(bit(i < growing))
+	}
+	return taken
+}
+
+// jaroWinkler adds a bonus for each of up to four equal leading characters.
+func (p *textPair[T]) jaroWinkler() float64 {
+	similarity, prefix := p.jaro(), 0
 	for prefix < min(4, len(p.s), len(p.t)) && p.s[prefix] == p.t[prefix] {
 		prefix++
 	}
 	if similarity > 0.7 {
-		similarity += float64(prefix) * bonus * (1 - similarity)
+		similarity += float64(prefix) * 0.1 * (1 - similarity)
 	}
 	return similarity
 }

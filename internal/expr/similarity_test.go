@@ -46,7 +46,8 @@ func plainJaro(s, t []rune) float64 {
 
 func TestSimilaritiesEqualTheirDefinitions(t *testing.T) {
 	r, letters := rand.New(rand.NewPCG(3, 4)), []rune("ab1é語 xyzXYZ.,qrs")
-	var p textPair
+	var p textPair[rune]
+	var ascii textPair[byte]
 	for range 2000 {
 		kinds, longest := 1+r.IntN(len(letters)), 1+r.IntN(200)
 		random := func() []rune {
@@ -63,8 +64,12 @@ func TestSimilaritiesEqualTheirDefinitions(t *testing.T) {
 			x, y := slices.Contains(a, letter), slices.Contains(b, letter)
 			both, either = both+int(bit(x && y)), either+int(bit(x || y))
 		}
-		if p.levenshtein() != plainLevenshtein(a, b) || p.jaro(0) != plainJaro(a, b) || either > 0 && p.jaccard() != float64(both)/float64(either) {
+		if p.levenshtein() != plainLevenshtein(a, b) || p.jaro() != plainJaro(a, b) || either > 0 && p.jaccard() != float64(both)/float64(either) {
 			t.Fatalf("wrong for %q and %q", string(a), string(b))
+		}
+		ascii.s, ascii.t = []byte(string(a)), []byte(string(b))
+		if isASCII(ascii.s) && isASCII(ascii.t) && (ascii.levenshtein() != plainLevenshtein(a, b) || ascii.jaro() != plainJaro(a, b)) {
+			t.Fatalf("wrong for the bytes of %q and %q", ascii.s, ascii.t)
 		}
 	}
 }

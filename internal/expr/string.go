@@ -3,7 +3,6 @@ package expr
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/regex"
 )
 
 func stringFunctions() []function {
@@ -60,7 +60,7 @@ func stringFunctions() []function {
 		def("reverse", "reverse(s)", "The characters in reverse order.",
 			on("TEXT -> TEXT", texts(func(c *call, buf []byte) []byte {
 				s := c.text(0)
-				if asciiPrefix(s) == len(s) {
+				if isASCII(s) {
 					buf = append(buf, s...)
 					slices.Reverse(buf[len(buf)-len(s):])
 					return buf
@@ -171,14 +171,6 @@ func concatSeparated(c *call, buf []byte) []byte {
 // clampSize brings a position or a length to where sums of them cannot overflow.
 func clampSize(n int64) int64 { return min(max(n, -1<<60), 1<<60) }
 
-// boundary returns the offset after n characters, or before the last -n.
-func boundary(s []byte, n int64) int {
-	if n < 0 {
-		n += int64(countCharacters(s))
-	}
-	return offsetOf(s, n)
-}
-
 func substring(c *call, s []byte) []byte {
 	from := clampSize(c.int(1)) - 1
 	if from < -1 {
@@ -247,7 +239,7 @@ func pad(left bool) kernel {
 func replace(c *call, buf []byte) []byte {
 	s, old, with := c.text(0), c.text(1), c.text(2)
 	for len(old) > 0 && len(buf) <= maxResult {
-		at := bytes.Index(s, old)
+		at := regex.Index(s, old)
 		if at < 0 {
 			break
 		}
@@ -256,106 +248,54 @@ func replace(c *call, buf []byte) []byte {
 	return append(buf, s...)
 }
 
+// translation is what translate does to each ASCII character, while its arguments stay the same.
+type translation struct {
+	from, to []byte
+	ascii    [utf8.RuneSelf]byte // an ASCII character, or unknown or dropped
+}
+
+const unknown, dropped = 0, utf8.RuneSelf
+
 func translate(c *call, buf []byte) []byte {
-	from, to := c.text(1), c.text(2)
+	t, from, to := state[translation](c), c.text(1), c.text(2)
+	if !bytes.Equal(from, t.from) || !bytes.Equal(to, t.to) {
+		*t = translation{from: append(t.from[:0], from...), to: append(t.to[:0], to...)}
+	}
 	for s := c.text(0); len(s) > 0; {
-		char := s[:offsetOf(s, 1)]
-		s = s[len(char):]
-		if at := bytes.Index(from, char); at >= 0 {
-			char = to[offsetOf(to, int64(countCharacters(from[:at]))):]
-			char = char[:offsetOf(char, 1)]
+		buf = batch.Reserve(buf, len(s))
+		room, n, i := buf[len(buf):len(buf)+len(s)], 0, 0
+		for ; i < len(s) && s[i] < utf8.RuneSelf; i++ {
+			b := t.ascii[s[i]]
+			if b == unknown {
+				break
+			}
+			room[n], n = b, n+int(bit(b != dropped))
 		}
-		buf = append(buf, char...)
+		if buf, s = buf[:len(buf)+n], s[i:]; len(s) == 0 {
+			break
+		}
+		char := s[:offsetOf(s, 1)]
+		with := char
+		if at := bytes.Index(from, char); at >= 0 {
+			with = to[offsetOf(to, int64(countCharacters(from[:at]))):]
+			with = with[:offsetOf(with, 1)]
+		}
+		switch {
+		case char[0] >= utf8.RuneSelf:
+		case len(with) == 0:
+			t.ascii[char[0]] = dropped
+		case with[0] < utf8.RuneSelf:
+			t.ascii[char[0]] = with[0]
+		}
+		buf, s = append(buf, with...), s[len(char):]
 	}
 	return buf
-}
-
-// cutPart splits s at its first separator. An empty one lies between characters.
-func cutPart(s, separator []byte) (part, rest []byte, more bool) {
-	if len(separator) > 0 {
-		return bytes.Cut(s, separator)
-	}
-	size := offsetOf(s, 1)
-	return s[:size], s[size:], size < len(s)
-}
-
-func splitPart(c *call, s []byte) (part []byte) {
-	separator, n := c.text(1), c.int(2)
-	if n < 0 {
-		n += int64(bytes.Count(s, separator)) + 2*bit(len(separator) > 0)
-	}
-	if len(separator) == 1 {
-		s, n = skipParts(s, separator[0], n)
-	}
-	for more := true; n > 0; n-- {
-		if !more {
-			return nil
-		}
-		part, s, more = cutPart(s, separator)
-	}
-	return part
-}
-
-// skipParts drops leading parts of s, eight bytes at a time, and returns the rest
-// and the place in it of what was part n.
-func skipParts(s []byte, separator byte, n int64) ([]byte, int64) {
-	const ones, lows = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	start := 0
-	for at := 0; n > 1 && at+8 <= len(s); at += 8 {
-		w := binary.LittleEndian.Uint64(s[at:]) ^ ones*uint64(separator)
-		for found := ^((w&lows + lows) | w | lows); found != 0 && n > 1; found &= found - 1 {
-			start, n = at+bits.TrailingZeros64(found)/8+1, n-1
-		}
-	}
-	return s[start:], n
-}
-
-// splits is for a function that gives an array of parts of s, its first
-// argument, by calling addPart.
-func splits(split func(c *call, s []byte)) kernel {
-	return arrays(func(c *call) {
-		c.out.Elem.ShareData(c.args[0].Data)
-		split(c, c.text(0))
-	})
-}
-
-func (c *call) addPart(part []byte) {
-	elem := c.out.Elem
-	elem.Spans = append(batch.Reserve(elem.Spans, 1), spanIn(elem.Data, part))
-}
-
-// countCharacters is utf8.RuneCount, but quick for ASCII.
-func countCharacters(s []byte) (n int) {
-	for {
-		plain := asciiPrefix(s)
-		if plain == len(s) {
-			return n + plain
-		}
-		_, size := utf8.DecodeRune(s[plain:])
-		n, s = n+plain+1, s[plain+size:]
-	}
-}
-
-// asciiPrefix returns how many leading bytes are ASCII.
-func asciiPrefix(s []byte) (n int) {
-	for ; len(s) >= 8; n += 8 {
-		at := min(n, len(s)-8) // the last word overlaps the one before
-		if high := binary.LittleEndian.Uint64(s[at:]) & 0x8080808080808080; high != 0 {
-			return at + bits.TrailingZeros64(high)/8
-		} else if at == len(s)-8 {
-			return len(s)
-		}
-	}
-	for n < len(s) && s[n] < utf8.RuneSelf {
-		n++
-	}
-	return n
 }
 
 // unlessASCII is texts for a function that leaves ASCII as it is.
 func unlessASCII(f func(c *call, buf []byte) []byte) kernel {
 	return texts(func(c *call, buf []byte) []byte {
-		if s := c.text(0); asciiPrefix(s) == len(s) {
+		if s := c.text(0); isASCII(s) {
 			return append(buf, s...)
 		}
 		return f(c, buf)
