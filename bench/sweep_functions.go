@@ -79,6 +79,7 @@ x < y :: s < s2
 x [NOT] BETWEEN low AND high :: x BETWEEN y AND 500
 x [NOT] IN (a, ...) :: i IN (1, 22, 333, 4444, 55555, 6, 77, 888, 9999)
 x [NOT] IN (a, ...) :: word IN ('alpha', 'river', 'the', 'nothing')
+x = ANY(a) :: n = ANY(a)
 greatest; least :: @(x, y, p)
 x - y, -x :: i - j
 x * y ::

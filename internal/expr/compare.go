@@ -26,6 +26,8 @@ func comparisonFunctions() []function {
 			on("ANY, ANY, ANY -> BOOLEAN", planned(planBetween).withNulls())),
 		def("in", "x [NOT] IN (a, ...)", "Whether x equals one of the values; NULL if it does not and one is NULL.",
 			on("ANY, ANY... -> BOOLEAN", planned(planIn).withNulls())),
+		def("equals_any", "x = ANY(a)", "IN for the elements of an array, and false if it has none; x <> ALL(a) is its negation.",
+			on("T, T[] -> BOOLEAN", planned(planAny).withNulls())),
 		def("greatest", "greatest(x, ...)", "The greatest argument that is not NULL.", on("T... -> T", extreme(1))),
 		def("least", "least(x, ...)", "The least argument that is not NULL.", on("T... -> T", extreme(-1))),
 	}
@@ -203,6 +205,30 @@ func planIn(s *site) (*Expr, error) {
 		}
 	}
 	return connect("or", tests), nil
+}
+
+func planAny(s *site) (*Expr, error) {
+	x := s.args[0]
+	if values, _ := s.args[1].Value.([]any); len(values) > 0 {
+		list := make([]*Expr, len(values))
+		for i, value := range values {
+			list[i] = Const(x.Type, value)
+		}
+		if !all(list, (*Expr).isNull) {
+			return s.call(inConstants(x.Type, list).withNulls().reading(1)), nil
+		}
+	}
+	return s.call(ints(func(c *call) int64 {
+		switch a := c.args[1]; {
+		case c.isNull(1) || c.isNull(0) && c.span(1).Len() > 0:
+			return c.null()
+		case indexOf(a, c.i, c.args[0], c.i) > 0:
+			return 1
+		case hasNull(a.Elem, c.span(1)):
+			return c.null()
+		}
+		return 0
+	}).withNulls()), nil
 }
 
 // inConstants searches a short list of integers directly, and hashes any other.

@@ -169,7 +169,7 @@ func (p *parser) quantified(pos int, comparison string, left Expr) Expr {
 		p.expect("(")
 		list := p.expr()
 		p.expect(")")
-		in = p.lowered(pos, "contains", list, left)
+		in = p.lowered(pos, "equals_any", left, list)
 	}
 	return negateIf(negated, in)
 }
