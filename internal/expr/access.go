@@ -104,7 +104,7 @@ func fieldAt(row *Expr, at int) *Expr {
 	e := s.call(whole(func(c *call) {
 		c.out.Gather(c.args[0].Fields[at], firstRows(&c.rows, c.n))
 		addNulls(c.out, c.args[0].Nulls)
-	}).withNulls().reading(1))
+	}).withNulls().ofFirst())
 	if e.Op == OpCall {
 		e.ID = at // fields may share a name
 	}

@@ -195,7 +195,7 @@ func planIn(s *site) (*Expr, error) {
 		return Const(s.result, nil), nil
 	}
 	if len(list) > 2 && all(list, isConst) && x.Type.Kind != batch.JSON {
-		return s.call(inConstants(x.Type, list).withNulls().reading(1)), nil
+		return s.call(inConstants(x.Type, list).withNulls().ofFirst()), nil
 	}
 	tests := make([]*Expr, len(list))
 	for i, item := range list {
@@ -215,7 +215,7 @@ func planAny(s *site) (*Expr, error) {
 			list[i] = Const(x.Type, value)
 		}
 		if !all(list, (*Expr).isNull) {
-			return s.call(inConstants(x.Type, list).withNulls().reading(1)), nil
+			return s.call(inConstants(x.Type, list).withNulls().ofFirst()), nil
 		}
 	}
 	return s.call(ints(func(c *call) int64 {

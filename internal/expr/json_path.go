@@ -131,7 +131,7 @@ func (r route) kernel() kernel {
 			r.path[i].spelling, r.path[i].spelt = format.PrefixOf(text), len(text)
 		}
 	}
-	k := views(r.follow).reading(1)
+	k := views(r.follow).ofFirst()
 	k.route = &r
 	return k
 }

@@ -22,7 +22,7 @@ type kernel struct {
 	nulls bool // it decides for itself what a NULL argument gives
 	fails bool // some values make it raise an error
 	cheap bool // it costs no more than copying its arguments
-	reads int  // if positive, it reads only this many leading arguments
+	first bool // it reads only its first argument
 	zone  *time.Location
 	route *route // if all that it does is to follow one into its first argument
 }
@@ -30,10 +30,7 @@ type kernel struct {
 func (k kernel) failing() kernel   { k.fails = true; return k }
 func (k kernel) withNulls() kernel { k.nulls = true; return k }
 func (k kernel) quick() kernel     { k.cheap = true; return k }
-func (k kernel) reading(n int) kernel {
-	k.reads = n
-	return k
-}
+func (k kernel) ofFirst() kernel   { k.first = true; return k }
 
 // call is one thread's use of a kernel.
 type call struct {

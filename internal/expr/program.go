@@ -173,8 +173,8 @@ func (s *scope) narrowed(from *node) evaluator {
 
 func (s *scope) call(e *Expr) evaluator {
 	k, exprs := e.kernel, e.Args
-	if k.reads > 0 {
-		exprs = exprs[:k.reads]
+	if k.first {
+		exprs = exprs[:1]
 	}
 	args := make([]*node, len(exprs))
 	for i, a := range exprs {
