@@ -90,23 +90,24 @@ func openParquetStream(name string, r io.Reader, o *fileOptions) (Source, error)
 	return s, s.describe(o)
 }
 
-// use calls read with the file's bytes. A file is open only meanwhile, as a glob may have thousands.
-func (f *parquetFile) use(read func(io.ReaderAt) error) error {
+// open returns the file's bytes. A file is open only while it is read, as a glob may have thousands.
+func (f *parquetFile) open() (r io.ReaderAt, done func(), err error) {
 	if f.held != nil {
-		return read(bytes.NewReader(f.held))
+		return bytes.NewReader(f.held), func() {}, nil
 	}
 	file, err := os.Open(f.name)
-	if err != nil {
-		return err
-	}
-	defer file.Close() //nolint:errcheck // only read
-	return read(file)
+	return file, func() { _ = file.Close() }, err // it was only read
 }
 
 // describe reads the footers, and settles the columns.
 func (s *parquetSource) describe(o *fileOptions) error {
 	for _, f := range s.files {
-		if err := f.use(func(r io.ReaderAt) (err error) { f.File, err = parquet.Open(r, f.size, o.Parsing.Zone); return err }); err != nil {
+		r, done, err := f.open()
+		if err == nil {
+			f.File, err = parquet.Open(r, f.size, o.Parsing.Zone)
+			done()
+		}
+		if err != nil {
 			return readError(f.name, err)
 		}
 		f.fields = f.Fields()
@@ -150,24 +151,19 @@ func (s *parquetSource) Scan(ctx context.Context, columns []int) (Scan, error) {
 }
 
 func (s *parquetSource) ScanWhere(ctx context.Context, columns []int, wanted func(Bounds) bool) (Scan, error) {
-	scan := &parquetScan{ctx: ctx, columns: columns}
-	scan.finished.L = &scan.mu
+	scan := &parquetScan{ctx: ctx}
 	for _, c := range columns {
 		scan.types = append(scan.types, s.fields[c].Type)
 	}
 	for _, f := range s.files {
 		scan.total += f.size
 		for index := range f.Groups() {
-			g := &rowGroup{file: f, index: index, rows: f.Rows(index), left: len(columns)}
-			g.pruned = !wanted(func(column int) *batch.Vector {
+			scan.add(f, index, columns, wanted(func(column int) *batch.Vector {
 				if at := f.places[column]; at >= 0 && f.fields[at].Type.Equal(s.fields[column].Type) {
 					return f.Bounds(index, at)
 				}
 				return nil
-			})
-			if g.rows > 0 {
-				scan.groups, scan.rows = append(scan.groups, g), scan.rows+int64(g.rows)
-			}
+			}))
 		}
 	}
 	return scan, nil

@@ -1,5 +1,5 @@
 // Package parquet reads and writes Parquet files a column at a time. parquet-go supplies
-// the metadata and the rarer encodings; pages go straight to vectors and back.
+// the metadata; pages go straight to vectors and back.
 package parquet
 
 import (
@@ -29,7 +29,7 @@ type File struct {
 	zone    *time.Location
 	footer  meta.FileMetaData
 	columns []*node
-	leaves  []*node
+	leaves  int
 }
 
 // Open reads the footer of a file. Times that it has without a zone are taken to be in zone.
@@ -67,8 +67,21 @@ func damaged(cause any) error { return fmt.Errorf("the Parquet data is damaged: 
 // rescue makes an error of a panic. Every length and index in a file may be wrong, and
 // Go's own bounds checks are what tests most of them.
 func rescue(err *error) {
-	if cause := recover(); cause != nil {
+	switch cause := recover().(type) {
+	case nil:
+	case unreadable:
+		*err = cause.error
+	default:
 		*err = damaged(cause)
+	}
+}
+
+// unreadable is the cause of a panic that is no fault of the data.
+type unreadable struct{ error }
+
+func mustRead(r io.ReaderAt, dst []byte, at int64) {
+	if n, err := r.ReadAt(dst, at); n < len(dst) {
+		panic(unreadable{err})
 	}
 }
 
@@ -80,6 +93,9 @@ func (f *File) Groups() int { return len(f.footer.RowGroups) }
 
 // Rows returns the number of rows in a group.
 func (f *File) Rows(group int) int { return int(f.footer.RowGroups[group].NumRows) }
+
+// Bytes returns the size of a group, before compression.
+func (f *File) Bytes(group int) int64 { return f.footer.RowGroups[group].TotalByteSize }
 
 func (f *File) chunk(group int, leaf *node) *meta.ColumnMetaData {
 	return &f.footer.RowGroups[group].Columns[leaf.leaf].MetaData
@@ -112,16 +128,17 @@ func (f *File) extremes(group int, n *node) (_ *batch.Vector, err error) {
 		return nil, errNoStatistics
 	}
 	v := batch.NewVector(batch.Type{Kind: n.stored, Scale: n.typ.Scale})
-	raw := &values{leaf: n}
+	var raw values
 	for _, value := range [][]byte{least, greatest} {
-		if physical == meta.ByteArray {
-			raw.data = binary.LittleEndian.AppendUint32(raw.data, uint32(len(value)))
+		if physical == meta.Boolean {
+			raw.ints = append(raw.ints, int64(value[0]&1))
+			continue
+		} else if physical == meta.ByteArray {
+			value = append(binary.LittleEndian.AppendUint32(nil, uint32(len(value))), value...)
 		}
-		raw.data = append(raw.data, value...)
-		raw.plain(len(raw.data)-len(value)-4*oneIf(physical == meta.ByteArray), 1)
+		raw.plain(n.element, plainPage(value, 1), 1)
 	}
-	raw.unchecked = true
-	return v, raw.finish(v, f.zone)
+	return v, raw.finish(v, n, f.zone)
 }
 
 func oneIf(b bool) int {

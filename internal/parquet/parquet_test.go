@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/metrics"
 	"strings"
 	"testing"
 
@@ -40,12 +41,23 @@ func read(data []byte) (*batch.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	var d Decoder
+	var loader Loader
+	var cursor Cursor
+	var piece Piece
 	all, group := batch.New(batch.Types(f.Fields())), batch.New(batch.Types(f.Fields()))
 	for g := range f.Groups() {
 		for c, v := range group.Cols {
-			if err := d.Column(v, bytes.NewReader(data), f, g, c); err != nil {
+			if err := loader.Load(&cursor, bytes.NewReader(data), f, g, c); err != nil {
 				return nil, err
+			}
+			part := batch.NewVector(v.Type)
+			v.Reset(0)
+			for size := 1; v.Len() < f.Rows(g); size += size/2 + 2 { // pieces of many sizes
+				cursor.Cut(&piece, min(size, f.Rows(g)-v.Len()))
+				if err := piece.Decode(part); err != nil {
+					return nil, err
+				}
+				v.AppendRange(part, 0, part.Len())
 			}
 			for row, bounds := 0, f.Bounds(g, c); row < v.Len() && bounds != nil; row++ {
 				if !v.IsNull(row) && (batch.Compare(v, row, bounds, 0) < 0 || batch.Compare(v, row, bounds, 1) > 0) {
@@ -86,18 +98,45 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
-func TestDamageIsAnError(t *testing.T) {
-	types, rows := someRows(1, 20)
-	sound, rng, failed := write(t, types, rows), rand.New(rand.NewPCG(1, 2)), 0
-	for range 1000 {
-		data := bytes.Clone(sound)
-		data[rng.IntN(len(data))] ^= 1 << rng.IntN(8)
+// damage changes one byte of a file at a time, and returns how often reading it fails.
+func damage(t *testing.T, sound []byte, times int) (failed int) {
+	t.Helper()
+	rng, allocated := rand.New(rand.NewPCG(1, 2)), []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	for range times {
+		data, at := bytes.Clone(sound), rng.IntN(len(sound))
+		data[at] ^= []byte{1 << rng.IntN(8), ^data[at]}[rng.IntN(2)]
+		metrics.Read(allocated)
+		before := allocated[0].Value.Uint64()
 		if _, err := read(data); err != nil {
 			failed++
 		}
+		if metrics.Read(allocated); allocated[0].Value.Uint64()-before > 64<<20 {
+			t.Errorf("a change at byte %d of %d costs %d bytes", at, len(data), allocated[0].Value.Uint64()-before)
+		}
 	}
-	if failed < 500 {
+	return failed
+}
+
+func TestDamageIsAnError(t *testing.T) {
+	types, rows := someRows(1, 20)
+	if failed := damage(t, write(t, types, rows), 500); failed < 250 {
 		t.Errorf("only %d changes were noticed", failed)
+	}
+}
+
+// DuckDB writes no checksums, so damage reaches the decoders.
+func TestDamageWithoutChecksums(t *testing.T) {
+	const query = "SELECT i * i, i::INT, i / 7, 'é' || i, 'k' || i % 3, nullif(i % 5, 0), i % 2 = 0, [{a: range(i % 3)}] FROM range(60) r(i)"
+	dir, script := t.TempDir(), ""
+	for i, codec := range []string{"uncompressed", "uncompressed", "snappy", "zstd", "lz4_raw"} {
+		script += fmt.Sprintf("COPY (%s) TO '%s' (FORMAT parquet, COMPRESSION %s, PARQUET_VERSION v%d);", query, filepath.Join(dir, fmt.Sprint(i)), codec, 1+i%2)
+	}
+	duckdb(t, script)
+	for i := range 5 {
+		data, _ := os.ReadFile(filepath.Join(dir, fmt.Sprint(i)))
+		if failed := damage(t, data, 500); failed < 50 {
+			t.Errorf("file %d: only %d changes were noticed", i, failed)
+		}
 	}
 }
 

@@ -87,7 +87,7 @@ func nameApart(nodes []*node) {
 // readNode takes an element and all below it from the front of rest.
 func (f *File) readNode(rest *[]meta.SchemaElement, defined, repeated int32, depth int) *node {
 	e := &(*rest)[0]
-	if *rest = (*rest)[1:]; depth > format.MaxNesting {
+	if *rest = (*rest)[1:]; depth > format.MaxNesting || defined >= maxLevel {
 		panic("the schema is nested too deeply")
 	}
 	n := &node{name: e.Name, element: e, defined: defined, repeated: repeated}
@@ -97,7 +97,7 @@ func (f *File) readNode(rest *[]meta.SchemaElement, defined, repeated int32, dep
 		n.children = append(n.children, f.readNode(rest, n.defined, n.repeated, depth+1))
 	}
 	if n.children == nil {
-		n.leaf, f.leaves = len(f.leaves), append(f.leaves, n)
+		n.leaf, f.leaves = f.leaves, f.leaves+1
 		f.typeLeaf(n)
 	} else {
 		typeGroup(n)
@@ -270,4 +270,20 @@ func Merge(a, b []batch.Field) []batch.Field {
 	return merged
 }
 
-func (n *node) failure(err error) error { return fmt.Errorf("column %s: %w", n.name, err) }
+// leaves returns those at or below n, in the order of their places.
+func (n *node) leaves() (leaves []*node) {
+	if n.children == nil {
+		return []*node{n}
+	}
+	for _, child := range n.children {
+		leaves = append(leaves, child.leaves()...)
+	}
+	return leaves
+}
+
+// blame names the column in an error.
+func (n *node) blame(err *error) {
+	if *err != nil {
+		*err = fmt.Errorf("column %s: %w", n.name, *err)
+	}
+}

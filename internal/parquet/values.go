@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/parquet-go/bitpack/unsafecast"
 	meta "github.com/parquet-go/parquet-go/format"
 	"github.com/segmentio/asm/ascii"
 	"github.com/segmentio/asm/utf8"
@@ -17,20 +18,18 @@ import (
 	"github.com/riffledb/riffle/internal/format"
 )
 
-// values are those of a leaf that are not NULL, as their physical type has them.
+// values are some of a leaf that are not NULL, as their physical type has them.
 type values struct {
-	leaf   *node
 	ints   []int64
 	floats []float64
 	spans  []batch.Span
-	// data holds the page being decoded and, for a leaf of bytes, all before it.
-	data []byte
-
-	notUTF8   bool
-	unchecked bool // the texts may be cut within a character
+	// The spans are in dictionary, which is their chunk's, or if that is nil in data.
+	data, dictionary []byte
 }
 
-func (v *values) count() int { return len(v.ints) + len(v.floats) + len(v.spans) }
+func (v *values) reset() {
+	*v = values{ints: v.ints[:0], floats: v.floats[:0], spans: v.spans[:0], data: v.data[:0]}
+}
 
 // grown returns s with n more elements, and those.
 func grown[T any](s []T, n int) (all, added []T) {
@@ -38,16 +37,15 @@ func grown[T any](s []T, n int) (all, added []T) {
 	return all, all[len(s):]
 }
 
-// plain adds the n values in PLAIN encoding at data[at:].
-func (v *values) plain(at, n int) {
-	physical, page, le := v.leaf.element.Type.V, v.data[at:len(v.data):len(v.data)], binary.LittleEndian
-	if n > 8*len(page) {
-		panic("a page is shorter than its values")
+// plain adds the next n of a page's values, which are in PLAIN encoding.
+func (v *values) plain(e *meta.SchemaElement, p *page, n int) {
+	if int64(n) > 8*(p.end-p.at) {
+		panic(shortPage)
 	}
 	var ints []int64
 	var floats []float64
 	var spans []batch.Span
-	switch {
+	switch physical := e.Type.V; {
 	case physical <= meta.Int96:
 		v.ints, ints = grown(v.ints, n)
 	case physical <= meta.Double:
@@ -55,81 +53,137 @@ func (v *values) plain(at, n int) {
 	default:
 		v.spans, spans = grown(v.spans, n)
 	}
-	switch physical {
-	case meta.Boolean:
-		for i := range ints {
-			ints[i] = int64(page[i>>3] >> (i & 7) & 1)
-		}
-	case meta.Int32:
-		for i := range ints {
-			ints[i] = int64(int32(le.Uint32(page[4*i : 4*i+4])))
-		}
+	at, le := len(v.data), binary.LittleEndian
+	switch e.Type.V {
 	case meta.Int64:
-		for i := range ints {
-			ints[i] = int64(le.Uint64(page[8*i : 8*i+8]))
+		p.read(unsafecast.Slice[byte](ints))
+	case meta.Double:
+		p.read(unsafecast.Slice[byte](floats))
+	case meta.Int32:
+		for i, x := range unsafecast.Slice[int32](v.take(p, 4*n)) {
+			ints[i] = int64(x)
+		}
+	case meta.Float:
+		for i, x := range unsafecast.Slice[float32](v.take(p, 4*n)) {
+			floats[i] = float64(x)
 		}
 	case meta.Int96:
 		const julianEpoch = 2440588
-		for i := range ints {
-			ints[i] = int64(le.Uint64(page[12*i:]))/1000 + (int64(int32(le.Uint32(page[12*i+8:])))-julianEpoch)*batch.Day
-		}
-	case meta.Float:
-		for i := range floats {
-			floats[i] = float64(math.Float32frombits(le.Uint32(page[4*i : 4*i+4])))
-		}
-	case meta.Double:
-		for i := range floats {
-			floats[i] = math.Float64frombits(le.Uint64(page[8*i : 8*i+8]))
+		for i, raw := 0, v.take(p, 12*n); i < n; i++ {
+			ints[i] = int64(le.Uint64(raw[12*i:]))/1000 + (int64(int32(le.Uint32(raw[12*i+8:])))-julianEpoch)*batch.Day
 		}
 	case meta.ByteArray:
-		p := 0
-		for i := range spans {
-			size := int(le.Uint32(page[p : p+4]))
-			if p += 4 + size; p > len(page) || size > batch.MaxSpan {
-				panic("a value is longer than its page")
-			}
-			spans[i] = batch.SpanOf(at+p-size, size)
-		}
-		v.check(page, spans)
-	default:
-		size := int(v.leaf.element.TypeLength.V)
-		page = page[:size*n]
+		v.byteArrays(p, spans)
+	case meta.FixedLenByteArray:
+		size := int(e.TypeLength.V)
+		v.take(p, size*n)
 		for i := range spans {
 			spans[i] = batch.SpanOf(at+i*size, size)
 		}
-		v.check(page, spans)
+	default:
+		panic("booleans are in a dictionary")
+	}
+	p.left -= n
+}
+
+// take adds the next bytes of a page to data, and returns them.
+func (v *values) take(p *page, size int) (taken []byte) {
+	if int64(size) > p.end-p.at {
+		panic(shortPage)
+	}
+	v.data, taken = grown(batch.Reserve(v.data, size+size/8+padding), size)
+	p.read(taken)
+	return taken
+}
+
+// byteArrays fills spans with values that each follow their length. It reads their share of
+// the page, and more if that falls short.
+func (v *values) byteArrays(p *page, spans []batch.Span) {
+	at := len(v.data)
+	for left := p.left; len(spans) > 0; {
+		rest := int(p.end - p.at)
+		if rest == 0 {
+			panic("a value is longer than its page")
+		}
+		share := rest / left * len(spans)
+		v.take(p, min(rest, share+share/32+len(spans)+256+len(v.data)-at))
+		var found int
+		found, at = findLengths(spans, v.data, at)
+		spans, left = spans[found:], left-found
+	}
+	v.data, p.at = v.data[:at], p.at-int64(len(v.data)-at)
+}
+
+// findLengths fills as many spans as data has whole values from at on.
+func findLengths(spans []batch.Span, data []byte, at int) (found, end int) {
+	for i := range spans {
+		if at+4 > len(data) {
+			return i, at
+		}
+		size := int(binary.LittleEndian.Uint32(data[at : at+4]))
+		if size > batch.MaxSpan || at+4+size > len(data) {
+			return i, at
+		}
+		spans[i] = batch.SpanOf(at+4, size)
+		at += 4 + size
+	}
+	return len(spans), at
+}
+
+// lookUp adds the values of a dictionary that some indexes name.
+func (v *values) lookUp(dictionary *values, indexes []int32) {
+	switch {
+	case len(dictionary.ints) > 0:
+		v.ints = appendChosen(v.ints, dictionary.ints, indexes)
+	case len(dictionary.floats) > 0:
+		v.floats = appendChosen(v.floats, dictionary.floats, indexes)
+	default:
+		v.spans = appendChosen(v.spans, dictionary.spans, indexes)
 	}
 }
 
-// check notes whether some texts, all within page, are UTF-8.
-func (v *values) check(page []byte, spans []batch.Span) {
-	if v.leaf.stored != batch.Text || v.leaf.meaning != ordinary || ascii.Valid(page) {
-		return
+func appendChosen[T any](dst, dictionary []T, indexes []int32) []T {
+	dst, out := grown(dst, len(indexes))
+	out = out[:len(indexes)]
+	for i, index := range indexes {
+		out[i] = dictionary[uint32(index)]
 	}
-	// In a page that is UTF-8 as a whole, lengths and all, so is a text that cuts no character.
-	whole := utf8.Valid(page)
-	cuts := func(at int) bool { return at < len(v.data) && v.data[at]&0xc0 == 0x80 }
+	return dst
+}
+
+// check returns an error unless the values in data are as the leaf says.
+func (v *values) check(leaf *node) error {
+	if leaf.stored == batch.Text && leaf.meaning == ordinary && !allUTF8(v.data, v.spans[:len(v.spans)*oneIf(v.dictionary == nil)]) {
+		return errors.New("a text is not UTF-8")
+	}
+	return nil
+}
+
+func allUTF8(data []byte, spans []batch.Span) bool {
+	if ascii.Valid(data) {
+		return true
+	}
+	// In data that is UTF-8 as a whole, lengths and all, so is a text that cuts no character.
+	whole := utf8.Valid(data)
+	cuts := func(at int) bool { return at < len(data) && data[at]&0xc0 == 0x80 }
 	for _, s := range spans {
-		if !whole || cuts(s.Off()) || cuts(s.End()) {
-			v.notUTF8 = v.notUTF8 || !utf8.Valid(v.data[s.Off():s.End()])
+		if (!whole || cuts(s.Off()) || cuts(s.End())) && !utf8.Valid(data[s.Off():s.End()]) {
+			return false
 		}
 	}
+	return true
 }
 
 // finish sets dst, of the leaf's stored kind, to the values. It takes their storage, and
 // leaves them its own.
-func (v *values) finish(dst *batch.Vector, zone *time.Location) error {
-	n := v.leaf
-	if v.notUTF8 && !v.unchecked {
-		return errors.New("a text is not UTF-8")
-	}
+func (v *values) finish(dst *batch.Vector, n *node, zone *time.Location) error {
 	if n.meaning == unsigned && n.element.Type.V == meta.Int32 {
 		for i, x := range v.ints {
 			v.ints[i] = int64(uint32(x))
 		}
 	}
 	if n.meaning != ordinary && (len(v.spans) > 0 || n.meaning == unsigned || n.stored == batch.Text) {
-		return v.translate(dst)
+		return v.translate(dst, n)
 	}
 	switch n.unit {
 	case time.Millisecond:
@@ -151,7 +205,11 @@ func (v *values) finish(dst *batch.Vector, zone *time.Location) error {
 	case batch.InFloats:
 		dst.Floats, v.floats = v.floats, dst.Floats
 	case batch.InData:
-		dst.Spans, v.spans, dst.Data, v.data = v.spans, dst.Spans, v.data, dst.Data
+		if dst.Spans, v.spans = v.spans, dst.Spans; v.dictionary != nil {
+			dst.ShareData(v.dictionary)
+		} else {
+			dst.Data, v.data = v.data, dst.Data
+		}
 	}
 	return nil
 }
@@ -159,9 +217,12 @@ func (v *values) finish(dst *batch.Vector, zone *time.Location) error {
 const widerType = "the option types can make the column DOUBLE or TEXT"
 
 // translate is finish for values that no vector holds as they are.
-func (v *values) translate(dst *batch.Vector) error {
-	n, le := v.leaf, binary.LittleEndian
-	dst.Reset(v.count())
+func (v *values) translate(dst *batch.Vector, n *node) error {
+	data, le := v.data, binary.LittleEndian
+	if v.dictionary != nil {
+		data = v.dictionary
+	}
+	dst.Reset(len(v.ints) + len(v.spans))
 	var text []byte
 	for i, x := range v.ints {
 		switch {
@@ -177,7 +238,7 @@ func (v *values) translate(dst *batch.Vector) error {
 		}
 	}
 	for i, s := range v.spans {
-		switch b := v.data[s.Off():s.End()]; {
+		switch b := data[s.Off():s.End()]; {
 		case n.meaning == uuid:
 			text = fmt.Appendf(text[:0], "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 			dst.SetText(i, text)

@@ -208,7 +208,7 @@ func (*leafWriter) appendLevels(buf []byte, levels []int32, most int32) []byte {
 	return buf
 }
 
-// appendRuns is the reverse of appendHybrid. It makes runs of whole blocks only.
+// appendRuns writes what runs reads. It makes runs of whole blocks only.
 func appendRuns(buf []byte, numbers []int32, width int) []byte {
 	const block = 256
 	for len(numbers) > 0 {
