@@ -110,7 +110,7 @@ func pushOptions(r *http.Request, kind string) connect.Options {
 // limit on size, so what they would unpack further is refused.
 func unpack(r io.Reader) (text io.Reader, err error) {
 	in := bufio.NewReader(r)
-	switch packing(in) {
+	switch packing(head(in)) {
 	case "":
 		return in, nil
 	case "gzip":
@@ -121,17 +121,22 @@ func unpack(r io.Reader) (text io.Reader, err error) {
 	if err != nil {
 		return nil, damaged(err)
 	}
-	if in = bufio.NewReader(inflated{text}); packing(in) != "" {
+	if in = bufio.NewReader(inflated{text}); packing(head(in)) != "" {
 		return nil, errors.New("the push is compressed twice; compress it once")
 	}
 	return in, nil
 }
 
-func packing(r *bufio.Reader) string {
-	switch head, _ := r.Peek(4); {
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+func head(r *bufio.Reader) []byte {
+	first, _ := r.Peek(4)
+	return first
+}
+
+func packing(data []byte) string {
+	switch {
+	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
 		return "gzip"
-	case string(head) == "\x28\xb5\x2f\xfd" || string(head) == "\x50\x2a\x4d\x18":
+	case bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(data, []byte("\x50\x2a\x4d\x18")):
 		return "zstd"
 	}
 	return ""

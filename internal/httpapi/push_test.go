@@ -60,6 +60,20 @@ func TestAFormGivesTheRowsOfItsFile(t *testing.T) {
 	f.query("SELECT * FROM s", "t\na\nb\nc\n")
 }
 
+func TestLinesThatCurlHasJoinedAreRefused(t *testing.T) {
+	f := start(t, Options{})
+	f.query("CREATE STREAM s (t TEXT)", "")
+	const curl = "Content-Type: application/x-www-form-urlencoded"
+	for _, body := range []string{"tab", "t,u1,2", strings.Repeat("ab", 100_000)} {
+		f.expect(400, "--data-binary", push, body, curl)
+	}
+	for _, body := range []string{"", "a\n", "t\nb", ` [{"t": "c"},{"t": "d"}]`, gzipped("e")} {
+		f.expect(200, "", push, body, curl)
+	}
+	f.expect(200, "", push, "f", "Content-Type: text/csv")
+	f.query("SELECT * FROM s", "t\na\nb\nc\nd\ne\nf\n")
+}
+
 func TestABadPushIsRefusedWhole(t *testing.T) {
 	f := start(t, Options{MaxBody: 1 << 20})
 	f.query("CREATE STREAM s (n BIGINT); CREATE VIEW v AS SELECT 1", "")

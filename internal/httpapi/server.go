@@ -109,7 +109,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 		Handler: s, ReadHeaderTimeout: s.Patience, IdleTimeout: 2 * s.Patience, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
-	if l = netutil.LimitListener(l, s.MaxConnections); s.TLS != nil {
+	if l = (httpOnly{netutil.LimitListener(l, s.MaxConnections)}); s.TLS != nil {
 		l = tls.NewListener(l, s.TLS) // without HTTP/2, so that connections bound requests
 	}
 	failed := make(chan error, 1)

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"github.com/riffledb/riffle/internal/db"
 	"github.com/riffledb/riffle/internal/store"
 )
@@ -265,5 +267,15 @@ func TestSlowClientsLoseTheirPlace(t *testing.T) {
 	f.query("SELECT count(*) AS n FROM s", "n\n0\n")
 	if answer, _ := io.ReadAll(push); !bytes.HasPrefix(answer, []byte("HTTP/1.1 408")) {
 		t.Errorf("a push that stalls gets %q", answer)
+	}
+}
+
+func TestAClientOfPostgreSQLIsTurnedAway(t *testing.T) {
+	f := start(t, Options{})
+	for _, mode := range []string{"prefer", "disable"} {
+		_, err := pgconn.Connect(t.Context(), strings.Replace(f.url, "http://", "postgres://u@", 1)+"?sslmode="+mode)
+		if err == nil || !strings.Contains(err.Error(), "HTTP port") {
+			t.Errorf("%s: got %v", mode, err)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"mime"
@@ -11,7 +12,9 @@ import (
 // uploaded returns the rows of a push and their media type: those of the body or, if that is a form, of its file.
 func uploaded(body io.Reader, contentType string) (rows io.Reader, kind string, err error) {
 	kind, details, _ := mime.ParseMediaType(contentType)
-	if kind != "multipart/form-data" {
+	if kind == "application/x-www-form-urlencoded" {
+		return &unjoined{body: body}, kind, nil
+	} else if kind != "multipart/form-data" {
 		return body, kind, nil
 	}
 	form := multipart.NewReader(body, details["boundary"])
@@ -21,6 +24,26 @@ func uploaded(body io.Reader, contentType string) (rows io.Reader, kind string, 
 	}
 	kind, _, _ = mime.ParseMediaType(part.Header.Get("Content-Type"))
 	return &onlyPart{part: part, form: form}, kind, nil
+}
+
+// unjoined reads a body of the type that curl gives by default, and fails at its end if its lines may
+// have been joined. JSON says where each record ends, and so needs none.
+type unjoined struct {
+	body        io.Reader
+	begun, safe bool
+}
+
+func (u *unjoined) Read(p []byte) (int, error) {
+	n, err := u.body.Read(p)
+	if text := bytes.TrimLeft(p[:n], "\ufeff \t"); !u.safe && len(text) > 0 {
+		u.safe = !u.begun && (text[0] == '{' || text[0] == '[' || packing(text) != "") || bytes.ContainsAny(text, "\r\n")
+		u.begun = true
+	}
+	if errors.Is(err, io.EOF) && u.begun && !u.safe {
+		err = refuse(http.StatusBadRequest, "the push has no line break, as when curl's -d @FILE has joined the lines of a file; "+
+			"use --data-binary @FILE or, if it is one row, end it with a line break or give a Content-Type such as text/csv")
+	}
+	return n, err
 }
 
 func notOneFile() error {
