@@ -3,6 +3,7 @@ package riffle_test
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -94,6 +95,40 @@ func TestAPIValuesComeBack(t *testing.T) {
 		WHERE "at" = ? AND raw = ? AND wait = ? AND host = ? AND grid = ? AND label = ? AND maybe IS NOT DISTINCT FROM ? AND day = ?`,
 		r.At, r.Raw, r.Wait, r.Host, r.Grid, r.Name, r.Maybe, "2020-01-07")
 	expectRows(t, e, "[['); DROP STREAM s; -- <nil>]]", "SELECT $1, $2", "'); DROP STREAM s; --", nil)
+}
+
+type shout struct{ Word string }
+
+func (s shout) Value() (driver.Value, error) {
+	if s.Word == "" {
+		return nil, errors.New("there is no word")
+	}
+	return strings.ToUpper(s.Word), nil
+}
+
+func TestAPIValuesOfDatabaseSQL(t *testing.T) {
+	type row struct {
+		Name sql.NullString
+		At   sql.NullTime
+		Ns   []sql.Null[int]
+	}
+	e := openEngine(t, riffle.Options{}, "CREATE STREAM s (name TEXT, at TIMESTAMP, ns BIGINT[])")
+	rows := []row{{sql.NullString{String: "a", Valid: true}, sql.NullTime{Time: time.Unix(5, 0).UTC(), Valid: true}, []sql.Null[int]{{}, {V: 1, Valid: true}}},
+		{Ns: []sql.Null[int]{}}}
+	if err := riffle.Push(t.Context(), e, "s", rows); err != nil {
+		t.Fatal(err)
+	}
+	expectRows(t, e, "[[a [<nil> 1]] [<nil> []]]", "SELECT name, ns FROM s")
+	if got, err := gathered[*row](t, e, "FROM s"); err != nil || !reflect.DeepEqual(got, []*row{&rows[0], &rows[1]}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if got, err := gathered[*shout](t, e, "SELECT CASE WHEN name = 'a' THEN ROW(word) END AS r FROM (SELECT name, name AS word FROM s)"); err != nil || !reflect.DeepEqual(got, []*shout{{"a"}, nil}) {
+		t.Errorf("a column of ROWs gives %v, %v", got, err)
+	}
+	expectRows(t, e, "[[a <nil> HO <nil>]]", "SELECT $1, $2, $3, $4", rows[0].Name, rows[1].Name, shout{"ho"}, (*shout)(nil))
+	if _, err := e.Exec(t.Context(), "SELECT $1", shout{}); fmt.Sprint(err) != "parameter $1: there is no word" {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestAPIMistakes(t *testing.T) {

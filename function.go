@@ -59,7 +59,7 @@ func signatureOf[A, R any]() (s signature[A, R], err error) {
 		if err != nil {
 			return s, err
 		}
-		s.args, s.paths, s.nullable = append(s.args, t), append(s.paths, f.Index), append(s.nullable, f.Type.Kind() == reflect.Pointer)
+		s.args, s.paths, s.nullable = append(s.args, t), append(s.paths, f.Index), append(s.nullable, f.Type.Kind() == reflect.Pointer || isOptional(f.Type))
 	}
 	s.result, err = typeOf(reflect.TypeFor[R]())
 	return s, err

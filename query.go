@@ -17,8 +17,8 @@ import (
 // pushed before the loop over it began, and runs only as fast as that loop. An error
 // comes last. The query may be the end of a script, as in [Engine.Exec].
 //
-// T is a struct with a field for every column, a []any, a map[string]any, or the
-// type of the only column.
+// T is a struct with a field for every column, a pointer to one, a []any, a
+// map[string]any, or the type of the only column.
 func Query[T any](ctx context.Context, e *Engine, query string, args ...any) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		err := read(ctx, e, query, args, nil, func(_ engine.Result, _ engine.Piece, rows []T) bool {

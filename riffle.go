@@ -2,6 +2,7 @@ package riffle
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"io"
@@ -117,9 +118,12 @@ func prepare(ctx context.Context, s *engine.Session, script string, values []any
 	return last, err
 }
 
-func argOf(x any) (engine.Arg, error) {
-	if x == nil {
-		return engine.Arg{}, nil
+func argOf(x any) (_ engine.Arg, err error) {
+	if _, ok := x.(driver.Valuer); ok {
+		x, err = driver.DefaultParameterConverter.ConvertValue(x) // which knows a nil pointer
+	}
+	if x == nil || err != nil {
+		return engine.Arg{}, err
 	}
 	t, err := typeOf(reflect.TypeOf(x))
 	if err != nil {

@@ -39,7 +39,13 @@ func fieldsOf(t reflect.Type) (fields []field) {
 
 // isRecord reports whether a type is a struct that stands for several values.
 func isRecord(t reflect.Type) bool {
-	return t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]() && t != reflect.TypeFor[netip.Addr]() && t != reflect.TypeFor[netip.Prefix]()
+	return t.Kind() == reflect.Struct && t != reflect.TypeFor[time.Time]() && t != reflect.TypeFor[netip.Addr]() && t != reflect.TypeFor[netip.Prefix]() &&
+		!isOptional(t)
+}
+
+// isOptional reports whether a type is sql.NullString or its like: a value, and whether that is valid.
+func isOptional(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.PkgPath() == "database/sql" && strings.HasPrefix(t.Name(), "Null")
 }
 
 // named returns the place among n names of one that is spelt the same or, failing
@@ -79,6 +85,8 @@ func typeOf(t reflect.Type, outer ...reflect.Type) (batch.Type, error) {
 		return batch.Text.Type(), nil
 	case kind == reflect.Pointer:
 		return typeOf(t.Elem(), append(outer, t)...)
+	case isOptional(t):
+		return typeOf(t.Field(0).Type, append(outer, t)...)
 	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return batch.Bytes.Type(), nil
 	case kind == reflect.Slice:

@@ -17,6 +17,11 @@ import (
 func get(dst reflect.Value, v *batch.Vector, i int, zone *time.Location) error {
 	kind, into := v.Type.Kind, dst.Kind()
 	switch {
+	case into == reflect.Struct && isOptional(dst.Type()):
+		if dst.SetZero(); !v.IsNull(i) {
+			dst.Field(1).SetBool(true)
+			return get(dst.Field(0), v, i, zone)
+		}
 	case v.IsNull(i):
 		if into != reflect.Pointer && into != reflect.Slice && into != reflect.Interface && into != reflect.Map {
 			return fmt.Errorf("NULL does not fit in %s; use a pointer, or coalesce", dst.Type())
@@ -136,6 +141,16 @@ func reader(t reflect.Type, columns []batch.Field, zone *time.Location) (rowRead
 				dst.Set(reflect.ValueOf(make([]any, len(columns))))
 			}
 			return dst.Index(j)
+		}
+	case t.Kind() == reflect.Pointer && isRecord(t.Elem()):
+		read, err := reader(t.Elem(), columns, zone)
+		if err == nil {
+			return func(dst reflect.Value, cols []*batch.Vector, i int) error {
+				dst.Set(reflect.New(t.Elem()))
+				return read(dst.Elem(), cols, i)
+			}, nil
+		} else if len(columns) != 1 || columns[0].Type.Kind != batch.Row { // else it is the type of the only column
+			return nil, err
 		}
 	case isRecord(t):
 		fields, paths := fieldsOf(t), make([][]int, len(columns))

@@ -20,6 +20,11 @@ func put(v *batch.Vector, i int, x reflect.Value) error {
 	switch kind := v.Type.Kind; {
 	case !x.IsValid() || (kind == batch.JSON || kind == batch.Inet) && x.IsZero():
 		v.SetNull(i)
+	case x.Kind() == reflect.Struct && isOptional(x.Type()):
+		if x.Field(1).Bool() {
+			return put(v, i, x.Field(0))
+		}
+		v.SetNull(i)
 	case kind == batch.Int && x.CanInt():
 		v.Ints[i] = x.Int()
 	case kind == batch.Int:
