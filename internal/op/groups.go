@@ -19,7 +19,9 @@ type groups struct {
 	keys   *batch.Keys
 	states []agg.State
 	ids    []int32 // of the rows being committed
-	large  int     // how many of the states grow with their rows
+	sieves []*sieve
+	plain  []int // the calls that are in no sieve
+	large  int   // how many of those, and of the sieves, grow with their rows
 
 	totalKeys   []*batch.Vector
 	totalHashes []uint64
@@ -29,14 +31,21 @@ type groups struct {
 
 func newGroups(env *Env, n *plan.Node, g *plan.Aggregate, next Operator) *groups {
 	s := &groups{Aggregate: g, env: env, in: n.In[0], keys: batch.NewKeys(plan.Types(g.Keys))}
-	for _, c := range g.Calls {
-		if s.states = append(s.states, c.New()); c.Unbounded {
+	for call, c := range g.Calls {
+		state := c.NewState()
+		if s.states = append(s.states, state); c.Sieved {
+			sieve := s.sieveFor(c, g.Window == nil && len(g.Keys) == 0 && n.Flow.Once)
+			sieve.calls, sieve.states = append(sieve.calls, call), append(sieve.states, state)
+			continue
+		}
+		if s.plain = append(s.plain, call); c.Unbounded {
 			s.large++
 		}
-		if state, can := s.states[len(s.states)-1].(agg.Coarsener); can {
+		if state, can := state.(agg.Coarsener); can {
 			env.Coarseners = append(env.Coarseners, Coarsener{state, c})
 		}
 	}
+	s.large += len(s.sieves)
 	s.results = newResults(s, n, next)
 	s.totalKeys = batch.NewVectors(plan.Types(g.Keys))
 	for _, set := range g.Totals {
@@ -68,6 +77,9 @@ func (g *groups) bytes() int {
 	for _, s := range g.states {
 		n += s.Bytes()
 	}
+	for _, s := range g.sieves {
+		n += s.bytes()
+	}
 	return n
 }
 
@@ -79,6 +91,7 @@ type grouped struct {
 	keys   []*batch.Vector
 	hashes []uint64
 	calls  []callInput
+	sieves []*sieveInput
 }
 
 // callInput is the rows of a batch that pass one call's FILTER.
@@ -99,13 +112,26 @@ func newGrouped(in *plan.Node, keys []plan.Col, calls []*plan.Summary) *grouped 
 	return g
 }
 
-func (g *groups) newInput() *grouped { return newGrouped(g.in, g.Keys, g.Calls) }
+func (g *groups) newInput() *grouped {
+	var calls []*plan.Summary
+	for _, call := range g.plain {
+		calls = append(calls, g.Calls[call])
+	}
+	in := newGrouped(g.in, g.Keys, calls)
+	for _, s := range g.sieves {
+		in.sieves = append(in.sieves, g.newSieveInput(s))
+	}
+	return in
+}
 
 func (in *grouped) prepare(b *batch.Batch) {
 	in.keys = columns(in.keys, b, in.keyAt)
 	in.hashes = batch.Hash(in.hashes, in.keys, b.Len)
 	for i := range in.calls {
 		in.calls[i].prepare(b)
+	}
+	for _, s := range in.sieves {
+		s.prepare(b)
 	}
 }
 
@@ -145,22 +171,32 @@ func (g *groups) find(in *grouped) []int32 {
 // add adds each row to every state, in the slot that slots gives for its group.
 // Large states wait mostly for memory, so several are worth a thread each.
 func (g *groups) add(in *grouped, groups []int32, slots slotsOf) error {
+	tasks := len(g.sieves) + len(g.plain)
 	if g.large < 2 || len(groups) < 512 || g.env.Workers.Count() == 1 {
-		for call := range g.states {
-			if err := in.calls[call].addTo(g.states[call], slots(call, groups)); err != nil {
+		for task := range tasks {
+			if err := g.addPart(task, in, groups, slots); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	var taken atomic.Int32
-	errs := make([]error, len(g.states))
+	errs := make([]error, tasks)
 	g.env.Workers.Run(func(int) {
-		for call := int(taken.Add(1)) - 1; call < len(errs); call = int(taken.Add(1)) - 1 {
-			errs[call] = in.calls[call].addTo(g.states[call], slots(call, groups))
+		for task := int(taken.Add(1)) - 1; task < tasks; task = int(taken.Add(1)) - 1 {
+			errs[task] = g.addPart(task, in, groups, slots)
 		}
 	})
 	return cmp.Or(errs...)
+}
+
+// addPart is add for the i'th of the sieves and the other calls.
+func (g *groups) addPart(i int, in *grouped, groups []int32, slots slotsOf) error {
+	if i < len(g.sieves) {
+		return g.sieves[i].add(in.sieves[i], groups) // they never slide, so a group is its slot
+	}
+	i -= len(g.sieves)
+	return in.calls[i].addTo(g.states[g.plain[i]], slots(g.plain[i], groups))
 }
 
 // addTo adds the rows to a state, given a slot for each row of the batch.
@@ -179,107 +215,4 @@ func (c *callInput) addTo(state agg.State, slots []int32) error {
 		return state.(agg.Retracter).AddSigned(slots, c.args.Cols, c.args.Diff)
 	}
 	return state.Add(slots, c.args.Cols)
-}
-
-// aggregator aggregates an input with no window of its own. A group's id is its slot.
-type aggregator struct {
-	*groups
-	forget  bool    // each refresh starts from nothing
-	weights []int64 // by group, if the input is signed: its number of rows
-	live    []int32
-	dead    []int32
-}
-
-func newAggregate(env *Env, n *plan.Node, g *plan.Aggregate, next Operator) Operator {
-	in := n.In[0].Flow.Mode
-	a := &aggregator{groups: newGroups(env, n, g, next), forget: in == plan.Snapshots}
-	a.grow()
-	env.Keep(a)
-	a.keepCalls(func(int) int { return a.keys.Cap() })
-	env.Memory.Open(g.String(), groupAdvice, func() int { return a.bytes() + 8*cap(a.weights) })
-	return a
-}
-
-func (a *aggregator) grow() {
-	for _, s := range a.states {
-		s.Grow(a.keys.Cap())
-	}
-	if a.Signed {
-		a.weights = batch.Extend(a.weights, a.keys.Cap())
-	}
-}
-
-func (a *aggregator) Lane() Lane { return &aggregateLane{a: a, in: a.newInput()} }
-
-type aggregateLane struct {
-	a  *aggregator
-	in *grouped
-	b  *batch.Batch
-}
-
-func (l *aggregateLane) Prepare(b *batch.Batch) error {
-	l.b = b
-	l.in.prepare(b)
-	return nil
-}
-
-func (l *aggregateLane) Commit() error {
-	a := l.a
-	ids := a.find(l.in)
-	if a.Growing {
-		return a.sendWhole(a.keys.Added(), ownSlots)
-	}
-	a.grow()
-	if err := a.add(l.in, ids, ownSlots); err != nil {
-		return err
-	}
-	if a.Signed {
-		for i, id := range ids {
-			a.weights[id] += l.b.DiffAt(i)
-		}
-	}
-	if a.tracking || a.Signed {
-		for _, id := range ids {
-			a.touched.add(id)
-		}
-	}
-	return nil
-}
-
-func ownSlots(_ int, groups []int32) []int32 { return groups }
-
-func (a *aggregator) End(step Step) (err error) {
-	if a.Growing || !step.Refresh {
-		return a.out.End(step, nil)
-	}
-	a.live, a.dead = a.live[:0], a.dead[:0]
-	for _, id := range a.touched.ids {
-		if a.Signed && !a.isTotal(id) && a.weights[id] == 0 {
-			a.dead = append(a.dead, id)
-		} else {
-			a.live = append(a.live, id)
-		}
-	}
-	if a.tracking {
-		err = a.sendChanges(a.live, a.dead, ownSlots)
-	}
-	a.touched.clear()
-	a.clear(a.dead)
-	a.keys.Delete(a.dead)
-	if !a.tracking {
-		a.live = a.keys.IDs(a.live)
-		err = a.sendWhole(a.live, ownSlots)
-	}
-	if a.forget {
-		a.clear(a.live)
-		a.keys.Reset()
-		a.pinTotals()
-	}
-	return a.out.End(step, err)
-}
-
-func (a *aggregator) clear(ids []int32) {
-	for _, s := range a.states {
-		s.Clear(ids)
-	}
 }

@@ -70,6 +70,9 @@ func (c *paneSummaries) growCells() {
 	for _, s := range c.sliders {
 		s.grow(c.cells)
 	}
+	for _, s := range c.sieves {
+		s.grow(c.cells)
+	}
 	if c.Signed {
 		c.weights = batch.Extend(c.weights, c.cells)
 	}
@@ -88,6 +91,9 @@ func (c *paneSummaries) newCell() int32 {
 
 func (c *paneSummaries) freeCells(cells []int32) {
 	for _, s := range c.sliders {
+		s.clear(cells)
+	}
+	for _, s := range c.sieves {
 		s.clear(cells)
 	}
 	if c.Signed {

@@ -36,6 +36,21 @@ type Summary struct {
 	function *agg.Function
 	call     agg.Call
 	at       *sql.Call
+
+	// Sieved says that the call has DISTINCT, and that the operator sees to that: it
+	// gives the state only the first of the equal rows of a group.
+	Sieved bool
+}
+
+// NewState returns an empty state for an Aggregate's call.
+func (s *Summary) NewState() agg.State {
+	if !s.Sieved {
+		return s.New()
+	}
+	call := s.call
+	call.Distinct = false
+	plain, _ := agg.Resolve(s.function, call) // it did not fail with DISTINCT
+	return plain.New()
 }
 
 // Expands reports whether the function returns rows.
@@ -106,7 +121,10 @@ func (g *Aggregate) arrange(a arranger, n *Node) (flow Flow, err error) {
 	}
 	in := n.In[0].Flow.Mode
 	g.Signed = in == Changes
+	// A sieve's summaries can be neither retracted from nor merged, and are not checkpointed.
+	sieves := !g.Signed && !a.Standing && (g.Window == nil || g.Window.Disjoint() && g.Window.Gap == 0)
 	for _, c := range g.Calls {
+		c.Sieved = sieves && c.call.Distinct && len(c.call.Order) == 0 && !c.Idempotent && !c.Approximate && !c.Expands()
 		if c.call.Signed = g.Signed; g.Signed {
 			if c.Aggregate, err = agg.Resolve(c.function, c.call); err != nil {
 				return flow, callError(c.at, err)
