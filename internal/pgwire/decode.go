@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -171,11 +172,14 @@ func addCell(cells *batch.Vector, start int, null bool) {
 	}
 }
 
+// arraySpace is what PostgreSQL drops around an element that is not quoted.
+const arraySpace = " \t\r\n\v\f"
+
 // splitArrayText reads {a,"b c",NULL}. An element that is an array is left as it is written.
 func splitArrayText(elems *batch.Vector, s []byte) bool {
-	if s = bytes.TrimSpace(s); len(s) < 2 || s[0] != '{' || s[len(s)-1] != '}' {
+	if s = bytes.Trim(s, arraySpace); len(s) < 2 || s[0] != '{' || s[len(s)-1] != '}' {
 		return false
-	} else if len(bytes.TrimSpace(s[1:len(s)-1])) == 0 {
+	} else if len(bytes.Trim(s[1:len(s)-1], arraySpace)) == 0 {
 		return true
 	}
 	start, kept := len(elems.Data), len(elems.Data) // the element so far, without and with its trailing spaces
@@ -200,7 +204,7 @@ func splitArrayText(elems *batch.Vector, s []byte) bool {
 				return i == len(s)-1
 			}
 			start, literal = kept, false
-		case !quoted && c <= ' ':
+		case !quoted && strings.IndexByte(arraySpace, c) >= 0:
 			if len(elems.Data) > start {
 				elems.Data = append(elems.Data, c)
 			}

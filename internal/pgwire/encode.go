@@ -140,7 +140,7 @@ func appendArrayText(buf []byte, v *batch.Vector, i int, zone *time.Location) []
 		start := len(buf)
 		buf = appendText(buf, v.Elem, j, zone)
 		text := buf[start:]
-		if len(text) > 0 && !bytes.ContainsAny(text, "{},\"\\ \t\r\n\v\f") && !bytes.EqualFold(text, []byte("null")) {
+		if len(text) > 0 && !bytes.ContainsAny(text, `{},"\`+arraySpace) && !bytes.EqualFold(text, []byte("null")) {
 			continue
 		}
 		buf = append(buf, '"') // the quoted form is built after the plain, and moved over it

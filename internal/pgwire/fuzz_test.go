@@ -74,6 +74,8 @@ func FuzzValue(f *testing.F) {
 		f.Add(uint8(2*i+1), false, []byte(`{ "`+text+`", NULL}`))
 		f.Add(uint8(2*i), true, []byte("\x00\x00\x00\x00\x00\x00\x00\x01"))
 	}
+	f.Add(uint8(9), false, []byte("{\"a\x01\"}")) // neither is white space to PostgreSQL
+	f.Add(uint8(9), false, []byte("{\"\u00a0\"}"))
 	f.Fuzz(func(t *testing.T, which uint8, inBinary bool, data []byte) {
 		p := pgTypes()[int(which/2)%len(pgTypes())]
 		arg, err := decodeArg(data, [...]uint32{p.oid, p.array}[which%2], inBinary, time.UTC)
