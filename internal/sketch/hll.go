@@ -70,13 +70,11 @@ func (s *HLL) fold(lgK uint8) {
 	s.absorb(&old)
 }
 
+// absorb raises the registers by all that another sketch holds.
 func (s *HLL) absorb(from *HLL) {
-	if s.registers == nil {
-		for m := range from.marks.all {
-			s.mark(m)
-		}
-	} else {
-		for _, m := range from.marks.cells { // an empty cell has rank 0, and raises nothing
+	var room [512]uint64
+	for cells := range slices.Chunk(from.marks.cells, len(room)) {
+		for _, m := range packed(room[:], cells) {
 			s.raise(m>>32, uint8(m>>(64-6)))
 		}
 	}
@@ -102,11 +100,15 @@ func raiseAll(to, from []uint8) bool {
 
 // Merge gives the union, at the lesser precision of the two.
 func (s *HLL) Merge(from *HLL) error {
-	switch lgK := min(s.lgK, from.lgK); {
-	case s.registers == nil && from.registers == nil && s.marks.n < max(listMax, 1<<lgK/16):
+	lgK := min(s.lgK, from.lgK)
+	if s.registers == nil && from.registers == nil {
 		s.lgK, s.coarse = lgK, s.coarse || from.coarse
-		s.marks.reserve(from.marks.n)
-	case len(s.registers) != 1<<lgK:
+		if s.marks.merge(&from.marks); s.marks.n >= s.markLimit() {
+			s.fold(lgK)
+		}
+		return nil
+	}
+	if len(s.registers) != 1<<lgK {
 		s.fold(lgK)
 	}
 	s.absorb(from)

@@ -68,30 +68,36 @@ func (s *set) reserve(n int) {
 }
 
 func (s *set) rebuild(length int) {
-	old := *s
+	keys := packed(s.cells, s.cells)
 	s.cells = make([]uint64, length)
-	for key := range old.all {
+	for _, key := range keys {
 		s.cells[s.find(key)] = key
 	}
 }
 
-func (s *set) all(yield func(uint64) bool) {
-	for _, key := range s.cells {
-		if key != 0 && !yield(key) {
-			return
-		}
+// merge adds the keys of another set. It copies the larger of the two whole, and looks up only the other's.
+func (s *set) merge(from *set) {
+	if s.n < from.n {
+		smaller := *s
+		*s, from = set{slices.Clone(from.cells), from.n}, &smaller
+	}
+	for _, key := range from.list() {
+		s.add(key)
 	}
 }
 
-// list writes every cell and keeps those that are in use, since a branch on that cannot be predicted.
-func (s *set) list() []uint64 {
-	keys, n := make([]uint64, s.n+1), 0
-	for _, key := range s.cells {
-		if keys[n] = key; key != 0 {
+func (s *set) list() []uint64 { return packed(make([]uint64, s.n+1), s.cells) }
+
+// packed moves the keys among cells to the front of room, which may be cells itself. It
+// writes every cell and keeps those that are in use, since a branch on that cannot be predicted.
+func packed(room, cells []uint64) []uint64 {
+	n := 0
+	for _, key := range cells {
+		if room[n] = key; key != 0 {
 			n++
 		}
 	}
-	return keys[:n]
+	return room[:n]
 }
 
 func (s *set) encode(e *batch.Encoder) {
@@ -192,7 +198,7 @@ func (t *counts) all(yield func(cell) bool) {
 	}
 }
 
-// list is as for a set, and leaves room for some more cells.
+// list is as packed, and leaves room for some more cells.
 func (t *counts) list(more int) []cell {
 	cells, n := make([]cell, t.n+max(more, 1)), 0
 	for _, c := range t.cells {

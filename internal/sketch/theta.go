@@ -47,7 +47,12 @@ func (s *Theta) insert(hash uint64) {
 	if hash == 0 {
 		return
 	}
-	if s.hashes.add(hash); s.hashes.n > s.k+s.k*3/4 {
+	s.hashes.add(hash)
+	s.fit()
+}
+
+func (s *Theta) fit() {
+	if s.hashes.n > s.k+s.k*3/4 {
 		s.fill(s.trimmed())
 	}
 }
@@ -78,8 +83,13 @@ func (s *Theta) Merge(from *Theta) error {
 	if s.k = max(s.k, from.k); from.theta < s.theta {
 		s.fill(s.hashes.list(), from.theta)
 	}
+	if s.theta == from.theta {
+		s.hashes.merge(&from.hashes)
+		s.fit()
+		return nil
+	}
 	s.hashes.reserve(from.hashes.n)
-	for hash := range from.hashes.all {
+	for _, hash := range from.hashes.list() {
 		if hash < s.theta {
 			s.insert(hash)
 		}
