@@ -2,6 +2,7 @@ package agg
 
 import (
 	"math/bits"
+	"sync"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
@@ -17,6 +18,16 @@ const chunkSize = 4096
 
 // chunkRoom returns the capacity of a chunk for n values, or for as many of them as fit.
 func chunkRoom(n int) int { return min(max(1<<bits.Len(uint(n-1)), 4), chunkSize) }
+
+// spareChunks holds full-sized chunks, since a sliding window empties and fills a pile at each refresh.
+var spareChunks = sync.Pool{New: func() any { return new([chunkSize]int64) }}
+
+func newChunk(room int) []int64 {
+	if room == chunkSize {
+		return spareChunks.Get().(*[chunkSize]int64)[:0]
+	}
+	return make([]int64, 0, room)
+}
 
 func (p *pile) len() int { return len(p.full)*chunkSize + len(p.last) }
 
@@ -49,11 +60,11 @@ func (s *piles) push(p *pile, x int64) {
 func (s *piles) widen(p *pile, more int) {
 	n := len(p.last)
 	if n == chunkSize {
-		p.full, p.last = append(p.full, p.last), make([]int64, 0, chunkSize)
+		p.full, p.last = append(p.full, p.last), newChunk(chunkSize)
 		s.held += chunkSize
 		return
 	}
-	p.last = append(make([]int64, 0, chunkRoom(n+more)), p.last...)
+	p.last = append(newChunk(chunkRoom(n+more)), p.last...)
 	s.held += cap(p.last) - n
 }
 
@@ -96,6 +107,11 @@ func (s *piles) Clear(slots []int32) {
 	for _, slot := range slots {
 		p := &s.at[slot]
 		s.held -= len(p.full)*chunkSize + cap(p.last)
+		for c := range len(p.full) + 1 {
+			if chunk := p.chunk(c); cap(chunk) == chunkSize {
+				spareChunks.Put((*[chunkSize]int64)(chunk[:chunkSize]))
+			}
+		}
 		*p = pile{}
 	}
 }

@@ -145,7 +145,8 @@ type pileQuantiles struct {
 }
 
 func (s *pileQuantiles) Result(out *batch.Vector, slots []int32) error {
-	var sel selector
+	sel := selectors.Get().(*selector)
+	defer sel.release()
 	s.write(out, slots, func(slot int32) int64 {
 		sel.start(&s.at[slot], len(s.fractions))
 		return int64(s.at[slot].len())

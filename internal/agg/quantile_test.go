@@ -46,6 +46,22 @@ func TestQuantilesNeverFall(t *testing.T) {
 	}
 }
 
+func TestSelectionFindsEveryPlaceAmongTies(t *testing.T) {
+	random := batchtest.New(2)
+	for range 300 {
+		xs, kinds := make([]int64, 1+random.IntN(100)), 1+random.Int64N(1<<random.IntN(7))
+		for i := range xs {
+			xs[i] = math.MinInt64 + random.Int64N(kinds)
+		}
+		sorted := slices.Sorted(slices.Values(xs))
+		for k := range xs {
+			if x, next := selectPair(slices.Clone(xs), k); x != sorted[k] || next != sorted[min(k+1, len(xs)-1)] {
+				t.Fatalf("place %d of %v holds %d, %d", k, xs, x, next)
+			}
+		}
+	}
+}
+
 func TestSelectionMatchesSorting(t *testing.T) {
 	random := batchtest.New(1)
 	for name, value := range map[string]func(i int) int64{
@@ -55,7 +71,7 @@ func TestSelectionMatchesSorting(t *testing.T) {
 		"few":     func(int) int64 { return random.Int64N(3) },
 		"least":   func(i int) int64 { return math.MinInt64 + bit(i%100 == 0) },
 	} {
-		for _, n := range []int{1, 2, 9, 100, chunkSize, chunkSize + 1, 17 * sampleSize} {
+		for _, n := range []int{1, 2, 9, 100, chunkSize, chunkSize + 1, 3 * chunkSize, 17 * sampleSize} {
 			s, sorted := piles{at: make([]pile, 2)}, make([]int64, n)
 			for i := range sorted {
 				sorted[i] = value(i)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
@@ -17,7 +18,16 @@ type selector struct {
 	sample, band []int64
 }
 
-// sampleSize values place a quantile to within about 2% of the rows.
+var selectors = sync.Pool{New: func() any { return new(selector) }}
+
+// release lets s be used again, unless it has grown large.
+func (s *selector) release() {
+	if s.pile = nil; cap(s.all)+cap(s.band) <= 64*chunkSize {
+		selectors.Put(s)
+	}
+}
+
+// sampleSize values place a quantile to within about 2% of the rows. A smaller pile gives a smaller sample.
 const sampleSize = 8192
 
 // start readies s for about this many calls of pair on p.
@@ -27,8 +37,8 @@ func (s *selector) start(p *pile, calls int) {
 	if s.sorted = calls > 2*bits.Len(uint(n)); s.sorted {
 		s.copyAll()
 		slices.Sort(s.all)
-	} else if n >= 16*sampleSize {
-		for i := range uint64(sampleSize) {
+	} else if n >= chunkSize {
+		for i := range uint64(min(n/16, sampleSize)) {
 			at, _ := bits.Mul64(i*0x9e3779b97f4a7c15, uint64(n))
 			s.sample = append(s.sample, p.chunk(int(at / chunkSize))[at%chunkSize])
 		}
@@ -62,13 +72,13 @@ func (s *selector) pair(k int) (x, next int64) {
 // narrow sets band to the values between two from the sample that all but
 // surely enclose place k, and returns how many lie below (Floyd and Rivest).
 func (s *selector) narrow(k int) (below int) {
-	const margin = 180 // four standard deviations
-	at := k * sampleSize / s.pile.len()
+	size := len(s.sample)
+	at, margin := k*size/s.pile.len(), int(1.75*math.Sqrt(float64(size))) // 3.5 standard deviations, or more
 	low, high := int64(math.MinInt64), int64(math.MaxInt64)
 	if at >= margin {
 		low, _ = selectPair(s.sample, at-margin)
 	}
-	if at+margin < sampleSize {
+	if at+margin < size {
 		high, _ = selectPair(s.sample, at+margin)
 	}
 	s.band = s.band[:0]
@@ -87,7 +97,7 @@ func (s *selector) narrow(k int) (below int) {
 
 // selectPair is pair for a slice, which it reorders (Hoare's quickselect).
 func selectPair(xs []int64, k int) (x, next int64) {
-	from, to := 0, len(xs)
+	from, to, beyond := 0, len(xs), len(xs) // the least value after those up to to is before beyond
 	for tries := 3 * bits.Len(uint(to)); to-from > 8 && tries > 0; tries-- {
 		part := xs[from:to]
 		a, b, c := part[len(part)/4], part[len(part)/2], part[len(part)/4*3]
@@ -98,12 +108,15 @@ func selectPair(xs []int64, k int) (x, next int64) {
 				break
 			}
 			if split = from + partition(part, pivot-1); k >= split {
-				from, to = k, k+1
+				if k+1 < to {
+					return pivot, pivot
+				}
+				from = k
 				break
 			}
 		}
 		if k < split {
-			to = split
+			to, beyond = split, to
 		} else {
 			from = split
 		}
@@ -112,7 +125,7 @@ func selectPair(xs []int64, k int) (x, next int64) {
 	if k == len(xs)-1 {
 		return xs[k], xs[k]
 	}
-	return xs[k], slices.Min(xs[k+1:])
+	return xs[k], slices.Min(xs[k+1 : beyond])
 }
 
 // partition moves the values up to pivot to the front, and returns their number.
