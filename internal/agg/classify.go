@@ -5,13 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/format"
 	"github.com/riffledb/riffle/internal/learn"
-	"github.com/riffledb/riffle/internal/sql"
 )
 
 func classifierParams() []string {
@@ -131,8 +127,7 @@ func (m classifier) answer(d *Desk, args []*batch.Vector, rows []int32) {
 	out := d.blank(m.result, len(rows))
 	switch m.result.Kind {
 	case batch.Text:
-		d.text = m.appendRule(d.text[:0], &d.sheet, args[1], int(rows[0]))
-		out.SetText(0, d.text)
+		out.SetText(0, d.rules.spell(m, &d.sheet, args[1], int(rows[0])))
 	case batch.Array:
 		m.listChances(d, out)
 	default:
@@ -171,44 +166,4 @@ func (m classifier) listChances(d *Desk, out *batch.Vector) {
 	}
 	out.Elem.Fields[0].Append(m.Labels(), classes)
 	d.ids = classes
-}
-
-// appendRule appends the rule for one row as "IF condition THEN class", both in SQL.
-func (m classifier) appendRule(buf []byte, s *learn.Sheet, arg *batch.Vector, row int) []byte {
-	var parts []string
-	for _, c := range s.Rule {
-		if text := m.condition(c, arg, row); !slices.Contains(parts, text) {
-			parts = append(parts, text)
-		}
-	}
-	return fmt.Appendf(buf, "IF %s THEN %s", cmp.Or(strings.Join(parts, " AND "), "true"), asLiteral(m.Labels(), int(s.Classes[0])))
-}
-
-func (m classifier) condition(c learn.Condition, arg *batch.Vector, row int) string {
-	which, signs := m.numbers, [2]string{" > ", " <= "}
-	if c.Code != 0 {
-		which, signs = m.categories, [2]string{" <> ", " = "}
-	}
-	feature := which[c.Feature]
-	name, sign, column := sql.QuoteName(m.fields[feature].Name), signs[bit(c.Passed)], m.column(arg, feature)
-	switch {
-	case column.IsNull(row):
-		return name + " IS NULL"
-	case c.Code != 0:
-		return name + sign + asLiteral(m.Values(c.Feature), int(c.Code))
-	case column.Type.Kind != batch.Float:
-		return name + sign + asLiteral(batch.VectorOf(column.Type, int64(math.Floor(c.Threshold))), 0)
-	case !learn.Usable(column.Floats[row]):
-		return name + " = '" + asLiteral(column, row) + "'"
-	}
-	return name + sign + strings.TrimSuffix(asLiteral(batch.VectorOf(column.Type, c.Threshold), 0), ".0")
-}
-
-// asLiteral returns a value as it is written in SQL.
-func asLiteral(v *batch.Vector, i int) string {
-	text := string(format.AppendText(nil, v, i, time.UTC))
-	if v.Type.Kind.Numeric() || v.Type.Kind == batch.Bool {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 }

@@ -87,7 +87,7 @@ type Desk struct {
 	columns learn.Columns
 	answers *batch.Vector
 	ids     []int32
-	text    []byte
+	rules   ruleWriter
 }
 
 // blank returns a vector of n answers to fill.
