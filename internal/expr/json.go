@@ -115,14 +115,19 @@ func jsonType(s []byte) string {
 }
 
 func appendMinified(c *call, buf []byte) []byte {
-	for s := skipSpace(c.text(0)); len(s) > 0; {
-		end := 1
-		if s[0] == '"' {
-			end = format.JSONStringEnd(s, 0)
+	s := c.text(0)
+	for from, at := 0, 0; ; {
+		for at < len(s) && s[at] > ' ' {
+			if at++; s[at-1] == '"' {
+				at = format.JSONStringEnd(s, at-1)
+			}
 		}
-		buf, s = append(buf, s[:end]...), skipSpace(s[end:])
+		if buf = append(buf, s[from:at]...); at == len(s) {
+			return buf
+		}
+		at = format.JSONSpaceEnd(s, at)
+		from = at
 	}
-	return buf
 }
 
 // jsonOf writes its arguments between the first and the last of marks, with the
