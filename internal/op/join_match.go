@@ -128,16 +128,12 @@ func (m *matcher) start(k *keyed, narrow narrowing) {
 	if m.candidates = k.find(m.candidates, m.stored.keys, m.join.NullsMatch); m.stored.isUnchained() {
 		return
 	}
-	m.stops = fill(m.stops, k.b.Len, 0)
+	if m.stops = fill(m.stops, k.b.Len, 0); narrow != nil {
+		narrow(m.candidates, m.stops)
+		return
+	}
 	for row, key := range m.candidates {
-		switch {
-		case key < 0:
-			m.candidates[row] = 0
-		case narrow != nil:
-			m.candidates[row], m.stops[row] = narrow(row, key)
-		default:
-			m.candidates[row] = m.stored.chains[key].first
-		}
+		m.candidates[row] = m.stored.chains[max(key, 0)].first &^ (key >> 31)
 	}
 }
 

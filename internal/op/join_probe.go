@@ -52,8 +52,8 @@ func (j *probeJoin) lane(side int) Lane {
 		switch right, s := j.stored[1], j.Sides[1]; {
 		case j.Lookup:
 			j.contents.change(right, k.b)
-		case s.Fate == plan.Dropped && s.Time == nil:
-			right.addUnchained(k, !j.Pairs && j.Cond == nil)
+		case s.Time == nil:
+			right.addUnchained(k, j.AsksOnlyIfKeyExists())
 		default:
 			right.add(k)
 		}
@@ -156,7 +156,7 @@ func (j *probeJoin) probeHeld(forget bool) error {
 // sendRight sends the right rows that are given by themselves at this refresh.
 func (j *probeJoin) sendRight() error {
 	for id, matched := range j.matched {
-		if j.Sides[1].Fate.Shows(matched) && j.stored[1].links[id].key != vacant {
+		if j.Sides[1].Fate.Shows(matched) && (!j.Lookup || j.stored[1].links[id].key != vacant) {
 			j.alone.add(int32(id), matched, 1)
 		}
 	}
@@ -212,9 +212,10 @@ func (p *probing) start(b *batch.Batch) error {
 // noteMatches marks the right rows of the latest pairs. Prepare calls it only
 // before there are any.
 func (p *probing) noteMatches() {
-	if p.owner.Sides[1].Fate != plan.Dropped {
+	if p.owner.Sides[1].Fate != plan.Dropped && len(p.matcher.ids) > 0 {
+		matched := p.owner.matched
 		for _, id := range p.matcher.ids {
-			p.owner.matched[id] = true
+			matched[id] = true
 		}
 	}
 }

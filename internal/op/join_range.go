@@ -2,6 +2,8 @@ package op
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -10,9 +12,10 @@ import (
 	"github.com/riffledb/riffle/internal/window"
 )
 
-// narrowing returns the part of a key's chain that a row might match: from first
-// up to stop. Both are ids plus one, where zero is the end of the chain.
-type narrowing func(row int, key int32) (first, stop int32)
+// narrowing replaces the key of each row, or -1, by the part of that key's chain that the row
+// might match: from there up to its stop. Both are ids plus one, where zero is the end of
+// the chain, and stops are zero to begin with.
+type narrowing func(keys, stops []int32)
 
 // sortedRows puts the chains of a complete input in the order of its Time, so
 // that ASOF and BETWEEN are binary searches.
@@ -75,34 +78,50 @@ func search(ids []int32, values, to *batch.Vector, row int, strict bool) int {
 	if strict {
 		least = 1
 	}
-	return sort.Search(len(ids), func(i int) bool { return batch.Compare(values, int(ids[i]), to, row) >= least })
+	if len(values.Ints) == 0 || len(ids) == 0 || to.Ints[row] == math.MaxInt64 {
+		return sort.Search(len(ids), func(i int) bool { return batch.Compare(values, int(ids[i]), to, row) >= least })
+	}
+	const sign = 1 << 63
+	at, bound := 0, uint64(to.Ints[row]+int64(least))^sign
+	for n := len(ids); n > 0; n /= 2 { // with no branch to mispredict
+		half := (n + 1) / 2
+		_, below := bits.Sub64(uint64(values.Ints[ids[at+half-1]])^sign, bound, 0)
+		at += half & -int(below)
+	}
+	return at
 }
 
 // nearest narrows rows with these times to their one match in an ASOF join.
 func (s *sortedRows) nearest(by plan.AsOf, times *batch.Vector) narrowing {
-	return func(row int, key int32) (first, stop int32) {
-		ids := s.ids[s.starts[key]:s.starts[key+1]]
-		at := search(ids, s.times, times, row, by.Forward == by.Strict)
-		if !by.Forward {
-			at--
+	return func(keys, stops []int32) {
+		for row, key := range keys {
+			if keys[row] = 0; key < 0 || times.IsNull(row) {
+				continue
+			}
+			ids := s.ids[s.starts[key]:s.starts[key+1]]
+			at := search(ids, s.times, times, row, by.Forward == by.Strict)
+			if !by.Forward {
+				at--
+			}
+			if at >= 0 && at < len(ids) {
+				keys[row], stops[row] = place(ids, at), place(ids, at+1)
+			}
 		}
-		if at < 0 || at == len(ids) || times.IsNull(row) {
-			return 0, 0
-		}
-		return place(ids, at), place(ids, at+1)
 	}
 }
 
 // within narrows rows to those that neither side's Until rules out.
 func (s *sortedRows) within(times, untils *batch.Vector) narrowing {
-	return func(row int, key int32) (first, stop int32) {
-		ids := s.ids[s.starts[key]:s.starts[key+1]]
-		from := search(s.furthest[s.starts[key]:s.starts[key+1]], s.untils, times, row, false)
-		to := from + search(ids[from:], s.times, untils, row, true)
-		if untils.IsNull(row) {
-			return 0, 0
+	return func(keys, stops []int32) {
+		for row, key := range keys {
+			if keys[row] = 0; key < 0 || times.IsNull(row) || untils.IsNull(row) {
+				continue
+			}
+			ids := s.ids[s.starts[key]:s.starts[key+1]]
+			from := search(s.furthest[s.starts[key]:s.starts[key+1]], s.untils, times, row, false)
+			to := from + search(ids[from:], s.times, untils, row, true)
+			keys[row], stops[row] = place(ids, from), place(ids, to)
 		}
-		return place(ids, from), place(ids, to)
 	}
 }
 
@@ -136,22 +155,26 @@ func (t *timedRows) add(ids []int32, stored int, times, untils *batch.Vector) {
 
 // within is as for sortedRows.
 func (t *timedRows) within(r *joinRows, times, untils *batch.Vector) narrowing {
-	return func(row int, key int32) (first, stop int32) {
-		c, time, until := &r.chains[key], times.Ints[row], untils.Ints[row]
-		if times.IsNull(row) || untils.IsNull(row) {
-			return 0, 0
+	return func(keys, stops []int32) {
+		for row, key := range keys {
+			if keys[row] = 0; key >= 0 && !times.IsNull(row) && !untils.IsNull(row) {
+				keys[row], stops[row] = t.narrow(r, &r.chains[key], times.Ints[row], untils.Ints[row])
+			}
 		}
-		first = cmp.Or(c.cursor, c.first)
-		for before := r.links[first-1].prev; before != 0 && t.spans[before-1].until+t.disorder.until >= time; {
-			first, before = before, r.links[before-1].prev
-		}
-		for first != c.last && t.spans[first-1].until < time {
-			first = r.links[first-1].next
-		}
-		c.cursor, stop = first, first
-		for stop != 0 && t.spans[stop-1].time-t.disorder.time <= until {
-			stop = r.links[stop-1].next
-		}
-		return first, stop
 	}
+}
+
+func (t *timedRows) narrow(r *joinRows, c *chain, time, until int64) (first, stop int32) {
+	first = cmp.Or(c.cursor, c.first)
+	for before := r.links[first-1].prev; before != 0 && t.spans[before-1].until+t.disorder.until >= time; {
+		first, before = before, r.links[before-1].prev
+	}
+	for first != c.last && t.spans[first-1].until < time {
+		first = r.links[first-1].next
+	}
+	c.cursor, stop = first, first
+	for stop != 0 && t.spans[stop-1].time-t.disorder.time <= until {
+		stop = r.links[stop-1].next
+	}
+	return first, stop
 }

@@ -150,6 +150,11 @@ func (a AsOf) operator() string {
 // gives reports whether a side's columns are in the result.
 func (j *Join) gives(side int) bool { return j.Pairs || j.Sides[side].Fate != Dropped }
 
+// AsksOnlyIfKeyExists reports whether all that matters of the right input is which keys it has.
+func (j *Join) AsksOnlyIfKeyExists() bool {
+	return !j.gives(1) && j.Cond == nil && j.Sides[1].Time == nil
+}
+
 func (j *Join) isInner() bool {
 	return j.Pairs && j.AsOf == nil && j.Sides[0].Fate == Dropped && j.Sides[1].Fate == Dropped
 }

@@ -47,6 +47,10 @@ func (j *Join) arrange(a arranger, n *Node) (Flow, error) {
 	}
 	if r.Once && (j.Sides[1].Fate == Dropped || l.Once && l.Mode == Appends) {
 		j.useProbe(a, n)
+		// The probe keeps one row of each key by itself. Checkpoints hold the state of both.
+		if g, ok := n.In[1].Op.(*Aggregate); ok && g.Growing && j.AsksOnlyIfKeyExists() && !a.Standing {
+			n.In[1] = n.In[1].In[0]
+		}
 		flow.Mode = l.Mode
 		a.warnGrowth(n, r.Live)
 		return flow, nil
