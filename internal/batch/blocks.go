@@ -169,7 +169,7 @@ func (b *Blocks) reserve(v *Vector, rows, text int) {
 func textBytes(v *Vector, rows []int32) (n int) {
 	if v.Type.Kind.Layout() == InData {
 		for _, row := range rows {
-			n += v.Spans[row].Len()
+			n += v.spanOf(row).Len()
 		}
 	}
 	return n

@@ -148,20 +148,48 @@ func (v *Vector) put(to []int32, base int, src *Vector, from []int32) {
 			scatter(v.Spans, to, base, v.Spans, from)
 			break
 		}
+		if v.Elem == nil {
+			v.putTexts(to, base, src, from)
+			break
+		}
 		for i, r := range from {
-			at, s := base+i, src.Spans[r]
-			if to != nil {
-				at = int(to[i])
-			}
-			if src.IsNull(int(r)) {
-				v.Spans[at] = 0
-			} else {
-				v.Spans[at] = v.store(src.Data, src.Elem, s)
-			}
+			v.Spans[placeOf(to, base, i)] = v.store(nil, src.Elem, src.spanOf(r))
 		}
 	}
 	for i, f := range v.Fields {
 		f.put(to, base, src.Fields[i], from)
+	}
+}
+
+func placeOf(to []int32, base, i int) int {
+	if to != nil {
+		return int(to[i])
+	}
+	return base + i
+}
+
+// spanOf returns the span of a row, which is empty if that is NULL.
+func (v *Vector) spanOf(row int32) Span {
+	if v.IsNull(int(row)) {
+		return 0
+	}
+	return v.Spans[row]
+}
+
+// putTexts is put for the spans and the data. A short text is moved as shortString bytes, where there is room.
+func (v *Vector) putTexts(to []int32, base int, src *Vector, from []int32) {
+	size := textBytes(src, from)
+	data, texts, at := Reserve(v.Data, size), src.Data, len(v.Data)
+	v.Data, data = data[:at+size], data[:at+size]
+	for i, r := range from {
+		s := src.spanOf(r)
+		if s.Len() <= shortString && s.Off()+shortString <= len(texts) && at+shortString <= len(data) {
+			*(*[shortString]byte)(data[at:]) = [shortString]byte(texts[s.Off():])
+		} else {
+			copy(data[at:], texts[s.Off():s.End()])
+		}
+		v.Spans[placeOf(to, base, i)] = SpanOf(at, s.Len())
+		at += s.Len()
 	}
 }
 
@@ -196,7 +224,7 @@ func (v *Vector) stored() int {
 // own gives a view storage of its own.
 func (v *Vector) own() {
 	if v.view {
-		v.compact()
+		v.compact(v.used() * 3 / 2)
 	}
 }
 
@@ -212,9 +240,9 @@ func (v *Vector) used() int {
 // tidy looks for garbage once the storage has outgrown what was live at the last
 // look by enough to pay for another.
 func (v *Vector) tidy() {
-	if v.stored() > 2*v.compacted+len(v.Spans)+1024 {
+	if v.stored() > v.nextLook() {
 		if v.compacted = v.used(); v.compacted < v.stored()*3/4 {
-			v.compact()
+			v.compact(v.nextLook() * 9 / 8) // so that it need not be copied again before then
 		}
 	}
 	for _, f := range v.Fields {
@@ -222,14 +250,16 @@ func (v *Vector) tidy() {
 	}
 }
 
-// compact moves the values to fresh storage, so that views of the old stay valid.
-func (v *Vector) compact() {
+func (v *Vector) nextLook() int { return 2*v.compacted + len(v.Spans) + 1024 }
+
+// compact moves the values to fresh storage, so that views of the old stay valid. room is the bytes for texts.
+func (v *Vector) compact(room int) {
 	data, elem := v.Data, v.Elem
 	v.Data, v.view = nil, false
 	if elem != nil {
 		v.Elem = NewVector(elem.Type)
-	} else if n := v.used(); n > 0 {
-		v.Data = allocate[byte](0, n+n/2)
+	} else if room > 0 {
+		v.Data = allocate[byte](0, room)
 	}
 	for i, s := range v.Spans {
 		v.Spans[i] = v.store(data, elem, s)

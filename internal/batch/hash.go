@@ -19,19 +19,14 @@ func Hash(hashes []uint64, cols []*Vector, n int) []uint64 {
 				hashes[i] = mix(hashes[i], uint64(x))
 			}
 		case plain && layout == InData:
-			data := c.Data
-			for i, s := range c.Spans[:n] {
-				hashes[i] = xxh3.Hash(data[s.Off():s.End()]) + hashes[i]
-			}
+			addTextHashes(hashes, c)
 			for i, h := range hashes { // apart, so that the rows overlap in the processor
 				hashes[i] = mix(0, h)
 			}
 		case layout == InInts:
+			nulls := c.Nulls[:n]
 			for i, x := range c.Ints[:n] {
-				if c.IsNull(i) {
-					x = nullWord
-				}
-				hashes[i] = mix(hashes[i], uint64(x))
+				hashes[i] = mix(hashes[i], [2]uint64{uint64(x), nullWord}[bit(nulls[i])])
 			}
 		case plain && layout == InFloats:
 			for i, x := range c.Floats[:n] {
@@ -44,6 +39,44 @@ func Hash(hashes []uint64, cols []*Vector, n int) []uint64 {
 		}
 	}
 	return hashes
+}
+
+// addTextHashes adds the hash of each row's text.
+func addTextHashes(hashes []uint64, v *Vector) {
+	data, spans := v.Data, v.Spans[:len(hashes)]
+	if !v.repeats(len(spans)) {
+		for i, s := range spans {
+			hashes[i] += xxh3.Hash(data[s.Off():s.End()])
+		}
+		return
+	}
+	var known [fewTexts]struct {
+		not  Span // the complement of the span, since the zero span is a real one
+		hash uint64
+	}
+	for i, s := range spans {
+		k := &known[s.Off()%fewTexts]
+		if k.not != ^s {
+			k.not, k.hash = ^s, xxh3.Hash(data[s.Off():s.End()])
+		}
+		hashes[i] += k.hash
+	}
+}
+
+// fewTexts is how many texts are remembered by their spans.
+const fewTexts = 1024
+
+// repeats reports whether so many rows have so little storage that most must repeat
+// the span of another, as those of a dictionary do.
+func (v *Vector) repeats(rows int) bool {
+	return rows >= fewTexts/4 && len(v.Data) <= min(rows, 2*fewTexts)
+}
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 const nullWord = 0x6c6c756e6c6c756e

@@ -138,6 +138,10 @@ func (k *Keys) mismatches(rows, ids []int32, cols []*Vector) []int32 {
 		case InFloats:
 			rows = appendUnequal(rows, ids, key.Floats, c.Floats)
 		case InData:
+			if len(key.Spans) <= fewTexts && c.repeats(len(ids)) {
+				rows = appendUnequalRepeats(rows, ids, key, c)
+				break
+			}
 			warmTexts(key, ids)
 			rows = appendUnequalTexts(rows, ids, key, c)
 		default:
@@ -178,6 +182,21 @@ func appendUnequalTexts(rows, ids []int32, key, c *Vector) []int32 {
 			break
 		}
 		if id := ids[row]; id >= 0 && string(key.Text(int(id))) != string(c.Text(row)) {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
+}
+
+// appendUnequalRepeats is appendUnequalTexts for few keys, which compares each with a span only once.
+func appendUnequalRepeats(rows, ids []int32, key, c *Vector) []int32 {
+	var equal [fewTexts]Span // by id: the complement of the last span that was
+	for row, s := range c.Spans[:len(ids)] {
+		switch id := ids[row]; {
+		case id < 0 || equal[id] == ^s:
+		case string(key.Text(int(id))) == string(c.Text(row)):
+			equal[id] = ^s
+		default:
 			rows = append(rows, int32(row))
 		}
 	}

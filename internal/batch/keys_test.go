@@ -197,3 +197,38 @@ func reloaded(t *testing.T, keys *batch.Keys, types []batch.Type) *batch.Keys {
 	}
 	return loaded
 }
+
+// Rows that share their storage, as those of a dictionary do, are hashed and compared once for each span.
+func TestTextsOfADictionaryAreKeysLikeAnyOthers(t *testing.T) {
+	random, text := batchtest.New(3), batch.Text.Type()
+	for _, tagBits := range []uint64{math.MaxUint64, 3 << 62} {
+		keys, model := batch.NewKeys([]batch.Type{text}), map[string]int32{}
+		for range 20 {
+			data, shared, copied := make([]byte, 1+random.IntN(2000)), batch.NewVector(text), batch.NewVector(text)
+			for i := range data {
+				data[i] = "ab"[random.IntN(2)]
+			}
+			shared.Reset(2000)
+			shared.ShareData(data)
+			for i := range shared.Spans {
+				at := random.IntN(len(data))
+				shared.Spans[i] = batch.SpanOf(at, min(random.IntN(7), len(data)-at))
+			}
+			copied.AppendRange(shared, 0, shared.Len())
+			hashes := batch.Hash(nil, []*batch.Vector{shared}, shared.Len())
+			if !slices.Equal(hashes, batch.Hash(nil, []*batch.Vector{copied}, copied.Len())) {
+				t.Fatal("the hashes depend on the storage")
+			}
+			for i := range hashes {
+				hashes[i] &= tagBits
+			}
+			for row, id := range keys.Insert(nil, []*batch.Vector{shared}, hashes) {
+				want := string(shared.Text(row))
+				if known, ok := model[want]; ok && known != id || string(keys.Cols[0].Text(int(id))) != want {
+					t.Fatalf("%q has the id %d", want, id)
+				}
+				model[want] = id
+			}
+		}
+	}
+}
