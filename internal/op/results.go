@@ -14,6 +14,9 @@ type results struct {
 	out   *Outlet
 	views perWorker[resultView]
 	read  [][]int32 // by call: the slot of each group being sent
+	// scalars has the state of each call, or nil for one that returns rows.
+	scalars []agg.Scalar
+	expands bool
 
 	// The rest is for sending changes.
 	tracking bool
@@ -44,6 +47,15 @@ func newResults(g *groups, n *plan.Node, next Operator) *results {
 		}
 	}
 	r := &results{g: g, out: NewOutlet(g.env, next), read: make([][]int32, len(g.Calls)), tracking: n.Flow.Mode == plan.Changes}
+	for call, state := range g.states {
+		var scalar agg.Scalar
+		if g.Calls[call].Expands() {
+			r.expands = true
+		} else {
+			scalar = state.(agg.Scalar)
+		}
+		r.scalars = append(r.scalars, scalar)
+	}
 	r.views = newPerWorker(g.env, func() *resultView { return &resultView{Batch: batch.New(types), spare: batch.New(types)} })
 	r.last, r.change = batch.New(types), batch.New(types)
 	copy(r.last.Cols, g.keys.Cols)
@@ -76,11 +88,11 @@ func (r *results) rows(view *batch.Batch, groups []int32, i int) error {
 		view.Cols[k].Gather(key, groups)
 	}
 	cols := view.Cols[len(r.g.Keys):]
-	for call, state := range r.g.states {
-		if r.g.Calls[call].Expands() {
+	for call, state := range r.scalars {
+		if state == nil {
 			continue
 		}
-		if err := state.(agg.Scalar).Result(cols[0], part(r.read[call], i)); err != nil {
+		if err := state.Result(cols[0], part(r.read[call], i)); err != nil {
 			return err
 		}
 		cols = cols[1:]
@@ -91,8 +103,16 @@ func (r *results) rows(view *batch.Batch, groups []int32, i int) error {
 // sendWhole sends the rows of the groups.
 func (r *results) sendWhole(groups []int32, slots slotsOf) error {
 	r.locate(groups, slots)
-	if r.g.Expands() {
+	switch view := r.views.get(0).Batch; {
+	case r.expands:
 		return r.sendExpanded(groups)
+	case len(groups) == 0:
+		return nil
+	case len(groups) <= batch.Size: // with no closure to allocate, as there may be a refresh for each row
+		if err := r.rows(view, groups, 0); err != nil {
+			return err
+		}
+		return r.out.Send(view)
 	}
 	return r.out.SendEach(batches(len(groups)), func(worker, i int) (*batch.Batch, error) {
 		view := r.views.get(worker).Batch
