@@ -67,8 +67,8 @@ func (l *Loader) chunk(k *chunk, r io.ReaderAt, fileSize int64, m *meta.ColumnMe
 		return damaged("its pages lie outside the file")
 	case m.NumValues > maxValues:
 		return fmt.Errorf("it has over %d values in one row group; write the file with smaller groups", maxValues)
-	case m.Codec != meta.Uncompressed:
-		room := int(max(min(m.TotalUncompressedSize, likelyRatio*size), 0))
+	case m.Codec != meta.Uncompressed && m.TotalUncompressedSize <= likelyRatio*size:
+		room := int(max(m.TotalUncompressedSize, 0))
 		k.held = batch.Reserve(k.held, room+room/16+padding)
 	}
 	l.r, l.end, l.raw = r, at+m.TotalCompressedSize, l.raw[:0]

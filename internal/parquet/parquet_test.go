@@ -25,7 +25,12 @@ func write(t testing.TB, types []batch.Type, groups ...[][]any) []byte {
 	var file bytes.Buffer
 	w := NewWriter(&file, fields)
 	for _, rows := range groups {
-		if w.Write(batch.Of(types, rows)) != nil || w.endGroup() != nil {
+		var err error
+		for n := 1; len(rows) > 0 && err == nil; n += n/2 + 2 { // batches of many sizes
+			n = min(n, len(rows))
+			err, rows = w.Write(batch.Of(types, rows[:n])), rows[n:]
+		}
+		if err != nil || w.endGroup() != nil {
 			t.Fatal("memory cannot be written")
 		}
 	}
@@ -215,6 +220,39 @@ func normal(text []byte) string {
 	var value any
 	err := json.Unmarshal(text, &value)
 	return fmt.Sprintf("%#v %v", value, err)
+}
+
+// The columns keep a dictionary, give it up early or late, and have NULLs only after some pages.
+func TestLongGroups(t *testing.T) {
+	const n = 100_000
+	whole, text := batch.Int.Type(), batch.Text.Type()
+	types, rows := []batch.Type{whole, whole, text, text, batch.Bool.Type(), batch.Float.Type(), batch.ArrayOf(whole)}, make([][]any, n)
+	for i := range int64(n) {
+		rows[i] = []any{i % 7, max(i, 30_000), fmt.Sprint(i), fmt.Sprint(i % 9), i % 3 / 2, float64(-i), []any{i, nil, -i}[:i%4]}
+		if i/1000%40 == 25 {
+			rows[i][i%7] = nil
+		}
+	}
+	data := write(t, types, rows)
+	got, err := read(data)
+	if err != nil || got.Len != n {
+		t.Fatal(err)
+	}
+	for i, want := range rows {
+		if row := batchtest.RowOf(got.Cols, i); batchtest.Compare(row, want) != 0 {
+			t.Fatalf("row %d:\n got %v\nwant %v", i, row, want)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "a.parquet")
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wrong := duckdb(t, `SELECT count(*) FILTER (c0 <> i % 7 OR c1 <> greatest(i, 30000) OR c2 <> i::TEXT OR c3 <> (i % 9)::TEXT OR c4 <> (i % 3 = 2)
+		OR c5 <> -i OR c6 <> [i, NULL, -i][:i % 4]), count(*) FROM (SELECT *, file_row_number AS i FROM '`+path+`');
+		SELECT string_agg((encodings LIKE '%DICT%')::INT::TEXT, '' ORDER BY column_id) FROM parquet_metadata('`+path+`')`)
+	if wrong != "0|100000\n1001000" {
+		t.Errorf("DuckDB finds these wrong rows, rows and dictionaries: %s", wrong)
+	}
 }
 
 func TestDuckDBReadsOurFiles(t *testing.T) {

@@ -23,36 +23,44 @@ const (
 	groupBytes = 64 << 20
 )
 
+const (
+	pieceRows      = 8192    // are encoded at a time
+	parallelValues = 1 << 12 // are worth a goroutine
+)
+
 // Writer writes one file, compressed with Snappy. Every column may be NULL.
 type Writer struct {
 	w       io.Writer
 	written int64
 	footer  meta.FileMetaData
-	rows    *batch.Batch
 	leaves  []*leafWriter
+	rows    int // in the open group
+	piece   *batch.Batch
+	scratch []scratch // for each goroutine
 }
 
 // NewWriter returns a writer of rows with these fields. Repeated names are numbered.
 func NewWriter(w io.Writer, fields []batch.Field) *Writer {
-	p := &Writer{w: w, rows: batch.New(batch.Types(fields))}
+	p := &Writer{w: w, piece: batch.New(batch.Types(fields)), scratch: make([]scratch, runtime.GOMAXPROCS(0))}
 	p.footer = meta.FileMetaData{Version: 1, CreatedBy: "riffle", RowGroups: []meta.RowGroup{},
 		Schema: []meta.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(fields)))}}}
-	p.describeAll(fields, nil, nil)
+	p.describeAll(fields, nil, nil, slots{})
 	return p
 }
 
-func (p *Writer) describeAll(fields []batch.Field, path []string, route []int) {
+func (p *Writer) describeAll(fields []batch.Field, path []string, route []int, above slots) {
 	names := make([]string, len(fields))
 	for i, f := range fields {
 		names[i] = f.Name
 	}
 	for i, name := range format.DistinctNames(names) {
-		p.describe(fields[i].Type, append(slices.Clip(path), name), append(slices.Clip(route), i))
+		p.describe(fields[i].Type, append(slices.Clip(path), name), append(slices.Clip(route), i), above)
 	}
 }
 
-// describe adds a type to the schema. route has the field taken at each struct on the way to it.
-func (p *Writer) describe(t batch.Type, path []string, route []int) {
+// describe adds a type to the schema. route has the field taken at each struct on the way to it,
+// and above the greatest levels of what holds it.
+func (p *Writer) describe(t batch.Type, path []string, route []int, above slots) {
 	e := meta.SchemaElement{Name: path[len(path)-1], RepetitionType: thrift.New(meta.Optional)}
 	annotate := func(logical meta.LogicalTypeValue, converted deprecated.ConvertedType) {
 		e.LogicalType.Value, e.ConvertedType = logical, thrift.New(converted)
@@ -63,12 +71,12 @@ func (p *Writer) describe(t batch.Type, path []string, route []int) {
 		annotate(&meta.ListType{}, deprecated.List)
 		e.NumChildren.Set(1)
 		p.footer.Schema = append(p.footer.Schema, e, meta.SchemaElement{Name: "list", RepetitionType: thrift.New(meta.Repeated), NumChildren: e.NumChildren})
-		p.describe(*t.Elem, append(slices.Clip(path), "list", "element"), route)
+		p.describe(*t.Elem, append(slices.Clip(path), "list", "element"), route, slots{above.defined + 2, above.repeated + 1})
 		return
 	case batch.Row:
 		e.NumChildren.Set(int32(len(t.Fields)))
 		p.footer.Schema = append(p.footer.Schema, e)
-		p.describeAll(t.Fields, path, route)
+		p.describeAll(t.Fields, path, route, slots{above.defined + 1, above.repeated})
 		return
 	case batch.Int:
 	case batch.Null:
@@ -102,28 +110,46 @@ func (p *Writer) describe(t batch.Type, path []string, route []int) {
 	e.Type.Set(physical)
 	p.footer.Schema = append(p.footer.Schema, e)
 	p.footer.ColumnOrders = append(p.footer.ColumnOrders, meta.ColumnOrder{Value: &meta.TypeDefinedOrder{}})
-	p.leaves = append(p.leaves, &leafWriter{path: path, route: route, physical: physical})
+	p.leaves = append(p.leaves, &leafWriter{path: path, route: route, physical: physical, most: slots{above.defined + 1, above.repeated}})
 }
 
 // Write adds the rows of b, whatever its Diff.
 func (p *Writer) Write(b *batch.Batch) error {
-	for i, c := range p.rows.Cols {
-		c.AppendRange(b.Cols[i], 0, b.Len)
-	}
-	if p.rows.Len += b.Len; p.rows.Len < groupRows && usedBytes(p.rows.Cols) < groupBytes {
-		return nil
-	}
-	return p.endGroup()
-}
-
-// usedBytes leaves out the spare capacity, which earlier groups have left.
-func usedBytes(vs []*batch.Vector) (n int) {
-	for _, v := range vs {
-		if n += 8*v.Len() + len(v.Data) + usedBytes(v.Fields); v.Elem != nil {
-			n += usedBytes([]*batch.Vector{v.Elem})
+	for from := 0; from < b.Len; from += pieceRows {
+		p.piece.Slice(b, from, min(from+pieceRows, b.Len))
+		p.eachLeaf(p.piece.Len, func(l *leafWriter, s *scratch) {
+			if p.rows == 0 {
+				l.begin()
+			}
+			l.add(p.piece, s)
+		})
+		size := 0
+		for _, l := range p.leaves {
+			size += l.size
+		}
+		if p.rows += p.piece.Len; p.rows < groupRows && size < groupBytes {
+			continue
+		} else if err := p.endGroup(); err != nil {
+			return err
 		}
 	}
-	return n
+	return nil
+}
+
+// eachLeaf does some work on each leaf, in parallel if it is on enough rows.
+func (p *Writer) eachLeaf(rows int, work func(*leafWriter, *scratch)) {
+	var next atomic.Int64
+	run := func(s *scratch) {
+		for i := next.Add(1) - 1; i < int64(len(p.leaves)); i = next.Add(1) - 1 {
+			work(p.leaves[i], s)
+		}
+	}
+	var others sync.WaitGroup
+	for i := 1; i < min(len(p.scratch), len(p.leaves), rows*len(p.leaves)/parallelValues); i++ {
+		others.Go(func() { run(&p.scratch[i]) })
+	}
+	run(&p.scratch[0])
+	others.Wait()
 }
 
 func (p *Writer) put(data []byte) error {
@@ -132,27 +158,17 @@ func (p *Writer) put(data []byte) error {
 	return err
 }
 
-// endGroup writes the rows that are held, and encodes their leaves in parallel.
 func (p *Writer) endGroup() error {
 	if p.written == 0 {
 		if err := p.put([]byte(Magic)); err != nil {
 			return err
 		}
 	}
-	if p.rows.Len == 0 {
+	if p.rows == 0 {
 		return nil
 	}
-	var next atomic.Int64
-	var encoding sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(p.leaves)) {
-		encoding.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(p.leaves)); i = next.Add(1) - 1 {
-				p.leaves[i].encode(p.rows)
-			}
-		})
-	}
-	encoding.Wait()
-	group := meta.RowGroup{NumRows: int64(p.rows.Len), FileOffset: p.written}
+	p.eachLeaf(p.rows, (*leafWriter).end)
+	group := meta.RowGroup{NumRows: int64(p.rows), FileOffset: p.written}
 	for _, l := range p.leaves {
 		if l.chunk.DataPageOffset > 0 {
 			l.chunk.DictionaryPageOffset = p.written
@@ -166,7 +182,7 @@ func (p *Writer) endGroup() error {
 	}
 	group.TotalCompressedSize, group.Ordinal = p.written-group.FileOffset, int16(len(p.footer.RowGroups))
 	p.footer.RowGroups, p.footer.NumRows = append(p.footer.RowGroups, group), p.footer.NumRows+group.NumRows
-	p.rows.Reset()
+	p.rows = 0
 	return nil
 }
 

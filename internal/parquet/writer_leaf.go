@@ -1,67 +1,126 @@
 package parquet
 
 import (
-	"bytes"
-	"encoding/binary"
-	"hash/crc32"
-	"math"
 	"math/bits"
-	"slices"
 
-	"github.com/klauspost/compress/s2"
-	"github.com/parquet-go/bitpack"
 	meta "github.com/parquet-go/parquet-go/format"
 
 	"github.com/riffledb/riffle/internal/batch"
 )
 
-// leafWriter encodes one leaf of each row group, as one page and perhaps a dictionary.
+// leafWriter encodes one leaf of each row group. It starts with a dictionary, whose indexes
+// make one page. If that proves too large the values are PLAIN, and are compressed as they come.
 type leafWriter struct {
 	path     []string
 	route    []int
 	physical meta.Type
+	most     slots // the greatest levels
 
 	// The result. The offset of the data page counts from the start of out.
 	out   []byte
 	chunk meta.ColumnMetaData
+	size  int // roughly, of the entries before they are encoded
 
-	defs, reps, rows, ids []int32
-	hashes                []uint64
-	keys                  *batch.Keys
-	page, packed          []byte
+	bounds  bounds
+	keys    *batch.Keys
+	indexed bool
+
+	// The open page. Its first entries, as many as solid, have values and are in no list.
+	solid           int
+	defs, reps, ids []int32
+	values          []byte // PLAIN, but with a byte for each boolean
+
+	rows     []int32
+	gathered *batch.Vector
 }
 
-func (l *leafWriter) encode(b *batch.Batch) {
+// begin starts a row group. Equal DOUBLEs may differ in their bits, and so have no dictionary.
+func (l *leafWriter) begin() {
+	l.out, l.size, l.bounds = l.out[:0], 0, bounds{}
+	l.chunk = meta.ColumnMetaData{Type: l.physical, PathInSchema: l.path, Codec: meta.Snappy, Encoding: []meta.Encoding{meta.RLE, meta.Plain}}
+	if l.indexed = l.physical != meta.Boolean && l.physical != meta.Double; l.keys != nil {
+		l.keys.Reset()
+	}
+}
+
+func (l *leafWriter) add(b *batch.Batch, s *scratch) {
+	entries := l.entries()
+	v := l.addLevels(b)
+	entries = l.entries() - entries
+	l.chunk.NumValues += int64(entries)
+	l.chunk.Statistics.NullCount += int64(entries - v.Len())
+	l.size += 8*entries + textBytes(v)
+	if !l.indexed {
+		l.addPlain(v)
+	} else if l.index(v, s); l.dictionaryIsTooLarge() {
+		l.dropDictionary()
+	}
+	if len(l.values) >= pageBytes {
+		l.endPage(meta.Plain, s)
+	}
+}
+
+// end completes the result.
+func (l *leafWriter) end(s *scratch) {
+	if l.indexed && (len(l.ids) == 0 || l.keys.Len() > len(l.ids)/4) {
+		l.dropDictionary()
+	}
+	if l.indexed {
+		distinct, width := l.keys.Cols[0], max(bits.Len(uint(l.keys.Len()-1)), 1)
+		l.bounds.add(distinct)
+		l.addDictionaryPage(distinct, s)
+		l.values = appendRuns(append(l.values, byte(width)), l.ids, width)
+		l.endPage(meta.RLEDictionary, s)
+	} else if l.entries() > 0 {
+		l.endPage(meta.Plain, s)
+	}
+	l.chunk.TotalCompressedSize = int64(len(l.out))
+	l.bounds.note(&l.chunk.Statistics, l.physical)
+}
+
+// entries returns how many the open page has.
+func (l *leafWriter) entries() int { return l.solid + len(l.defs) }
+
+// addLevels adds the entries of some rows, and returns the values of those that have one.
+func (l *leafWriter) addLevels(b *batch.Batch) *batch.Vector {
 	v, route := b.Cols[l.route[0]], l.route[1:]
-	l.defs, l.reps, l.rows = l.defs[:0], l.reps[:0], l.rows[:0]
-	if len(l.path) == 1 && len(v.Nulls) == 0 && v.Type.Kind != batch.Null {
-		l.rows, l.defs = batch.Iota(l.rows, 0, b.Len), batch.Sized(l.defs, b.Len)
-		for i := range l.defs {
-			l.defs[i] = 1
-		}
-	} else {
+	if len(l.path) > 1 || len(v.Nulls) > 0 || v.Type.Kind == batch.Null {
+		l.rows = l.rows[:0]
 		for row := range b.Len {
 			l.shred(v, route, row, slots{}, 0)
 		}
-	}
-	most := slots{defined: 1}
-	for ; v.Type.Kind == batch.Array || v.Type.Kind == batch.Row; most.defined++ {
-		if v.Type.Kind == batch.Row {
-			v, route = v.Fields[route[0]], route[1:]
-		} else {
-			v, most = v.Elem, slots{most.defined + 1, most.repeated + 1}
-		}
+		v = l.gather(leafOf(v, route), l.rows)
+	} else if len(l.defs) == 0 {
+		l.solid += b.Len
+	} else {
+		var added []int32
+		l.defs, added = grown(l.defs, b.Len)
+		fill(added, 1)
 	}
 	if k := v.Type.Kind; k == batch.Inet || k == batch.Interval {
-		v = textOf(v, nil)
+		return textOf(v, nil)
 	}
-	present := batch.NewVector(v.Type)
-	if len(l.path) == 1 && len(l.rows) == v.Len() {
-		present.Slice(v, 0, v.Len())
-	} else {
-		present.Gather(v, l.rows)
+	return v
+}
+
+func leafOf(v *batch.Vector, route []int) *batch.Vector {
+	switch v.Type.Kind {
+	case batch.Row:
+		return leafOf(v.Fields[route[0]], route[1:])
+	case batch.Array:
+		return leafOf(v.Elem, route)
 	}
-	l.write(present, most)
+	return v
+}
+
+// gather returns some rows of v, none of which is NULL.
+func (l *leafWriter) gather(v *batch.Vector, rows []int32) *batch.Vector {
+	if l.gathered == nil || !l.gathered.Type.Equal(v.Type) {
+		l.gathered = batch.NewVector(v.Type)
+	}
+	l.gathered.Gather(v, rows)
+	l.gathered.Nulls = l.gathered.Nulls[:0]
+	return l.gathered
 }
 
 // shred adds the entries of one row of v. at has the levels of what holds it, and rep is
@@ -84,159 +143,41 @@ func (l *leafWriter) shred(v *batch.Vector, route []int, row int, at slots, rep 
 		}
 		return
 	}
-	l.defs, l.reps = append(l.defs, at.defined), append(l.reps, rep)
-}
-
-func (l *leafWriter) write(v *batch.Vector, most slots) {
-	l.out, l.chunk = l.out[:0], meta.ColumnMetaData{Type: l.physical, PathInSchema: l.path, Codec: meta.Snappy, NumValues: int64(len(l.defs))}
-	encoding, distinct := meta.Plain, v
-	if l.index(v) {
-		encoding, distinct = meta.RLEDictionary, l.keys.Cols[0]
-		h := meta.PageHeader{Type: meta.DictionaryPage}
-		h.DictionaryPageHeader.Set(meta.DictionaryPageHeader{NumValues: int32(l.keys.Len())})
-		l.page = l.appendPlain(l.page[:0], distinct, 0, l.keys.Len())
-		l.addPage(&h)
-	}
-	l.chunk.DataPageOffset, l.chunk.Encoding = int64(len(l.out)), slices.Compact([]meta.Encoding{meta.RLE, meta.Plain, encoding})
-	l.page = l.appendLevels(l.appendLevels(l.page[:0], l.reps, most.repeated), l.defs, most.defined)
-	if encoding == meta.Plain {
-		l.page = l.appendPlain(l.page, v, 0, v.Len())
-		l.summarise(v, v.Len())
-	} else {
-		width := max(bits.Len(uint(l.keys.Len()-1)), 1)
-		l.page = appendRuns(append(l.page, byte(width)), l.ids, width)
-		l.summarise(distinct, l.keys.Len())
-	}
-	h := meta.PageHeader{Type: meta.DataPage}
-	h.DataPageHeader.Set(meta.DataPageHeader{NumValues: int32(len(l.defs)), Encoding: encoding, DefinitionLevelEncoding: meta.RLE,
-		RepetitionLevelEncoding: meta.RLE})
-	l.addPage(&h)
-	l.chunk.TotalCompressedSize, l.chunk.Statistics.NullCount = int64(len(l.out)), int64(len(l.defs)-v.Len())
-}
-
-// index numbers the distinct values of v, and reports whether they are few enough for a dictionary.
-// Equal DOUBLEs may differ in their bits, and so have none.
-func (l *leafWriter) index(v *batch.Vector) bool {
-	const step = 8192
-	if l.physical == meta.Boolean || l.physical == meta.Double || v.Len() == 0 {
-		return false
-	}
-	l.keys, l.ids = batch.NewKeys([]batch.Type{v.Type}), l.ids[:0]
-	part := []*batch.Vector{batch.NewVector(v.Type)}
-	var ids []int32
-	for from := 0; from < v.Len(); from += step {
-		to := min(from+step, v.Len())
-		part[0].Slice(v, from, to)
-		l.hashes = batch.Hash(l.hashes, part, to-from)
-		ids = l.keys.Insert(ids, part, l.hashes)
-		if l.ids = append(l.ids, ids...); l.keys.Len() > min(to*3/4, v.Len()/4) {
-			return false
-		}
-	}
-	return true
-}
-
-func (l *leafWriter) appendPlain(buf []byte, v *batch.Vector, from, to int) []byte {
-	le := binary.LittleEndian
-	switch l.physical {
-	case meta.Boolean:
-		start := len(buf)
-		buf = batch.Extend(buf, start+(to-from+7)/8)
-		for i, x := range v.Ints[from:to] {
-			buf[start+i>>3] |= byte(x) << (i & 7)
-		}
-	case meta.Int32:
-		for _, x := range v.Ints[from:to] {
-			buf = le.AppendUint32(buf, uint32(x))
-		}
-	case meta.Int64:
-		for _, x := range v.Ints[from:to] {
-			buf = le.AppendUint64(buf, uint64(x))
-		}
-	case meta.Double:
-		for _, x := range v.Floats[from:to] {
-			buf = le.AppendUint64(buf, math.Float64bits(x))
-		}
-	default:
-		for i, s := range v.Spans[from:to] {
-			buf = append(le.AppendUint32(buf, uint32(s.Len())), v.Text(from+i)...)
-		}
-	}
-	return buf
-}
-
-// summarise notes the least and the greatest of the first n values, unless one is NaN or they are long.
-func (l *leafWriter) summarise(v *batch.Vector, n int) {
-	const longest = 256
-	stats := &l.chunk.Statistics
-	switch {
-	case n == 0:
-	case l.physical == meta.Double:
-		least, greatest := slices.Min(v.Floats), slices.Max(v.Floats)
-		if least == 0 { // the format wants both zeros within the bounds
-			least = math.Copysign(0, -1)
-		}
-		if !math.IsNaN(least) {
-			bounds := &batch.Vector{Floats: []float64{least, greatest + 0}}
-			stats.MinValue, stats.MaxValue = l.appendPlain(nil, bounds, 0, 1), l.appendPlain(nil, bounds, 1, 2)
-		}
-	case l.physical != meta.ByteArray:
-		bounds := &batch.Vector{Ints: []int64{slices.Min(v.Ints[:n]), slices.Max(v.Ints[:n])}}
-		stats.MinValue, stats.MaxValue = l.appendPlain(nil, bounds, 0, 1), l.appendPlain(nil, bounds, 1, 2)
-	default:
-		least, greatest := v.Text(0), v.Text(0)
-		for i := range n {
-			if text := v.Text(i); bytes.Compare(text, least) < 0 {
-				least = text
-			} else if bytes.Compare(text, greatest) > 0 {
-				greatest = text
-			}
-		}
-		if len(least) <= longest && len(greatest) <= longest {
-			stats.MinValue, stats.MaxValue = append([]byte{}, least...), append([]byte{}, greatest...)
-		}
+	if l.defs = append(l.defs, at.defined); l.most.repeated > 0 {
+		l.reps = append(l.reps, rep)
 	}
 }
 
-func (*leafWriter) appendLevels(buf []byte, levels []int32, most int32) []byte {
-	if most == 0 {
-		return buf
-	}
-	start := len(buf)
-	buf = appendRuns(append(buf, 0, 0, 0, 0), levels, bits.Len32(uint32(most)))
-	binary.LittleEndian.PutUint32(buf[start:], uint32(len(buf)-start-4))
-	return buf
+func (l *leafWriter) addPlain(v *batch.Vector) {
+	l.values = appendPlain(l.values, v, l.physical)
+	l.bounds.add(v)
 }
 
-// appendRuns writes what runs reads. It makes runs of whole blocks only.
-func appendRuns(buf []byte, numbers []int32, width int) []byte {
-	const block = 256
-	for len(numbers) > 0 {
-		n := 1
-		for n < len(numbers) && numbers[n] == numbers[0] {
-			n++
-		}
-		if n >= block || n == len(numbers) {
-			buf = binary.AppendUvarint(buf, uint64(n)<<1)
-			buf = binary.LittleEndian.AppendUint32(buf, uint32(numbers[0]))[:len(buf)+(width+7)/8]
-		} else {
-			n = min(block, len(numbers))
-			groups := (n + 7) / 8
-			buf = binary.AppendUvarint(buf, uint64(groups)<<1|1)
-			start := len(buf)
-			buf = batch.Extend(buf, start+groups*width+padding)
-			bitpack.Pack(buf[start:], numbers[:n], uint(width))
-			buf = buf[:start+groups*width]
-		}
-		numbers = numbers[n:]
+func (l *leafWriter) index(v *batch.Vector, s *scratch) {
+	if l.keys == nil {
+		l.keys = batch.NewKeys([]batch.Type{v.Type})
 	}
-	return buf
+	cols := []*batch.Vector{v}
+	s.hashes = batch.Hash(s.hashes, cols, v.Len())
+	s.ids = l.keys.Insert(s.ids, cols, s.hashes)
+	l.ids = append(batch.Reserve(l.ids, len(s.ids)), s.ids...)
 }
 
-func (l *leafWriter) addPage(h *meta.PageHeader) {
-	l.packed = s2.EncodeSnappy(l.packed[:cap(l.packed)], l.page)
-	h.UncompressedPageSize, h.CompressedPageSize, h.CRC = int32(len(l.page)), int32(len(l.packed)), int32(crc32.ChecksumIEEE(l.packed))
-	header := marshal(h)
-	l.out = append(append(l.out, header...), l.packed...)
-	l.chunk.TotalUncompressedSize += int64(len(header) + len(l.page))
+// dictionaryIsTooLarge guesses, before the group has ended, whether over a quarter of its values will be distinct.
+func (l *leafWriter) dictionaryIsTooLarge() bool {
+	const enoughValues, enoughBytes = 8192, 1 << 20
+	distinct, values := l.keys.Len(), len(l.ids)
+	return distinct > max(values, groupRows)/4 || distinct > values*3/4 && (values >= enoughValues || len(l.keys.Cols[0].Data) >= enoughBytes)
+}
+
+func (l *leafWriter) dropDictionary() {
+	l.addPlain(l.gather(l.keys.Cols[0], l.ids))
+	l.indexed, l.ids = false, l.ids[:0]
+}
+
+func textBytes(v *batch.Vector) (n int) {
+	for _, s := range v.Spans {
+		n += s.Len()
+	}
+	return n
 }
