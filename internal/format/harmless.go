@@ -3,14 +3,33 @@ package format
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-// Harmless returns s as a table would show it: on one line, and with whatever
-// could command a terminal spelt out.
-func Harmless(s string) string { return harmless(s) }
+// Harmless spells out, as in \n or \x1b, whatever in s could move a terminal's
+// cursor, command it or reorder its line, and bytes that are not UTF-8.
+func Harmless(s string) string {
+	var out strings.Builder
+	out.Grow(len(s))
+	for text := []byte(s); len(text) > 0; {
+		n := plainPrefix(text, unicode.MaxASCII, unicode.MaxASCII)
+		out.Write(text[:n])
+		r, size := utf8.DecodeRune(text[n:])
+		switch {
+		case r == utf8.RuneError && size == 1:
+			fmt.Fprintf(&out, `\x%02x`, text[n])
+		case commands(r):
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		default:
+			out.Write(text[n : n+size])
+		}
+		text = text[n+size:]
+	}
+	return out.String()
+}
 
 // commands reports whether a character could move a terminal's cursor, command it or reorder its line.
 func commands(r rune) bool {
@@ -42,6 +61,10 @@ func appendInert(buf, text []byte) []byte {
 	buf = append(buf, '"')
 	cell := len(buf) // where the present cell would start, or -1 once it has shown what it is
 	for len(text) > 0 {
+		if cell < 0 { // nothing matters up to the next quote or cell
+			n := plainPrefix(text, '"', ';')
+			buf, text = append(buf, text[:n]...), text[n:]
+		}
 		r, size := utf8.DecodeRune(text)
 		if cell >= 0 && strings.ContainsRune("=+-@＝＋－＠", r) {
 			buf = slices.Insert(buf, cell, '\'')

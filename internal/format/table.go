@@ -1,13 +1,9 @@
 package format
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 
@@ -91,7 +87,7 @@ func (t *Table) Flush(buf []byte) []byte {
 func (t *Table) cell(k int, text []byte) tableCell {
 	c := tableCell{string(text), len(text)}
 	if plainPrefix(text, unicode.MaxASCII, unicode.MaxASCII) < len(text) {
-		c.text = harmless(c.text)
+		c.text = Harmless(c.text)
 		c.width = t.measure.StringWidth(c.text)
 	}
 	t.needed[k] = max(t.needed[k], c.width)
@@ -154,23 +150,4 @@ func appendRepeated(buf []byte, s string, n int) []byte {
 		buf = append(buf, s...)
 	}
 	return buf
-}
-
-// harmless spells out, as in \n or \x1b, whatever in s could move a terminal's
-// cursor, command it or reorder its line, and bytes that are not UTF-8.
-func harmless(s string) string {
-	var out strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		switch {
-		case r == utf8.RuneError && size == 1:
-			fmt.Fprintf(&out, `\x%02x`, s[0])
-		case commands(r):
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		default:
-			out.WriteString(s[:size])
-		}
-		s = s[size:]
-	}
-	return out.String()
 }
