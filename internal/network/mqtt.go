@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"sync"
@@ -37,7 +38,14 @@ func newClientID() string { return "riffle" + rand.Text()[:17] }
 func (b *mqttBroker) open(ctx context.Context, options *mqtt.ClientOptions) (resumed bool, err error) {
 	options.AddBroker("tcp://" + b.hosts[0]).SetProtocolVersion(4).SetUsername(b.user).SetPassword(b.password).
 		SetAutoReconnect(false).SetConnectTimeout(patience).SetWriteTimeout(patience).SetKeepAlive(2 * patience).
-		SetCustomOpenConnectionFn(func(*url.URL, mqtt.ClientOptions) (net.Conn, error) { return b.dialAny(ctx) })
+		SetLogger(slog.New(slog.DiscardHandler)). // its own formats several lines for each message, and drops them
+		SetCustomOpenConnectionFn(func(*url.URL, mqtt.ClientOptions) (net.Conn, error) {
+			conn, err := b.dialAny(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return buffered(conn), nil
+		})
 	b.client = mqtt.NewClient(options)
 	token := b.client.Connect()
 	if err := await(ctx, token); err != nil {
@@ -47,6 +55,11 @@ func (b *mqttBroker) open(ctx context.Context, options *mqtt.ClientOptions) (res
 }
 
 func await(ctx context.Context, token mqtt.Token) error {
+	select {
+	case <-token.Done(): // most are, and need no timer
+		return token.Error()
+	default:
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*patience, errors.New("the broker did not answer"))
 	defer cancel()
 	select {
