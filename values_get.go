@@ -17,6 +17,8 @@ import (
 func get(dst reflect.Value, v *batch.Vector, i int, zone *time.Location) error {
 	kind, into := v.Type.Kind, dst.Kind()
 	switch {
+	case kind == batch.Timestamp && dst.Type() == reflect.TypeFor[time.Time]() && !v.IsNull(i):
+		*dst.Addr().Interface().(*time.Time) = time.UnixMicro(v.Ints[i]).In(zone)
 	case into == reflect.Struct && isOptional(dst.Type()):
 		if dst.SetZero(); !v.IsNull(i) {
 			dst.Field(1).SetBool(true)
@@ -34,6 +36,8 @@ func get(dst reflect.Value, v *batch.Vector, i int, zone *time.Location) error {
 		dst.SetInt(v.Ints[i])
 	case kind == batch.Int && dst.CanUint() && v.Ints[i] >= 0 && !dst.OverflowUint(uint64(v.Ints[i])):
 		dst.SetUint(uint64(v.Ints[i]))
+	case kind == batch.Bool && into == reflect.Bool:
+		dst.SetBool(v.Ints[i] != 0)
 	case kind == batch.Float && dst.CanFloat():
 		dst.SetFloat(v.Floats[i])
 	case kind.Numeric() && dst.CanFloat():
@@ -136,12 +140,14 @@ func reader(t reflect.Type, columns []batch.Field, zone *time.Location) (rowRead
 			return nil
 		}, nil
 	case t == reflect.TypeFor[[]any]():
-		place = func(dst reflect.Value, j int) reflect.Value {
-			if j == 0 {
-				dst.Set(reflect.ValueOf(make([]any, len(columns))))
+		return func(dst reflect.Value, cols []*batch.Vector, i int) error {
+			row := make([]any, len(columns))
+			for j := range row {
+				row[j] = natural(cols[j], i, zone)
 			}
-			return dst.Index(j)
-		}
+			*dst.Addr().Interface().(*[]any) = row
+			return nil
+		}, nil
 	case t.Kind() == reflect.Pointer && isRecord(t.Elem()):
 		read, err := reader(t.Elem(), columns, zone)
 		if err == nil {
