@@ -39,7 +39,7 @@ func arithmeticFunctions() []function {
 			on(integers, whole(remainder)), on(decimals, aligned(whole(remainder))),
 			on(doubles, floats(func(c *call) float64 { return math.Mod(c.float(0), c.float(1)) }))),
 		def("^,pow,power", "x ^ y", "x to the power y; also written **.",
-			on(doubles, floats(func(c *call) float64 { return math.Pow(c.float(0), c.float(1)) }))),
+			on(doubles, floats(func(c *call) float64 { return power(c.float(0), c.float(1)) }))),
 		bitwise("&", "Bitwise and.", ints(func(c *call) int64 { return c.int(0) & c.int(1) })),
 		bitwise("|", "Bitwise or.", ints(func(c *call) int64 { return c.int(0) | c.int(1) })),
 		bitwise("<<", "x shifted left by y bits.", ints(func(c *call) int64 {
@@ -237,3 +237,24 @@ func roundDiv(x, y int64) int64 {
 
 // fitsInt reports whether x is within the range of an int64.
 func fitsInt(x float64) bool { return x >= -(1<<63) && x < 1<<63 }
+
+// power is math.Pow. Where no step can overflow it leaves out that function's scaling and special cases.
+func power(x, y float64) float64 {
+	size := math.Abs(y)
+	if !(0x1p-50 < x && x < 0x1p50 && size < 16) || size == 0.5 {
+		return math.Pow(x, y)
+	}
+	n, result := int64(size), 1.0
+	n += bit(size-float64(n) > 0.5)
+	if part := size - float64(n); part != 0 {
+		result = math.Exp(part * math.Log(x))
+	}
+	for factors := [2]float64{1, x}; n != 0; n >>= 1 {
+		result *= factors[n&1]
+		factors[1] *= factors[1]
+	}
+	if y < 0 {
+		return 1 / result
+	}
+	return result
+}
