@@ -22,17 +22,6 @@ func arrayFunctions() []function {
 			return every
 		}))
 	}
-	concat := func(isArray func(k int) bool) kernel {
-		return arrays(func(c *call) {
-			for k, a := range c.args {
-				if !isArray(k) {
-					c.addElements(a, batch.SpanOf(c.i, 1))
-				} else if !c.isNull(k) {
-					c.addElements(a.Elem, c.span(k))
-				}
-			}
-		}).failing()
-	}
 	every := concat(func(int) bool { return true })
 	return []function{
 		def("array_length,length,len,cardinality", "array_length(a)", "The number of elements.", size),
@@ -118,13 +107,6 @@ func arrays(f func(c *call)) kernel {
 			}
 		}
 	})
-}
-
-// addElements copies some rows of v to the end of the result.
-func (c *call) addElements(v *batch.Vector, s batch.Span) {
-	if c.fits(int64(8*s.Len()+len(c.out.Elem.Data)), 1) {
-		c.out.Elem.AppendRange(v, s.Off(), s.End())
-	}
 }
 
 // picks is for a function that drops and reorders the elements of its first
@@ -230,31 +212,30 @@ func sorted(initial batch.Order) kernel {
 	})
 }
 
-func planFlatten(s *site) (*Expr, error) {
-	switch s.result.Kind {
-	case batch.Null:
-		return Const(batch.ArrayOf(s.result), []any{}), nil
-	case batch.Array:
-		return s.call(arrays(func(c *call) {
-			inner := c.args[0].Elem
-			for _, j := range c.present() {
-				c.addElements(inner.Elem, inner.Spans[j])
-			}
-		}).failing()), nil
-	}
-	return nil, &ArgError{0, "flatten takes an array of arrays, but this is " + s.args[0].Type.String()}
-}
-
 func extremeElement(sign int) kernel {
 	return picksOne(func(c *call) int {
-		elem, best := c.args[0].Elem, -1
-		for j := c.span(0).Off(); j < c.span(0).End(); j++ {
+		s, elem, best := c.span(0), c.args[0].Elem, -1
+		if ints := elem.Ints; len(ints) > 0 && len(elem.Nulls) == 0 && s.Len() > 0 {
+			return s.Off() + extremeInt(ints[s.Off():s.End()], sign)
+		}
+		for j := s.Off(); j < s.End(); j++ {
 			if !elem.IsNull(j) && (best < 0 || batch.Compare(elem, j, elem, best)*sign > 0) {
 				best = j
 			}
 		}
 		return best
 	})
+}
+
+// extremeInt returns the place of the first least or greatest of some integers.
+func extremeInt(xs []int64, sign int) (at int) {
+	flip := -bit(sign > 0) // which reverses the order
+	least := xs[0] ^ flip
+	for i, x := range xs {
+		at += (i - at) & -int(bit(x^flip < least))
+		least = min(least, x^flip)
+	}
+	return at
 }
 
 func sumOf(xs []float64) (sum float64) {
