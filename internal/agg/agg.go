@@ -159,15 +159,7 @@ type Table interface {
 	// once with emit's error or the context's. It may call emit from each of
 	// the workers at once, passing that worker's number, and otherwise passes 0.
 	// A batch is valid only during the call. Calls of Rows do not overlap.
-	Rows(ctx context.Context, slot int32, workers Workers, emit func(worker int, rows *batch.Batch) error) error
-}
-
-// Workers lends the query's threads.
-type Workers interface {
-	// Count returns the number of threads, at least 1.
-	Count() int
-	// Run calls work on each thread with its number, from 0, and waits for all.
-	Run(work func(worker int))
+	Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(worker int, rows *batch.Batch) error) error
 }
 
 // Subtracter is a State in which a merge can be undone exactly. A sliding window

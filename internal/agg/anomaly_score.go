@@ -33,7 +33,7 @@ type anomalies struct {
 	*features
 }
 
-func (m anomalies) Run(d *Desk, args []*batch.Vector, rows []int32, _ Workers) (leftOut int) {
+func (m anomalies) Run(d *Desk, args []*batch.Vector, rows []int32, _ batch.Workers) (leftOut int) {
 	in := &d.columns
 	in.Numbers, in.Categories = m.pick(in.Numbers, args[0], m.numbers), m.pick(in.Categories, args[0], m.categories)
 	for some := range slices.Chunk(rows, batch.Size) {

@@ -106,7 +106,7 @@ type classifier struct {
 	*classifying
 }
 
-func (m classifier) Run(d *Desk, args []*batch.Vector, rows []int32, workers Workers) (leftOut int) {
+func (m classifier) Run(d *Desk, args []*batch.Vector, rows []int32, workers batch.Workers) (leftOut int) {
 	in := &d.columns
 	in.Label, in.Numbers, in.Categories = args[0], m.pick(in.Numbers, args[1], m.numbers), m.pick(in.Categories, args[1], m.categories)
 	for len(rows) > 0 {

@@ -110,7 +110,7 @@ func (s *contrast) Decode(d *batch.Decoder, slot int32) {
 
 func (s *contrast) Bytes() int { return s.sides.Bytes() + s.miner.Bytes() + 4*cap(s.slots) }
 
-func (s *contrast) Rows(ctx context.Context, slot int32, workers Workers, emit func(worker int, rows *batch.Batch) error) error {
+func (s *contrast) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(worker int, rows *batch.Batch) error) error {
 	s.others, s.flagged = s.sides.Rows(2*slot), s.sides.Rows(2*slot+1)
 	err := s.miner.Contrast(ctx, s.sides.Store, 2*slot+1, 2*slot, s.query.over(ctx, s.flagged), s.ratio, workers, s.rows.to(workers, emit))
 	return advise(err, "contrast_itemsets", "raise support, lower ratio, or set max_size")

@@ -145,7 +145,7 @@ func (s *comparisons) Bytes() int {
 	return s.sketches.Bytes() + s.room.Bytes() + batch.BytesOf(s.run) + bytesOf(s.rows) + bytesOf(s.steps) + bytesOf(s.omitted)
 }
 
-func (s *comparisons) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s *comparisons) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	if err := s.settle(slot); err != nil {
 		return err
 	}

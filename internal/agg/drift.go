@@ -44,7 +44,7 @@ type changes struct {
 	sums     learn.PageHinkley
 }
 
-func (m *changes) Run(d *Desk, args []*batch.Vector, rows []int32, _ Workers) (leftOut int) {
+func (m *changes) Run(d *Desk, args []*batch.Vector, rows []int32, _ batch.Workers) (leftOut int) {
 	for some := range slices.Chunk(rows, batch.Size) {
 		d.points.Fill(args[:1], some)
 		out := d.blank(batch.Bool.Type(), len(some))

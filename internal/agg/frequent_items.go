@@ -213,7 +213,7 @@ func (s *itemCounts) best(slot int32, least int64, top int) (ids []int32) {
 	return ids
 }
 
-func (s *itemCounts) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
+func (s *itemCounts) Rows(ctx context.Context, slot int32, _ batch.Workers, emit func(int, *batch.Batch) error) error {
 	if err := cmp.Or(s.items.err, s.total.err); err != nil {
 		return err
 	}

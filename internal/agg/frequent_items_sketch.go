@@ -132,7 +132,7 @@ func (s *itemSketches) distinct(values *batch.Vector, keys []uint64, array batch
 	return slices.CompactFunc(s.order, func(a, b int32) bool { return keys[a] == keys[b] })
 }
 
-func (s *itemSketches) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
+func (s *itemSketches) Rows(ctx context.Context, slot int32, _ batch.Workers, emit func(int, *batch.Batch) error) error {
 	if err := s.settle(slot); err != nil {
 		return err
 	}

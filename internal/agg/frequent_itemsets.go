@@ -63,7 +63,7 @@ type itemsets struct {
 	transactions int64 // of the call of Rows under way
 }
 
-func (s *itemsets) Rows(ctx context.Context, slot int32, workers Workers, emit func(worker int, rows *batch.Batch) error) error {
+func (s *itemsets) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(worker int, rows *batch.Batch) error) error {
 	s.transactions = s.Store.Rows(slot)
 	err := s.miner.Mine(ctx, s.Store, slot, s.query.over(ctx, s.transactions), workers, s.rows.to(workers, emit))
 	return advise(err, s.function, s.remedy)

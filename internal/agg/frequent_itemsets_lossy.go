@@ -111,7 +111,7 @@ func (s *lossyItemsets) Decode(d *batch.Decoder, slot int32) {
 
 func (s *lossyItemsets) Bytes() int { return s.recent.Bytes() + s.counter.Bytes() }
 
-func (s *lossyItemsets) Rows(ctx context.Context, slot int32, workers Workers, emit func(worker int, rows *batch.Batch) error) error {
+func (s *lossyItemsets) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(worker int, rows *batch.Batch) error) error {
 	s.transactions = s.counter.Rows(slot)
 	return lossyAdvice(s.counter.Mine(ctx, slot, s.query.over(ctx, s.transactions), workers, s.rows.to(workers, emit)))
 }

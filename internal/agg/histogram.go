@@ -67,7 +67,7 @@ func checkFinite(name string, v *batch.Vector) error {
 	return nil
 }
 
-func (s histograms) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
+func (s histograms) Rows(ctx context.Context, slot int32, _ batch.Workers, emit func(int, *batch.Batch) error) error {
 	if err := cmp.Or(s.settle(slot), ctx.Err()); err != nil {
 		return err
 	}

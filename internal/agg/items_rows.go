@@ -33,7 +33,7 @@ func newMinedRows(from *baskets, columns []batch.Field, fill func(*minedBatch, *
 }
 
 // to directs the rows of the next search.
-func (r *minedRows) to(workers Workers, emit func(worker int, rows *batch.Batch) error) *minedRows {
+func (r *minedRows) to(workers batch.Workers, emit func(worker int, rows *batch.Batch) error) *minedRows {
 	for len(r.batches) < workers.Count() {
 		r.batches = append(r.batches, &minedBatch{Batch: batch.New(batch.Types(r.columns)), elems: batch.NewVector(r.from.elem)})
 	}

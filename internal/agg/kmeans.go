@@ -49,7 +49,7 @@ type clusterings struct {
 	columns []batch.Field
 }
 
-func (s *clusterings) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
+func (s *clusterings) Rows(ctx context.Context, slot int32, _ batch.Workers, emit func(int, *batch.Batch) error) error {
 	if err := cmp.Or(s.settle(slot), ctx.Err()); err != nil {
 		return err
 	}

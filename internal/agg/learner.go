@@ -72,7 +72,7 @@ type Learner struct {
 type Model interface {
 	// Run answers for each of the given rows of args and then learns from it. It returns how
 	// many it left out. Several models may run at once, each at its own desk.
-	Run(d *Desk, args []*batch.Vector, rows []int32, workers Workers) (leftOut int)
+	Run(d *Desk, args []*batch.Vector, rows []int32, workers batch.Workers) (leftOut int)
 	batch.Persister
 	Bytes() int
 }

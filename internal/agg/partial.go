@@ -156,6 +156,6 @@ type mergingTable struct {
 	table Table
 }
 
-func (s mergingTable) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s mergingTable) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	return s.table.Rows(ctx, slot, workers, emit)
 }

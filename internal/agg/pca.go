@@ -39,7 +39,7 @@ type components struct {
 	columns []batch.Field
 }
 
-func (s *components) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
+func (s *components) Rows(ctx context.Context, slot int32, _ batch.Workers, emit func(int, *batch.Batch) error) error {
 	if err := cmp.Or(s.settle(slot), ctx.Err()); err != nil {
 		return err
 	}

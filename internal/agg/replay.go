@@ -22,7 +22,7 @@ type (
 		Result(out *batch.Vector, slots []int32) error
 	}
 	rower interface {
-		Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error
+		Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(int, *batch.Batch) error) error
 	}
 	invertible interface {
 		Retracter
@@ -93,7 +93,7 @@ func (r *replay) Result(out *batch.Vector, slots []int32) error {
 	return s.(Scalar).Result(out, batch.Iota(nil, 0, len(slots)))
 }
 
-func (r *replay) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {
+func (r *replay) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	s, err := r.feed([]int32{slot})
 	if err != nil {
 		return err

@@ -16,11 +16,11 @@ import (
 type Spread interface {
 	State
 	// Answer answers a question about one slot.
-	Answer(ctx context.Context, slot int32, q *mine.Question, workers Workers) (*mine.Answer, error)
+	Answer(ctx context.Context, slot int32, q *mine.Question, workers batch.Workers) (*mine.Answer, error)
 	// Gather runs the rounds. It reads no slot, and calls of it may overlap.
 	Gather(ctx context.Context, parties mine.Parties) (*mine.Answer, error)
 	// report is Rows for the result of Gather, in a new State.
-	report(ctx context.Context, all *mine.Answer, workers Workers, emit func(int, *batch.Batch) error) error
+	report(ctx context.Context, all *mine.Answer, workers batch.Workers, emit func(int, *batch.Batch) error) error
 }
 
 // Crossing says how an aggregate is computed across sites.
@@ -114,7 +114,7 @@ func (s *gathered) Encode(e *batch.Encoder, slot int32) { e.Bytes(s.answers[slot
 func (s *gathered) Decode(d *batch.Decoder, slot int32) { s.set(slot, slices.Clone(d.Bytes())) }
 func (s *gathered) Bytes() int                          { return s.bytes + 24*cap(s.answers) }
 
-func (s *gathered) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s *gathered) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	if len(s.answers[slot]) == 0 {
 		return nil
 	}
@@ -143,7 +143,7 @@ func (q itemsetQuery) share() mine.Ratio {
 	return ratioOf(q.support)
 }
 
-func (s *itemsets) Answer(ctx context.Context, slot int32, q *mine.Question, workers Workers) (*mine.Answer, error) {
+func (s *itemsets) Answer(ctx context.Context, slot int32, q *mine.Question, workers batch.Workers) (*mine.Answer, error) {
 	return s.party(&s.miner).Answer(ctx, slot, q, workers)
 }
 
@@ -152,12 +152,12 @@ func (s *itemsets) Gather(ctx context.Context, parties mine.Parties) (*mine.Answ
 	return all, advise(err, s.function, "across sites every frequent set is counted, whatever the kind; raise support or set max_size")
 }
 
-func (s *itemsets) report(ctx context.Context, all *mine.Answer, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s *itemsets) report(ctx context.Context, all *mine.Answer, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	s.transactions = all.Rows
 	return advise(s.party(&s.miner).Report(ctx, all, s.query.over(ctx, all.Rows), nil, workers, s.rows.to(workers, emit)), s.function, s.remedy)
 }
 
-func (s *contrast) Answer(ctx context.Context, slot int32, q *mine.Question, workers Workers) (*mine.Answer, error) {
+func (s *contrast) Answer(ctx context.Context, slot int32, q *mine.Question, workers batch.Workers) (*mine.Answer, error) {
 	return s.sides.party(&s.miner).Answer(ctx, 2*slot+int32(bit(!q.Others)), q, workers)
 }
 
@@ -166,7 +166,7 @@ func (s *contrast) Gather(ctx context.Context, parties mine.Parties) (*mine.Answ
 	return all, advise(err, "contrast_itemsets", "raise support or set max_size")
 }
 
-func (s *contrast) report(ctx context.Context, all *mine.Answer, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s *contrast) report(ctx context.Context, all *mine.Answer, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	if s.flagged, s.others = all.Rows, all.OtherRows; len(all.Counts) != all.Found.Len() {
 		return batch.ErrCorrupt
 	}
@@ -185,7 +185,7 @@ func (s *itemCounts) named(names []string) ([]*batch.Vector, error) {
 	return []*batch.Vector{values}, nil
 }
 
-func (s *itemCounts) Answer(_ context.Context, slot int32, q *mine.Question, _ Workers) (*mine.Answer, error) {
+func (s *itemCounts) Answer(_ context.Context, slot int32, q *mine.Question, _ batch.Workers) (*mine.Answer, error) {
 	a, b := &mine.Answer{Rows: s.total.at[slot]}, s.items
 	values, err := s.named(q.Names)
 	if err := cmp.Or(err, b.err, s.total.err); err != nil {
@@ -221,7 +221,7 @@ func (s *itemCounts) Gather(ctx context.Context, parties mine.Parties) (*mine.An
 	return all, advise(err, "frequent_items", "raise support, or give an error")
 }
 
-func (s *itemCounts) report(ctx context.Context, all *mine.Answer, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s *itemCounts) report(ctx context.Context, all *mine.Answer, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	values, err := s.named(all.Names)
 	if err != nil {
 		return err

@@ -54,7 +54,7 @@ func (s *weightedItems) Add(slots []int32, args []*batch.Vector) error {
 	return s.inner.Add(slots, []*batch.Vector{args[0], s.scaled})
 }
 
-func (s *weightedItems) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s *weightedItems) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	m := &s.at[slot]
 	d := s.sampling.design(&m.Weights)
 	d.Counted = d.Counted && !s.sized
@@ -133,7 +133,7 @@ func (s *weightedItemsets) place(name string) int {
 	return slices.IndexFunc(s.columns, func(f batch.Field) bool { return f.Name == name })
 }
 
-func (s *weightedItemsets) Rows(ctx context.Context, slot int32, workers Workers, emit func(int, *batch.Batch) error) error {
+func (s *weightedItemsets) Rows(ctx context.Context, slot int32, workers batch.Workers, emit func(int, *batch.Batch) error) error {
 	for len(s.batches) < workers.Count() {
 		s.batches = append(s.batches, batch.New(batch.Types(s.columns)))
 	}
@@ -202,7 +202,7 @@ func (s *weightedClusters) Add(slots []int32, args []*batch.Vector) error {
 	return nil
 }
 
-func (s *weightedClusters) Rows(ctx context.Context, slot int32, _ Workers, emit func(int, *batch.Batch) error) error {
+func (s *weightedClusters) Rows(ctx context.Context, slot int32, _ batch.Workers, emit func(int, *batch.Batch) error) error {
 	inner, w := s.inner.(*clusterings), &s.at[slot]
 	if err := cmp.Or(inner.settle(slot), ctx.Err()); err != nil {
 		return err

@@ -3,7 +3,7 @@ package engine
 import (
 	"sync"
 
-	"github.com/riffledb/riffle/internal/agg"
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // workers is a number of threads.
@@ -32,4 +32,4 @@ func (w workers) Run(work func(worker int)) {
 }
 
 // Threads returns so many threads, as aggregates borrow them.
-func Threads(n int) agg.Workers { return workers(max(n, 1)) }
+func Threads(n int) batch.Workers { return workers(max(n, 1)) }

@@ -102,7 +102,7 @@ func (c *Classifier) Numbers(s *Sheet, numbers []int32, v *batch.Vector, rows []
 
 // Run answers for the first of some rows, learning from each in turn, and returns how many
 // that was: at least one, and just one if the Rule is wanted.
-func (c *Classifier) Run(s *Sheet, in *Columns, rows []int32, want Want, workers Workers) int {
+func (c *Classifier) Run(s *Sheet, in *Columns, rows []int32, want Want, workers batch.Workers) int {
 	const mostVotes = 1 << 18
 	rows = rows[:min(len(rows), batch.Size, mostVotes/len(c.labels.hashes))]
 	if want == Rule {
@@ -162,7 +162,7 @@ func (c *Classifier) ask(s *Sheet, want Want) {
 }
 
 // poll runs a forest. No tree depends on another, so each takes all the rows in one go.
-func (c *Classifier) poll(s *Sheet, workers Workers) {
+func (c *Classifier) poll(s *Sheet, workers batch.Workers) {
 	Share(workers, len(c.members), func(worker, m int) {
 		var e example
 		for i := range s.Classes {

@@ -60,7 +60,7 @@ func fresh(s Settings) *Classifier {
 }
 
 // run returns the number of each row's class, and calls each, unless nil, after every block.
-func (s *stream) run(c *Classifier, rows []int32, want Want, workers Workers, each func(*Sheet, []int32)) (classes []int32) {
+func (s *stream) run(c *Classifier, rows []int32, want Want, workers batch.Workers, each func(*Sheet, []int32)) (classes []int32) {
 	var sheet Sheet
 	for len(rows) > 0 {
 		n := c.Run(&sheet, &s.Columns, rows, want, workers)

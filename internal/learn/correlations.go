@@ -27,7 +27,7 @@ type Pair struct {
 // (Zhu and Shasha, StatStream). So series are compared by their Haar coefficients, the
 // most telling first, and nearly all pairs are ruled out after a few. The rest are
 // computed in full, so no pair is missed and none is invented.
-func (s *Series) Correlated(ctx context.Context, least float64, absolute bool, workers Workers, emit func([]Pair) error) error {
+func (s *Series) Correlated(ctx context.Context, least float64, absolute bool, workers batch.Workers, emit func([]Pair) error) error {
 	if series, steps := s.Size(); series < 2 || steps < 2 {
 		return nil
 	}
@@ -65,7 +65,7 @@ type grid struct {
 	shapes []float32   // those of each row
 }
 
-func (s *Series) grid(workers Workers) *grid {
+func (s *Series) grid(workers batch.Workers) *grid {
 	const block = 16 // series, which are neighbours in each step
 	series, steps := s.Size()
 	inOrder := slices.SortedFunc(slices.Values(s.steps), func(a, b step) int { return cmp.Compare(a.number, b.number) })
@@ -143,7 +143,7 @@ func haar(room, row []float64) []float64 {
 
 // sketch sets the shapes. A sample of the rows says which coefficients are the largest.
 // Unrelated series differ by about 2 in all, so a share of 1 - least would mostly tell them apart; twice that is kept.
-func (g *grid) sketch(least float64, workers Workers) {
+func (g *grid) sketch(least float64, workers batch.Workers) {
 	if len(g.rows) == 0 {
 		return
 	}

@@ -6,9 +6,6 @@ import (
 	"github.com/riffledb/riffle/internal/batch"
 )
 
-// Workers lends threads.
-type Workers = batch.Workers
-
 // Alone is the Workers of the calling thread only.
 type Alone struct{}
 
@@ -19,7 +16,7 @@ func (Alone) Count() int { return 1 }
 func (Alone) Run(work func(worker int)) { work(0) }
 
 // Share calls do for each i from 0 up to n, on whichever worker is free.
-func Share(workers Workers, n int, do func(worker, i int)) {
+func Share(workers batch.Workers, n int, do func(worker, i int)) {
 	if n < 2 {
 		workers = Alone{}
 	}

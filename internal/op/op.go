@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
 )
@@ -66,7 +65,7 @@ var ErrEnough = errors.New("no more rows are wanted")
 // used outside Commit and End.
 type Env struct {
 	Context context.Context
-	Workers agg.Workers
+	Workers batch.Workers
 	Memory  Memory
 	// States are those given to Keep, in order.
 	States []State

@@ -4,13 +4,13 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/riffledb/riffle/internal/agg"
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // inTurn prepares n things in parallel, each in one of as many lanes as there are workers, and
 // commits them in order. A worker commits for as long as the next is ready, so when committing
 // is the greater part, the state that it changes stays in one core's cache.
-func inTurn(workers agg.Workers, n int, prepare func(lane, i int) (rows int, err error), commit func(lane, rows int) error) (err error) {
+func inTurn(workers batch.Workers, n int, prepare func(lane, i int) (rows int, err error), commit func(lane, rows int) error) (err error) {
 	type prepared struct {
 		ready bool
 		rows  int

@@ -103,7 +103,7 @@ func (l *learner) flush() error {
 		rows += len(p.rows)
 	}
 	// Threads go either to the keys or, if there is one, to its model.
-	var across, within learn.Workers = learn.Alone{}, l.env.Workers
+	var across, within batch.Workers = learn.Alone{}, l.env.Workers
 	if len(l.due) > 1 && rows >= worthThreads {
 		across, within = within, across
 	}
@@ -114,7 +114,7 @@ func (l *learner) flush() error {
 }
 
 // teach runs a model on its rows.
-func (l *learner) teach(p *pupil, d *agg.Desk, workers agg.Workers) {
+func (l *learner) teach(p *pupil, d *agg.Desk, workers batch.Workers) {
 	leftOut, err := 0, l.start(p)
 	for rows := p.rows; len(rows) > 0 && err == nil; err = cmp.Or(err, l.env.Context.Err()) {
 		n, saves := min(len(rows), batch.Size), false

@@ -17,7 +17,7 @@ import (
 // it has read, indexed for mining, until they leave the window.
 type holder struct {
 	*reader
-	workers agg.Workers
+	workers batch.Workers
 	memory  int64 // the most to hold, or 0
 
 	mu    sync.Mutex
@@ -34,7 +34,7 @@ type held struct {
 	slots []int32
 }
 
-func newHolder(r *reader, workers agg.Workers, memory int64) *holder {
+func newHolder(r *reader, workers batch.Workers, memory int64) *holder {
 	h := &holder{reader: r, workers: workers, memory: memory, held: map[int64]*held{}}
 	if r.rounds >= 0 {
 		h.state = r.Calls[r.rounds].Local.New().(agg.Spread)
