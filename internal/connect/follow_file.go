@@ -97,7 +97,7 @@ func openToFollow(path string) (*followed, error) {
 func (f *followed) unpack() error {
 	packed := f.file
 	raw := buffered(packed)
-	text, err := decompress(raw)
+	text, err := Decompress(raw)
 	if name := strings.ToLower(f.path); err == nil && text == raw && innerName(name) != name {
 		return errors.New("it is not compressed as its name says") // or not yet
 	} else if err != nil || text == raw {

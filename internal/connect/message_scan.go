@@ -148,11 +148,7 @@ func (r *messageReader) reject(message int, f format.Fault) {
 	if r.Place == nil {
 		return
 	}
-	place := r.scan.source.Name + ": " + r.Place(message)
-	if f.Column > 0 {
-		place += fmt.Sprintf(", column %d (%s)", f.Column, f.Name)
-	}
-	reason := fmt.Errorf("%s: %s", place, f.Cause)
+	reason := faultAt(r.scan.source.Name+": "+r.Place(message), f)
 	if f.Misfit {
 		reason = fmt.Errorf("%w; the option %s makes room for it", reason, f.Cure)
 	}

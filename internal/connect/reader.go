@@ -206,11 +206,7 @@ func (r *reader) redo(settled *Settled) error {
 // setAside makes a Reject of a bad record, or returns the error that stops the scan.
 func (r *reader) setAside(settled *Settled, f format.Fault) error {
 	s := r.scan
-	place := fmt.Sprintf("%s: line %d", r.part.name, r.line+f.Line+1)
-	if f.Column > 0 {
-		place += fmt.Sprintf(", column %d (%s)", f.Column, f.Name)
-	}
-	reason := fmt.Errorf("%s: %s", place, f.Cause)
+	reason := faultAt(fmt.Sprintf("%s: line %d", r.part.name, r.line+f.Line+1), f)
 	if f.Misfit {
 		reason = fmt.Errorf("%w; %s makes room for it", reason, s.source.readWith(f.Cure))
 	}
@@ -222,4 +218,12 @@ func (r *reader) setAside(settled *Settled, f format.Fault) error {
 	}
 	settled.Rejects = append(settled.Rejects, Reject{Reason: reason, Record: bytes.Clone(f.Record)})
 	return nil
+}
+
+// faultAt words what is wrong with the record at some place.
+func faultAt(place string, f format.Fault) error {
+	if f.Column > 0 {
+		place += fmt.Sprintf(", column %d (%s)", f.Column, f.Name)
+	}
+	return fmt.Errorf("%s: %s", place, f.Cause)
 }

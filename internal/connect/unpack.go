@@ -5,12 +5,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,32 +14,13 @@ import (
 	"github.com/riffledb/riffle/internal/format"
 )
 
-// decompress returns what raw holds, or raw itself if it is not compressed.
-func decompress(raw *bufio.Reader) (*bufio.Reader, error) {
-	switch {
-	case startsWith(raw, "\x1f\x8b"):
-		z, err := gzip.NewReader(raw)
-		if err != nil {
-			return nil, damaged("gzip", err)
-		}
-		return bufio.NewReader(inflater{z, "gzip"}), nil
-	case startsWith(raw, "\x28\xb5\x2f\xfd"), startsWith(raw, "\x50\x2a\x4d\x18"): // a frame, or one to skip
-		z, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1)) // starts no goroutine, so needs no Close
-		if err != nil {
-			return nil, damaged("zstd", err)
-		}
-		return bufio.NewReader(inflater{z, "zstd"}), nil
-	}
-	return raw, nil
-}
-
 func buffered(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, 32<<10) }
 
 // unpack returns the records in r as lines of UTF-8, though they may be compressed, in
 // another encoding or one JSON document, and whether those lines are the very bytes of r.
 func (o *fileOptions) unpack(name string, r io.Reader) (text io.Reader, plain bool, err error) {
 	raw := buffered(r)
-	in, err := decompress(raw)
+	in, err := Decompress(raw)
 	if err != nil {
 		return nil, false, err
 	}
@@ -112,33 +89,4 @@ func startsWith(r *bufio.Reader, magic string) bool {
 		}
 	}
 	return true
-}
-
-// inflater words the errors of a decompressor.
-type inflater struct {
-	r    io.Reader
-	kind string
-}
-
-func (z inflater) Read(p []byte) (int, error) {
-	n, err := z.r.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damaged(z.kind, err)
-	}
-	return n, err
-}
-
-func damaged(kind string, err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("the %s data is cut short", kind)
-	}
-	return fmt.Errorf("the %s data is damaged: %w", kind, err)
-}
-
-// innerName returns a file's name without its suffix for compression.
-func innerName(name string) string {
-	for _, suffix := range []string{".gz", ".zst", ".zstd"} {
-		name = strings.TrimSuffix(strings.ToLower(name), suffix)
-	}
-	return name
 }

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/riffledb/riffle/internal/connect"
@@ -43,6 +41,9 @@ func (s *Server) push(x *exchange) error {
 	text, kind, err := uploaded(sent, x.Header.Get("Content-Type"))
 	if err == nil {
 		text, err = unpack(text)
+	}
+	if kind == curlType {
+		text = &unjoined{body: text}
 	}
 	unpacked := bound(text, s.MaxBody, "the push, when unpacked,", advice)
 	if err == nil {
@@ -108,51 +109,10 @@ func pushOptions(r *http.Request, kind string) connect.Options {
 
 // unpack undoes gzip or zstd. Sources would do so too, but beyond the reach of the
 // limit on size, so what they would unpack further is refused.
-func unpack(r io.Reader) (text io.Reader, err error) {
-	in := bufio.NewReader(r)
-	switch packing(head(in)) {
-	case "":
-		return in, nil
-	case "gzip":
-		text, err = gzip.NewReader(in)
-	case "zstd": // with no goroutine, it needs no Close
-		text, err = zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-	}
-	if err != nil {
-		return nil, damaged(err)
-	}
-	if in = bufio.NewReader(inflated{text}); packing(head(in)) != "" {
+func unpack(r io.Reader) (io.Reader, error) {
+	text, err := connect.Decompress(bufio.NewReader(r), zstd.WithDecoderMaxWindow(maxWindow))
+	if err == nil && connect.Packing(text) != "" {
 		return nil, errors.New("the push is compressed twice; compress it once")
 	}
-	return in, nil
-}
-
-func head(r *bufio.Reader) []byte {
-	first, _ := r.Peek(4)
-	return first
-}
-
-func packing(data []byte) string {
-	switch {
-	case bytes.HasPrefix(data, []byte("\x1f\x8b")):
-		return "gzip"
-	case bytes.HasPrefix(data, []byte("\x28\xb5\x2f\xfd")), bytes.HasPrefix(data, []byte("\x50\x2a\x4d\x18")):
-		return "zstd"
-	}
-	return ""
-}
-
-// inflated words the errors of a decompressor.
-type inflated struct{ io.Reader }
-
-func (z inflated) Read(p []byte) (int, error) {
-	n, err := z.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damaged(err)
-	}
-	return n, err
-}
-
-func damaged(err error) error {
-	return refuse(http.StatusBadRequest, "the compressed data is damaged or cut short: %v", err)
+	return text, err
 }

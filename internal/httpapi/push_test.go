@@ -67,7 +67,7 @@ func TestLinesThatCurlHasJoinedAreRefused(t *testing.T) {
 	for _, body := range []string{"tab", "t,u1,2", strings.Repeat("ab", 100_000)} {
 		f.expect(400, "--data-binary", push, body, curl)
 	}
-	for _, body := range []string{"", "a\n", "t\nb", ` [{"t": "c"},{"t": "d"}]`, gzipped("e")} {
+	for _, body := range []string{"", "a\n", "t\nb", ` [{"t": "c"},{"t": "d"}]`, gzipped("e\n")} {
 		f.expect(200, "", push, body, curl)
 	}
 	f.expect(200, "", push, "f", "Content-Type: text/csv")
@@ -82,8 +82,8 @@ func TestABadPushIsRefusedWhole(t *testing.T) {
 	f.expect(400, "line 100002", push+"?on_error=stop", good+"x\n")
 	f.expect(400, "line 2", push, "{\"n\": 1}\n{\"n\": \n")
 	f.expect(400, "unknown option", push+"?heder=true", good)
-	f.expect(400, "damaged or cut short", push, strings.TrimSuffix(gzipped(good), gzipped(good)[len(gzipped(good))-4:]))
-	f.expect(400, "damaged or cut short", push, zstded(good)[:30])
+	f.expect(400, "cut short", push, strings.TrimSuffix(gzipped(good), gzipped(good)[len(gzipped(good))-4:]))
+	f.expect(400, "cut short", push, zstded(good)[:30])
 	f.expect(400, "twice", push, gzipped(zstded(huge)))
 	f.expect(413, "unpacked", push, gzipped(huge))
 	f.expect(413, "unpacked", push, zstded(huge))

@@ -12,9 +12,7 @@ import (
 // uploaded returns the rows of a push and their media type: those of the body or, if that is a form, of its file.
 func uploaded(body io.Reader, contentType string) (rows io.Reader, kind string, err error) {
 	kind, details, _ := mime.ParseMediaType(contentType)
-	if kind == "application/x-www-form-urlencoded" {
-		return &unjoined{body: body}, kind, nil
-	} else if kind != "multipart/form-data" {
+	if kind != "multipart/form-data" {
 		return body, kind, nil
 	}
 	form := multipart.NewReader(body, details["boundary"])
@@ -26,7 +24,10 @@ func uploaded(body io.Reader, contentType string) (rows io.Reader, kind string, 
 	return &onlyPart{part: part, form: form}, kind, nil
 }
 
-// unjoined reads a body of the type that curl gives by default, and fails at its end if its lines may
+// curlType is the media type that curl gives by default.
+const curlType = "application/x-www-form-urlencoded"
+
+// unjoined reads a body of curlType, and fails at its end if its lines may
 // have been joined. JSON says where each record ends, and so needs none.
 type unjoined struct {
 	body        io.Reader
@@ -36,7 +37,7 @@ type unjoined struct {
 func (u *unjoined) Read(p []byte) (int, error) {
 	n, err := u.body.Read(p)
 	if text := bytes.TrimLeft(p[:n], "\ufeff \t"); !u.safe && len(text) > 0 {
-		u.safe = !u.begun && (text[0] == '{' || text[0] == '[' || packing(text) != "") || bytes.ContainsAny(text, "\r\n")
+		u.safe = !u.begun && (text[0] == '{' || text[0] == '[') || bytes.ContainsAny(text, "\r\n")
 		u.begun = true
 	}
 	if errors.Is(err, io.EOF) && u.begun && !u.safe {

@@ -68,6 +68,17 @@ func (k *chunk) addDefs(src []byte, n int) (present int) {
 	return count(k.defs[before:], defined)
 }
 
+func (k *chunk) addDictionary(p *page) error {
+	if k.leaf.element.Type.V != meta.Boolean {
+		k.dictionary.plain(k.leaf.element, p, p.left)
+		return k.dictionary.check(k.leaf)
+	}
+	for i, packed := 0, k.dictionary.take(p, (p.left+7)/8); i < p.left; i++ {
+		k.dictionary.ints = append(k.dictionary.ints, int64(packed[i/8]>>(i%8)&1))
+	}
+	return nil
+}
+
 // addPage adds some values. Those in the rarer encodings are rewritten as PLAIN.
 func (k *chunk) addPage(p *page, encoding meta.Encoding) error {
 	physical := k.leaf.element.Type.V

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -160,15 +159,7 @@ func (l *Loader) page(k *chunk, h *meta.PageHeader, at int64, m *meta.ColumnMeta
 			return damaged("a dictionary follows values")
 		}
 		p.left = int(h.DictionaryPageHeader.V.NumValues)
-		if k.leaf.element.Type.V == meta.Boolean {
-			k.dictionary.ints = k.dictionary.ints[:0]
-			for i, bits := 0, next((p.left+7)/8); i < p.left; i++ {
-				k.dictionary.ints = append(k.dictionary.ints, int64(bits[i/8]>>(i%8)&1))
-			}
-			return nil
-		}
-		k.dictionary.plain(k.leaf.element, p, p.left)
-		return k.dictionary.check(k.leaf)
+		return k.addDictionary(p)
 	case meta.DataPage:
 		k.addReps(prefixed(k.leaf.repeated > 0, v1.RepetitionLevelEncoding), n)
 		p.left = k.addDefs(prefixed(k.leaf.defined > 0, v1.DefinitionLevelEncoding), n)
@@ -177,28 +168,4 @@ func (l *Loader) page(k *chunk, h *meta.PageHeader, at int64, m *meta.ColumnMeta
 		return nil
 	}
 	return k.addPage(p, encoding)
-}
-
-// page is the values of one that are yet to be cut. They are in PLAIN encoding, unless they are indexes.
-type page struct {
-	left    int
-	r       io.ReaderAt
-	at, end int64  // in r
-	held    []byte // what r reads, unless that is the file
-
-	dictionary *values
-	indexes    runs
-}
-
-func plainPage(held []byte, values int) *page {
-	return &page{left: values, r: bytes.NewReader(held), end: int64(len(held)), held: held}
-}
-
-// read fills dst with the next bytes.
-func (p *page) read(dst []byte) {
-	if int64(len(dst)) > p.end-p.at {
-		panic(shortPage)
-	}
-	mustRead(p.r, dst, p.at)
-	p.at += int64(len(dst))
 }
