@@ -1,11 +1,9 @@
 package agg
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/learn"
@@ -107,74 +105,6 @@ func (d *Desk) hand(rows []int32) {
 	}
 }
 
-// features says how a model reads the parts of its argument.
-type features struct {
-	fields []batch.Field // in the model's order
-	at     []int         // where each is in the argument
-	// numbers and categories are positions in fields.
-	numbers, categories []int
-}
-
-// featureType returns the type as which a learner reads a feature.
-func featureType(t batch.Type) (batch.Type, error) {
-	switch t.Kind {
-	case batch.Null, batch.Int, batch.Decimal:
-		return batch.Float.Type(), nil
-	case batch.Array, batch.Row, batch.Interval:
-		return t, fmt.Errorf("a feature is a number, a time, text or a boolean, and not %s; cast it", t)
-	}
-	return t, nil
-}
-
-func isCategory(t batch.Type) bool { return t.Kind == batch.Bool || t.Kind.Layout() == batch.InData }
-
-// match returns how to read the features that a model wants from an argument that has
-// them in any order, and the type to which that is cast.
-func match(wanted []batch.Field, arg batch.Type) (features, batch.Type, error) {
-	given, f := slices.Clone(fieldsOf(arg)), features{fields: wanted}
-	for i, w := range wanted {
-		at := i
-		if i >= len(given) || given[i].Name != w.Name {
-			at = slices.IndexFunc(given, func(g batch.Field) bool { return strings.EqualFold(g.Name, w.Name) })
-		}
-		if at < 0 || len(given) != len(wanted) || slices.Contains(f.at, at) {
-			return f, arg, &ParamError{"model", fmt.Sprintf("the model was trained on %s, but is given %s", batch.RowOf(wanted...), batch.RowOf(fieldsOf(arg)...))}
-		}
-		if f.at, given[at].Type = append(f.at, at), w.Type; isCategory(w.Type) {
-			f.categories = append(f.categories, i)
-		} else {
-			f.numbers = append(f.numbers, i)
-		}
-	}
-	if arg.Kind != batch.Row {
-		return f, given[0].Type, nil
-	}
-	return f, batch.RowOf(given...), nil
-}
-
-// pick returns the vectors of some features, reusing dst.
-func (f *features) pick(dst []*batch.Vector, arg *batch.Vector, which []int) []*batch.Vector {
-	dst = dst[:0]
-	for _, i := range which {
-		dst = append(dst, f.column(arg, i))
-	}
-	return dst
-}
-
-// column returns the vector of the i'th feature. All are missing where the whole ROW is NULL.
-func (f *features) column(arg *batch.Vector, i int) *batch.Vector {
-	v := columnsOf(arg)[f.at[i]]
-	if v == arg || len(arg.Nulls) == 0 {
-		return v
-	}
-	masked := *v
-	masked.Nulls = slices.Clone(arg.Nulls)
-	for row, null := range v.Nulls {
-		masked.Nulls[row] = masked.Nulls[row] || null
-	}
-	return &masked
-}
-
 // Resolve binds a call. The models that it is to start from, if any, settle the types of its arguments.
 func (f *LearnerFunction) Resolve(c Call, models [][]byte) (*Learner, error) {
 	h, err := f.headOf(c, models)
@@ -225,85 +155,6 @@ func (f *LearnerFunction) headOf(c Call, models [][]byte) (h head, err error) {
 	return h, err
 }
 
-// A saved model is modelMark, a byte for the version, and what a batch.Codec makes of a
-// head and a Model. The codec adds checksums.
-const (
-	modelMark    = "RFLM"
-	modelVersion = 1
-)
-
-// head says what a saved model is for.
-type head struct {
-	family   string
-	label    batch.Type
-	features []batch.Field
-}
-
-func (h *head) persist(c *batch.Codec) {
-	plain := func(t *batch.Type) {
-		kind, scale := c.Count(int(t.Kind)), c.Count(int(t.Scale))
-		if c.Check(kind < int(batch.Array) && scale <= batch.MaxDigits) && c.Loading() {
-			*t = batch.Type{Kind: batch.Kind(kind), Scale: uint8(scale)}
-		}
-	}
-	c.Text(&h.family)
-	plain(&h.label)
-	batch.Each(c, &h.features, func(f *batch.Field) {
-		c.Text(&f.Name)
-		plain(&f.Type)
-	})
-}
-
-var errDamagedModel = errors.New("the model is cut short or damaged; save it again")
-
-// readHead returns the head of a saved model, and the codec from which to load the rest.
-func readHead(saved []byte, family string) (h head, c *batch.Codec, err error) {
-	rest, marked := bytes.CutPrefix(saved, []byte(modelMark))
-	switch {
-	case !marked || len(rest) == 0:
-		return h, nil, errors.New("this is not a model; classify_model, anomaly_model and drift_model make them")
-	case rest[0] != modelVersion:
-		return h, nil, fmt.Errorf("the model is of version %d, and this riffle reads version %d; upgrade riffle", rest[0], modelVersion)
-	}
-	c = batch.Loading(bytes.NewReader(rest[1:]))
-	if h.persist(c); c.Err() != nil {
-		return h, nil, errDamagedModel
-	}
-	if h.family != family {
-		return h, nil, fmt.Errorf("the model is for %s, not for %s", h.family, family)
-	}
-	return h, c, nil
-}
-
-// Save returns a model as bytes that every later release can load.
-func (l *Learner) Save(m Model) []byte {
-	buf := bytes.NewBuffer(append([]byte(modelMark), modelVersion))
-	c := batch.Saving(buf)
-	l.head.persist(c)
-	m.Persist(c)
-	_ = c.Close() // a buffer takes all that it is given
-	return buf.Bytes()
-}
-
-// Load returns the model that Save made, with the settings that it had then.
-func (l *Learner) Load(saved []byte) (Model, error) {
-	h, c, err := readHead(saved, l.head.family)
-	if err != nil {
-		return nil, err
-	}
-	if !h.label.Equal(l.head.label) || !batch.RowOf(h.features...).Equal(batch.RowOf(l.head.features...)) {
-		return nil, errors.New("the models were trained on different columns; load them in different calls")
-	}
-	m := l.New()
-	if m.Persist(c); c.Close() != nil {
-		return nil, errDamagedModel
-	}
-	if l.suits != nil {
-		err = l.suits(m)
-	}
-	return m, err
-}
-
 // sameMethod is a Learner's suits, given the method of a model.
 func (c Call) sameMethod(asked string, of func(Model) string) func(Model) error {
 	return func(m Model) error {
@@ -312,37 +163,4 @@ func (c Call) sameMethod(asked string, of func(Model) string) func(Model) error 
 		}
 		return nil
 	}
-}
-
-// positive sets *x to a parameter above 0, if it is given.
-func (c Call) positive(name string, x *float64) error {
-	p, given := c.Params[name]
-	if !given {
-		return nil
-	}
-	if exact := p.number(); exact != nil && exact.Sign() > 0 {
-		*x = asFloat(exact)
-		return nil
-	}
-	return p.refuse(name, "a number above 0")
-}
-
-// seed returns the parameter seed, which is 0 if it is not given.
-func (c Call) seed() (uint64, error) {
-	p, given := c.Params["seed"]
-	if given && p.Type.Kind != batch.Int {
-		return 0, p.refuse("seed", "a whole number")
-	}
-	seed, _ := p.Value.(int64)
-	return uint64(seed), nil
-}
-
-// unused refuses the parameters that a method has no use for.
-func (c Call) unused(method string, names ...string) error {
-	for _, name := range names {
-		if _, given := c.Params[name]; given {
-			return &ParamError{name, fmt.Sprintf("the method '%s' takes no %s", method, name)}
-		}
-	}
-	return nil
 }

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/riffledb/riffle/internal/batch"
+	"github.com/riffledb/riffle/internal/sketch"
 )
 
 // Fraction returns a parameter above 0 and at most 1, or nil if it is not given.
@@ -140,4 +142,83 @@ func ShareOf(share *big.Rat, n int64) int64 {
 	}
 	q, left := new(big.Int).QuoRem(new(big.Int).Mul(num, big.NewInt(n)), den, new(big.Int))
 	return q.Int64() + int64(left.Sign())
+}
+
+// positive sets *x to a parameter above 0, if it is given.
+func (c Call) positive(name string, x *float64) error {
+	p, given := c.Params[name]
+	if !given {
+		return nil
+	}
+	if exact := p.number(); exact != nil && exact.Sign() > 0 {
+		*x = asFloat(exact)
+		return nil
+	}
+	return p.refuse(name, "a number above 0")
+}
+
+// seed returns the parameter seed, which is 0 if it is not given.
+func (c Call) seed() (uint64, error) {
+	p, given := c.Params["seed"]
+	if given && p.Type.Kind != batch.Int {
+		return 0, p.refuse("seed", "a whole number")
+	}
+	seed, _ := p.Value.(int64)
+	return uint64(seed), nil
+}
+
+// unused refuses the parameters that a method has no use for.
+func (c Call) unused(method string, names ...string) error {
+	for _, name := range names {
+		if _, given := c.Params[name]; given {
+			return &ParamError{name, fmt.Sprintf("the method '%s' takes no %s", method, name)}
+		}
+	}
+	return nil
+}
+
+// accuracy returns the parameters error and delta.
+func (c Call) accuracy() (sketch.Accuracy, error) {
+	a := sketch.DefaultAccuracy()
+	return a, cmp.Or(c.chance("error", &a.Error), c.chance("delta", &a.Delta))
+}
+
+// chance sets *x to a parameter above 0 and below 1, if it is given.
+func (c Call) chance(name string, x *float64) error {
+	p, given := c.Params[name]
+	if !given {
+		return nil
+	}
+	if exact := p.number(); exact != nil {
+		if *x = asFloat(exact); 0 < *x && *x < 1 {
+			return nil
+		}
+	}
+	return p.refuse(name, "a number above 0 and below 1, such as 0.01 for 1%")
+}
+
+func asFloat(x *big.Rat) float64 {
+	f, _ := x.Float64()
+	return f
+}
+
+// sized returns the empty sketch that has the accuracy which a call asks for.
+func sized[T any](c Call, empty func(sketch.Accuracy) (T, error)) (s T, err error) {
+	a, err := c.accuracy()
+	if err != nil {
+		return s, err
+	}
+	if s, err = empty(a); err != nil {
+		return s, &ParamError{"error", err.Error()}
+	}
+	return s, nil
+}
+
+// size returns a whole parameter from 1 to most, or fallback if it is not given.
+func (c Call) size(name string, fallback, most int) (int, error) {
+	n, err := c.PositiveInt(name, fallback)
+	if err != nil || n > most {
+		return 0, c.Params[name].refuse(name, fmt.Sprintf("a whole number from 1 to %d", most))
+	}
+	return n, nil
 }

@@ -3,7 +3,6 @@ package agg
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"sync"
 
 	"github.com/riffledb/riffle/internal/batch"
@@ -145,52 +144,6 @@ func (s *sketches[T, P]) fillEstimates(value, lower, upper *batch.Vector, slots 
 		expr.SetInterval(value, lower, upper, i, estimate(s.read(slot)))
 	}
 	return nil
-}
-
-// accuracy returns the parameters error and delta.
-func (c Call) accuracy() (sketch.Accuracy, error) {
-	a := sketch.DefaultAccuracy()
-	return a, cmp.Or(c.chance("error", &a.Error), c.chance("delta", &a.Delta))
-}
-
-// chance sets *x to a parameter above 0 and below 1, if it is given.
-func (c Call) chance(name string, x *float64) error {
-	p, given := c.Params[name]
-	if !given {
-		return nil
-	}
-	if exact := p.number(); exact != nil {
-		if *x = asFloat(exact); 0 < *x && *x < 1 {
-			return nil
-		}
-	}
-	return p.refuse(name, "a number above 0 and below 1, such as 0.01 for 1%")
-}
-
-func asFloat(x *big.Rat) float64 {
-	f, _ := x.Float64()
-	return f
-}
-
-// sized returns the empty sketch that has the accuracy which a call asks for.
-func sized[T any](c Call, empty func(sketch.Accuracy) (T, error)) (s T, err error) {
-	a, err := c.accuracy()
-	if err != nil {
-		return s, err
-	}
-	if s, err = empty(a); err != nil {
-		return s, &ParamError{"error", err.Error()}
-	}
-	return s, nil
-}
-
-// size returns a whole parameter from 1 to most, or fallback if it is not given.
-func (c Call) size(name string, fallback, most int) (int, error) {
-	n, err := c.PositiveInt(name, fallback)
-	if err != nil || n > most {
-		return 0, c.Params[name].refuse(name, fmt.Sprintf("a whole number from 1 to %d", most))
-	}
-	return n, nil
 }
 
 // acceptWeight is accept for the argument named weight, which is the second, if there is one.

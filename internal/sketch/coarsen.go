@@ -13,14 +13,6 @@ func (s *Quantiles) Coarsen(asked *Quantiles, level int) {
 	s.fit()
 }
 
-// Divided divides the counts, which are all multiples of n, and returns d.
-func (d Distribution) Divided(n int64) Distribution {
-	for i := range d {
-		d[i].Count, d[i].before = d[i].Count/n, d[i].before/n
-	}
-	return d
-}
-
 // Coarsen allows 2^level times the first error to all the sketches that were copied
 // from the same one as s, but no more than one part in least.
 // Each of them frees its memory at Shrink.
