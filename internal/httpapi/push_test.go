@@ -71,7 +71,8 @@ func TestLinesThatCurlHasJoinedAreRefused(t *testing.T) {
 		f.expect(200, "", push, body, curl)
 	}
 	f.expect(200, "", push, "f", "Content-Type: text/csv")
-	f.query("SELECT * FROM s", "t\na\nb\nc\nd\ne\nf\n")
+	f.expect(200, "", push, f.expect(200, "", "POST /v1/sql?format=parquet", "SELECT 'g' AS t"), curl)
+	f.query("SELECT * FROM s", "t\na\nb\nc\nd\ne\nf\ng\n")
 }
 
 func TestABadPushIsRefusedWhole(t *testing.T) {

@@ -37,7 +37,7 @@ type unjoined struct {
 func (u *unjoined) Read(p []byte) (int, error) {
 	n, err := u.body.Read(p)
 	if text := bytes.TrimLeft(p[:n], "\ufeff \t"); !u.safe && len(text) > 0 {
-		u.safe = !u.begun && (text[0] == '{' || text[0] == '[') || bytes.ContainsAny(text, "\r\n")
+		u.safe = !u.begun && (text[0] == '{' || text[0] == '[') || bytes.ContainsFunc(text, isControl)
 		u.begun = true
 	}
 	if errors.Is(err, io.EOF) && u.begun && !u.safe {
@@ -46,6 +46,9 @@ func (u *unjoined) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// isControl is true of a line break, and of some bytes of any Parquet file.
+func isControl(r rune) bool { return r < ' ' && r != '\t' }
 
 func notOneFile() error {
 	return refuse(http.StatusBadRequest, "a form must hold one whole file of rows, and nothing else")
