@@ -92,6 +92,7 @@ func (m *recognizer) add(b *batch.Batch, keys []keyedRows) error {
 	rows := m.admit(b)
 	m.search.grow(m.pool.Len)
 	m.distribute(rows, keys)
+	m.advanceAll()
 	if keys := m.parts[0].keys; keys.Len() >= m.crowd && m.Forgets() {
 		m.forgetIdle(m.parts[0])
 		m.crowd = max(leastCrowd, 2*keys.Len())

@@ -127,10 +127,16 @@ func (o *ordered) admit(b *batch.Batch) []int32 {
 	return o.ids
 }
 
-// distribute puts rows at the ends of their series, and has those read.
+// distribute puts rows at the ends of their series. Those are read by advanceAll, or else at the end of the step.
 func (o *ordered) distribute(rows []int32, keys []keyedRows) {
 	for i, p := range o.parts {
 		p.add(rows, &keys[i])
+	}
+}
+
+func (o *ordered) advanceAll() {
+	for _, p := range o.parts {
+		p.advanceTouched()
 	}
 }
 

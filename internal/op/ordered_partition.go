@@ -77,7 +77,6 @@ func (p *partition) add(rows []int32, k *keyedRows) {
 	if p.wait > 0 || p.forgets {
 		p.schedule(rows)
 	}
-	p.advanceTouched()
 }
 
 func (p *partition) addSorted(rows []int32, starts []int) {
@@ -148,6 +147,7 @@ func (p *partition) closeAll() {
 	p.ids = p.keys.IDs(p.ids)
 	p.close(p.ids)
 	p.keys.Reset()
+	p.touched.clear()
 }
 
 // tick does what the clock has made due.

@@ -48,7 +48,9 @@ type over struct {
 	whole batch.Batch // the pool's columns, and then the answers
 	waits []int32     // by row: the partitions that have yet to answer
 
+	unread    int // the rows that have come since the series were read
 	ready     []int32
+	places    []int32
 	order     batch.Sorter
 	omissions []*omissions // of its learners
 }
@@ -100,7 +102,13 @@ func (o *over) add(b *batch.Batch, keys []keyedRows) error {
 		o.waits[row] = parts
 		o.hold(row) // until it is sent
 	}
-	if o.distribute(rows, keys); len(o.ready) < worthThreads*batch.Size {
+	o.distribute(rows, keys)
+	// A key's state is fetched once for all its new rows, so they are left to gather.
+	if o.unread += b.Len; o.unread >= 8*batch.Size {
+		o.advanceAll()
+		o.unread = 0
+	}
+	if len(o.ready) < worthThreads*batch.Size {
 		return nil
 	}
 	return o.send()
@@ -150,7 +158,7 @@ func (o *over) send() error {
 		}
 	}
 	if o.Feed != plan.Sorted {
-		o.order.Sort(o.ready, []batch.Order{{}}, []*batch.Vector{o.arrival})
+		o.sortReady()
 	}
 	err := o.out.sendRows(&o.whole, o.ready, nil)
 	for _, row := range o.ready {
@@ -161,8 +169,29 @@ func (o *over) send() error {
 	return err
 }
 
+// sortReady puts the ready rows in the order of their arrival. Those that came lately, as
+// most did, go straight to their places.
+func (o *over) sortReady() {
+	places, old := fill(o.places, 2*len(o.ready), -1), o.ready[:0]
+	first := o.count - int64(len(places))
+	for _, row := range o.ready {
+		if at := o.arrival.Ints[row] - first; at >= 0 {
+			places[at] = row
+		} else {
+			old = append(old, row)
+		}
+	}
+	o.order.Sort(old, []batch.Order{{}}, []*batch.Vector{o.arrival})
+	for at, n := 0, len(old); n < len(o.ready); at++ {
+		o.ready[n] = places[at]
+		n += int(1 + places[at]>>31)
+	}
+	o.places = places
+}
+
 func (o *over) End(step Step) error {
 	o.step(step)
+	o.unread = 0
 	err := o.out.End(step, o.send())
 	for _, omitted := range o.omissions {
 		omitted.report(o.out.env, step, err)
