@@ -248,4 +248,5 @@ func (k *Keys) resize(size int) {
 			k.place(e)
 		}
 	}
+	discard(old)
 }

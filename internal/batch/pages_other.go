@@ -3,3 +3,4 @@
 package batch
 
 func adviseHugePages[T any]([]T) {}
+func discard([]uint64)           {}
