@@ -1,10 +1,6 @@
 package batch
 
-import (
-	"encoding/binary"
-	"math"
-	"slices"
-)
+import "slices"
 
 // Workers lends threads.
 type Workers interface {
@@ -106,15 +102,22 @@ type survey struct {
 
 // fill makes the items of a range.
 func (s *Sorter) fill(t tied) (found survey) {
-	items, desc, last := s.items[t.from:t.to], s.orders[t.key].Desc, uint64(0)
+	items, flip := s.items[t.from:t.to], flipOf(s.orders[t.key].Desc)
 	for i, row := range s.rows[t.from:t.to] {
 		keys, at := s.locate(row)
-		key := keys[t.key]
-		if key.IsNull(at) {
+		switch key := keys[t.key]; { // with no call, so that many reads are under way at once
+		case key.IsNull(at):
 			return survey{nulls: true}
+		case at < len(key.Ints):
+			items[i] = sortItem{intPrefix(key.Ints[at]) ^ flip, row}
+		case at < len(key.Floats):
+			items[i] = sortItem{floatPrefix(key.Floats[at]) ^ flip, row}
+		default:
+			items[i] = sortItem{key.Prefix(at, t.depth, false) ^ flip, row}
 		}
-		items[i] = sortItem{key.Prefix(at, t.depth, desc), row}
-		found.falls, last = found.falls || items[i].prefix < last, items[i].prefix
+	}
+	for i := 1; i < len(items) && !found.falls; i++ {
+		found.falls = items[i].prefix < items[i-1].prefix
 	}
 	return found
 }
@@ -171,66 +174,3 @@ func (s *Sorter) breakTies(t tied, items []sortItem, then func(tied)) {
 
 // deepest is the depth past which rows are compared whole.
 const deepest = 256
-
-// prefixBytes is how much of a text a prefix holds; its last byte is the length.
-const prefixBytes = 7
-
-// Prefix returns bits that order as row i does, except that rows which differ may
-// have the same. The row is not NULL, and is laid out InInts, InFloats or InData;
-// a text is read from byte depth on.
-func (v *Vector) Prefix(i, depth int, desc bool) (p uint64) {
-	switch layout := v.Type.Kind.Layout(); {
-	case layout == InInts:
-		p = uint64(v.Ints[i]) ^ 1<<63
-	case layout == InFloats:
-		p = floatPrefix(v.Floats[i])
-	case v.Type.Kind == JSON:
-		p = jsonRank(v.Text(i))
-	default:
-		var b [8]byte
-		text := v.Text(i)[depth:]
-		copy(b[:prefixBytes], text)
-		b[prefixBytes] = byte(min(len(text), prefixBytes+1))
-		p = binary.BigEndian.Uint64(b[:])
-	}
-	if desc {
-		return ^p
-	}
-	return p
-}
-
-func floatPrefix(x float64) uint64 {
-	switch {
-	case math.IsNaN(x):
-		return math.MaxUint64
-	case x < 0:
-		return ^math.Float64bits(x)
-	}
-	return math.Float64bits(x+0) ^ 1<<63
-}
-
-// Before appends to rows those in [from, to) of keys that sort before row j of bound.
-func Before(rows []int32, orders []Order, keys []*Vector, from, to int, bound []*Vector, j int) []int32 {
-	key, desc := keys[0], orders[0].Desc
-	if key.Type.Kind.Layout() > InData || len(key.Nulls) > 0 || bound[0].IsNull(j) {
-		for i := from; i < to; i++ {
-			if CompareRows(orders, keys, i, bound, j) < 0 {
-				rows = append(rows, int32(i))
-			}
-		}
-		return rows
-	}
-	limit := bound[0].Prefix(j, 0, desc)
-	for i := from; i < to; i++ {
-		if ints := key.Ints; len(ints) > 0 { // the usual case: most rows lose on a count
-			x := bound[0].Ints[j]
-			for i < to-1 && (desc && ints[i] < x || !desc && ints[i] > x) {
-				i++
-			}
-		}
-		if p := key.Prefix(i, 0, desc); p < limit || p == limit && CompareRows(orders, keys, i, bound, j) < 0 {
-			rows = append(rows, int32(i))
-		}
-	}
-	return rows
-}

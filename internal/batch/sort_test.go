@@ -126,3 +126,21 @@ func TestBlocksGiveBackTheirRowsInAnyOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestPrefixesNeverContradictTheOrder(t *testing.T) {
+	eachType(t, func(t *testing.T, typ batch.Type, random *batchtest.Source) {
+		for range 10 {
+			random.Nulls = random.IntN(2) == 0
+			types := []batch.Type{typ}
+			rows, orders := random.Rows(types, 40), randomOrders(random, 1)
+			prefixes := batchtest.Columns(types, rows)[0].Prefixes(nil, len(rows), orders[0])
+			for i, a := range rows {
+				for j, b := range rows {
+					if prefixes[i] < prefixes[j] && batchtest.CompareBy(orders, a, b) >= 0 {
+						t.Fatalf("by %v, the prefix of %v is before that of %v", orders, a, b)
+					}
+				}
+			}
+		}
+	})
+}

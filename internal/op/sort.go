@@ -55,20 +55,56 @@ func newSort(env *Env, n *plan.Node, p *plan.Sort, next Operator) Operator {
 	return s
 }
 
-func (s *sorter) Lane() Lane { return &sortLane{sorter: s, copied: batch.NewBlocks(s.types)} }
+func (s *sorter) Lane() Lane {
+	return &sortLane{sorter: s, copied: batch.NewBlocks(s.types), best: batch.New(s.types)}
+}
 
 type sortLane struct {
 	*sorter
-	b      batch.Batch
+	all    batch.Batch
+	b      *batch.Batch  // all, or best
 	copied *batch.Blocks // b, if it is large enough to be held as it is
+
+	best     *batch.Batch
+	prefixes []uint64
+	kept     []int32
 }
 
 func (l *sortLane) Prepare(b *batch.Batch) error {
-	project(&l.b, b, l.at)
-	if l.copied.Reset(); l.top == plan.NoLimit && b.Len >= batch.Size/4 {
-		l.copied.Set(&l.b)
+	l.b = project(&l.all, b, l.at)
+	switch l.copied.Reset(); {
+	case b.Len < batch.Size/4:
+	case l.top == plan.NoLimit:
+		l.copied.Set(l.b)
+	case 0 < l.top && l.top < int64(b.Len/4) && len(l.orders) > 0 && l.improves():
+		l.dropOutdone()
 	}
 	return nil
+}
+
+// improves reports whether the rows of b seem to get better as they come, as the latest of a log do.
+// The rows before them would then turn none away.
+func (l *sortLane) improves() bool {
+	const looks = 4
+	for i, step := 0, (l.b.Len-1)/looks; i < looks; i++ {
+		if batch.CompareRows(l.orders[:1], l.b.Cols, i*step, l.b.Cols, (i+1)*step) <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// dropOutdone leaves out of b the rows that sort after each of its last top rows.
+func (l *sortLane) dropOutdone() {
+	l.prefixes, l.kept = l.b.Cols[0].Prefixes(l.prefixes, l.b.Len, l.orders[0]), l.kept[:0]
+	worst := slices.Max(l.prefixes[l.b.Len-int(l.top):])
+	for row, prefix := range l.prefixes {
+		if prefix <= worst {
+			l.kept = append(l.kept, int32(row))
+		}
+	}
+	l.best.Gather(l.b, l.kept)
+	l.b = l.best
 }
 
 var errTooMany = errors.New("there are too many rows to put in order: add a filter, a LIMIT or a window")
@@ -80,9 +116,9 @@ func (l *sortLane) Commit() error {
 	case l.copied.Len() > 0:
 		l.held.Take(l.copied)
 	case l.top == plan.NoLimit:
-		l.held.Append(&l.b)
+		l.held.Append(l.b)
 	default:
-		l.addTop(&l.b)
+		l.addTop(l.b)
 	}
 	return nil
 }

@@ -92,18 +92,7 @@ type topLane struct {
 
 func (l *topLane) Prepare(b *batch.Batch) error {
 	l.b, l.by = b, columns(l.by, b, l.byAt)
-	l.hashes, l.prefixes = batch.Hash(l.hashes, l.by, b.Len), batch.Sized(l.prefixes, b.Len)
-	key, order := b.Cols[0], l.orders[0]
-	for row := range l.prefixes {
-		switch null := key.IsNull(row); {
-		case key.Type.Kind.Layout() > batch.InData || null && order.NullsFirst:
-			l.prefixes[row] = 0
-		case null:
-			l.prefixes[row] = math.MaxUint64
-		default:
-			l.prefixes[row] = key.Prefix(row, 0, order.Desc)
-		}
-	}
+	l.hashes, l.prefixes = batch.Hash(l.hashes, l.by, b.Len), b.Cols[0].Prefixes(l.prefixes, b.Len, l.orders[0])
 	return nil
 }
 
