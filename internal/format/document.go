@@ -85,9 +85,14 @@ func (o *objectLines) split(text []byte) (ok bool) {
 	for len(text) > 0 {
 		if o.inString && !o.escape {
 			n := plainPrefix(text, '"', '\\')
-			if o.out, text = append(o.out, text[:n]...), text[n:]; len(text) == 0 {
-				break
+			o.out, text = append(o.out, text[:n]...), text[n:]
+		} else if !o.inString && o.depth > 0 && (!o.bare || !o.spaced) {
+			if n := compactPrefix(text); n > 0 {
+				o.out, o.bare, o.spaced, text = append(o.out, text[:n]...), isBare(text[n-1]), false, text[n:]
 			}
+		}
+		if len(text) == 0 {
+			break
 		}
 		c := text[0]
 		switch text = text[1:]; {
@@ -100,7 +105,7 @@ func (o *objectLines) split(text []byte) (ok bool) {
 			lines := oneIf(c == '\n')
 			o.line, o.owed, o.spaced, text = o.line+lines, o.owed+lines, true, bytes.TrimLeft(text, " ")
 		default:
-			bare := c != '"' && c != ',' && c != ':' && c|0x20 != '{' && c|0x20 != '}'
+			bare := isBare(c)
 			if bare && o.bare && o.spaced { // 1 2 must not become 12
 				o.out = append(o.out, ' ')
 			}
@@ -116,6 +121,24 @@ func (o *objectLines) split(text []byte) (ok bool) {
 		}
 	}
 	return true
+}
+
+func isBare(c byte) bool { return c != '"' && c != ',' && c != ':' && c|0x20 != '{' && c|0x20 != '}' }
+
+// compactPrefix returns the number of leading bytes that are whole plain strings, or neither spaces nor brackets.
+func compactPrefix(text []byte) (n int) {
+	for ; n < len(text); n++ {
+		if c := text[n]; c == '"' {
+			end := n + 1 + plainPrefix(text[n+1:], '"', '\\')
+			if end == len(text) || text[end] != '"' {
+				break
+			}
+			n = end
+		} else if c <= ' ' || c|0x20 == '{' || c|0x20 == '}' {
+			break
+		}
+	}
+	return n
 }
 
 // between takes a byte outside all brackets but the array's, and reports whether it is part of no value.
