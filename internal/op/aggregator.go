@@ -41,11 +41,9 @@ func (a *aggregator) Lane() Lane { return &aggregateLane{a: a, in: a.newInput()}
 type aggregateLane struct {
 	a  *aggregator
 	in *grouped
-	b  *batch.Batch
 }
 
 func (l *aggregateLane) Prepare(b *batch.Batch) error {
-	l.b = b
 	l.in.prepare(b)
 	return nil
 }
@@ -62,7 +60,7 @@ func (l *aggregateLane) Commit() error {
 	}
 	if a.Signed {
 		for i, id := range ids {
-			a.weights[id] += l.b.DiffAt(i)
+			a.weights[id] += l.in.b.DiffAt(i)
 		}
 	}
 	if a.tracking || a.Signed {

@@ -87,9 +87,7 @@ const groupAdvice = "use a shorter window, fewer groups or an approximate aggreg
 
 // grouped is a batch that is ready to be added to groups.
 type grouped struct {
-	keyAt  []int
-	keys   []*batch.Vector
-	hashes []uint64
+	keyed
 	calls  []callInput
 	sieves []*sieveInput
 }
@@ -105,7 +103,7 @@ type callInput struct {
 }
 
 func newGrouped(in *plan.Node, keys []plan.Col, calls []*plan.Summary) *grouped {
-	g := &grouped{keyAt: in.Positions(keys), calls: make([]callInput, len(calls))}
+	g := &grouped{keyed: keyed{at: in.Positions(keys)}, calls: make([]callInput, len(calls))}
 	for i, c := range calls {
 		g.calls[i].bind(in, c)
 	}
@@ -125,8 +123,7 @@ func (g *groups) newInput() *grouped {
 }
 
 func (in *grouped) prepare(b *batch.Batch) {
-	in.keys = columns(in.keys, b, in.keyAt)
-	in.hashes = batch.Hash(in.hashes, in.keys, b.Len)
+	in.set(b)
 	for i := range in.calls {
 		in.calls[i].prepare(b)
 	}
@@ -164,7 +161,7 @@ func trueRows(rows []int32, v *batch.Vector) []int32 {
 
 // find returns the group of each row, valid until the next call.
 func (g *groups) find(in *grouped) []int32 {
-	g.ids = g.keys.Insert(g.ids, in.keys, in.hashes)
+	g.ids = g.keys.Insert(g.ids, in.cols, in.hashes)
 	return g.ids
 }
 

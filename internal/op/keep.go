@@ -29,8 +29,6 @@ type keeper struct {
 	unseen  int     // how many are gone
 
 	view         *batch.Batch
-	cols         []*batch.Vector
-	hashes       []uint64
 	ids, keyIDs  []int32
 	rows, unused []int32
 	diff         []int64
@@ -67,11 +65,12 @@ func newKeeper(env *Env, n *plan.Node, w *plan.Window, next Operator) Operator {
 	return k
 }
 
-func (k *keeper) Lane() Lane { return Serial(k.add) }
+func (k *keeper) Lane() Lane { return &keyedLane{keyed{at: k.keyAt}, k.add} }
 
-func (k *keeper) add(b *batch.Batch) error {
+func (k *keeper) add(in *keyed) error {
+	b := in.b
 	if k.Keep.Rows > 0 {
-		b = k.findKeys(b)
+		b = k.findKeys(in)
 	}
 	k.ids = k.pool.add(k.ids, b)
 	n := k.pool.Len
@@ -102,12 +101,11 @@ func (k *keeper) addBySpan() {
 	}
 }
 
-// findKeys sets keyIDs. It returns b without the rows that later ones of b would
+// findKeys sets keyIDs. It returns the batch without the rows that later ones in it would
 // push out at once, to save copying them.
-func (k *keeper) findKeys(b *batch.Batch) *batch.Batch {
-	k.cols = columns(k.cols, b, k.keyAt)
-	k.hashes = batch.Hash(k.hashes, k.cols, b.Len)
-	k.keyIDs = k.keys.Insert(k.keyIDs, k.cols, k.hashes)
+func (k *keeper) findKeys(in *keyed) *batch.Batch {
+	b := in.b
+	k.keyIDs = k.keys.Insert(k.keyIDs, in.cols, in.hashes)
 	k.lists = batch.Extend(k.lists, k.keys.Cap())
 	if k.timeAt >= 0 {
 		return b
@@ -221,4 +219,32 @@ func (k *keeper) setBounds(end int64) {
 	default:
 		k.Bounds.Start, k.Bounds.End = min(k.first, end), end
 	}
+}
+
+// conduit is the content of a window that passes its rows straight on, since they
+// come in order and the only refresh is after the last of them.
+type conduit struct{ next Operator }
+
+func (c conduit) lane() contentLane              { return &conduitLane{next: c.next.Lane()} }
+func (c conduit) end(step Step, _ []*pane) error { return c.next.End(step) }
+func (conduit) enter(*pane)                      {}
+func (conduit) leave(*pane)                      {}
+func (conduit) empty([]*pane)                    {}
+func (conduit) absorbs() bool                    { return true }
+func (conduit) fold(_, _ *pane)                  {}
+func (conduit) drop(*pane)                       {}
+func (conduit) size() (bytes, cells int)         { return 0, 0 }
+
+type conduitLane struct {
+	next Lane
+	err  error
+}
+
+func (l *conduitLane) prepare(b *batch.Batch) { l.err = l.next.Prepare(b) }
+
+func (l *conduitLane) commit([]run) error {
+	if l.err != nil {
+		return l.err
+	}
+	return l.next.Commit()
 }

@@ -88,7 +88,7 @@ func (o *ordered) bytes() int {
 func (o *ordered) lane(add func(*batch.Batch, []keyedRows) error) Lane {
 	l := &orderedLane{feed: o.feed, add: add}
 	for _, p := range o.parts {
-		l.keyed = append(l.keyed, keyedRows{at: p.at})
+		l.keyed = append(l.keyed, keyedRows{keyed: keyed{at: p.at}})
 	}
 	return l
 }

@@ -42,20 +42,18 @@ func (p *partition) bytes() int {
 
 // keyedRows is what can be told of a batch's keys before it is committed.
 type keyedRows struct {
-	at     []int
-	keys   []*batch.Vector
-	hashes []uint64
+	keyed
 	starts []int // if the feed is sorted: the rows whose keys differ from those of the row before
 }
 
 func (k *keyedRows) prepare(b *batch.Batch, feed plan.Feed) {
-	if k.keys = columns(k.keys, b, k.at); feed != plan.Sorted {
-		k.hashes = batch.Hash(k.hashes, k.keys, b.Len)
+	if feed != plan.Sorted {
+		k.set(b)
 		return
 	}
-	k.starts = k.starts[:0]
+	k.cols, k.starts = columns(k.cols, b, k.at), k.starts[:0]
 	for row := 1; row < b.Len; row++ {
-		if !ties(k.keys).tie(row-1, row) {
+		if !ties(k.cols).tie(row-1, row) {
 			k.starts = append(k.starts, row)
 		}
 	}
@@ -67,7 +65,7 @@ func (p *partition) add(rows []int32, k *keyedRows) {
 		p.addSorted(rows, k.starts)
 		return
 	}
-	p.ids = p.keys.Insert(p.ids, k.keys, k.hashes)
+	p.ids = p.keys.Insert(p.ids, k.cols, k.hashes)
 	p.series = batch.Extend(p.series, p.keys.Cap())
 	for i, key := range p.ids {
 		p.series[key].key = key
@@ -96,12 +94,6 @@ func (p *partition) addSorted(rows []int32, starts []int) {
 	p.latest = rows[len(rows)-1]
 	p.o.hold(p.latest)
 	p.reader.advance(p.series, p.only[:])
-}
-
-// pushAll pushes xs, of which there is at least one.
-func (q *queue[T]) pushAll(xs []T) {
-	q.push(xs[0])
-	q.items = append(batch.Reserve(q.items, len(xs)), xs[1:]...)
 }
 
 func (p *partition) schedule(rows []int32) {

@@ -89,7 +89,7 @@ func (l *wholeLane) Commit() error {
 	l.held.Append(l.b)
 	for i, p := range l.parts {
 		in := l.inputs[i]
-		p.ids = p.keys.Insert(p.ids, in.keys, in.hashes)
+		p.ids = p.keys.Insert(p.ids, in.cols, in.hashes)
 		p.keyOf = append(batch.Reserve(p.keyOf, len(p.ids)), p.ids...)
 		for call, state := range p.states {
 			state.Grow(p.keys.Cap())

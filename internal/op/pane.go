@@ -110,31 +110,3 @@ func (p *pane) probe(group int32) int {
 	}
 	return at
 }
-
-// conduit is the content of a window that passes its rows straight on, since they
-// come in order and the only refresh is after the last of them.
-type conduit struct{ next Operator }
-
-func (c conduit) lane() contentLane              { return &conduitLane{next: c.next.Lane()} }
-func (c conduit) end(step Step, _ []*pane) error { return c.next.End(step) }
-func (conduit) enter(*pane)                      {}
-func (conduit) leave(*pane)                      {}
-func (conduit) empty([]*pane)                    {}
-func (conduit) absorbs() bool                    { return true }
-func (conduit) fold(_, _ *pane)                  {}
-func (conduit) drop(*pane)                       {}
-func (conduit) size() (bytes, cells int)         { return 0, 0 }
-
-type conduitLane struct {
-	next Lane
-	err  error
-}
-
-func (l *conduitLane) prepare(b *batch.Batch) { l.err = l.next.Prepare(b) }
-
-func (l *conduitLane) commit([]run) error {
-	if l.err != nil {
-		return l.err
-	}
-	return l.next.Commit()
-}

@@ -125,13 +125,9 @@ func (c *paneSummaries) lane() contentLane { return &summaryLane{c: c, in: c.new
 type summaryLane struct {
 	c  *paneSummaries
 	in *grouped
-	b  *batch.Batch
 }
 
-func (l *summaryLane) prepare(b *batch.Batch) {
-	l.b = b
-	l.in.prepare(b)
-}
+func (l *summaryLane) prepare(b *batch.Batch) { l.in.prepare(b) }
 
 // cellsOf returns the cell of each row, given its group, valid until the next call.
 func (c *paneSummaries) cellsOf(ids []int32, runs []run) []int32 {
@@ -156,7 +152,7 @@ func (l *summaryLane) commit(runs []run) error {
 	cells := c.cellsOf(c.find(l.in), runs)
 	if c.Signed {
 		for i, cell := range cells {
-			c.weights[cell] += l.b.DiffAt(i)
+			c.weights[cell] += l.in.b.DiffAt(i)
 		}
 	}
 	return c.add(l.in, cells, c.slotsOfCells)

@@ -81,18 +81,17 @@ func newTop(env *Env, n *plan.Node, p *plan.Top, next Operator) Operator {
 	return t
 }
 
-func (t *top) Lane() Lane { return &topLane{top: t} }
+func (t *top) Lane() Lane { return &topLane{top: t, keyed: keyed{at: t.byAt}} }
 
 type topLane struct {
 	*top
-	b                *batch.Batch
-	by               []*batch.Vector
-	hashes, prefixes []uint64
+	keyed
+	prefixes []uint64
 }
 
 func (l *topLane) Prepare(b *batch.Batch) error {
-	l.b, l.by = b, columns(l.by, b, l.byAt)
-	l.hashes, l.prefixes = batch.Hash(l.hashes, l.by, b.Len), b.Cols[0].Prefixes(l.prefixes, b.Len, l.orders[0])
+	l.set(b)
+	l.prefixes = b.Cols[0].Prefixes(l.prefixes, b.Len, l.orders[0])
 	return nil
 }
 
@@ -101,7 +100,7 @@ func (l *topLane) Commit() error {
 	if t.held.Full() || len(t.arena.entries) > math.MaxInt32/4 {
 		return errTooMany
 	}
-	t.ids = t.keys.Insert(t.ids, l.by, l.hashes)
+	t.ids = t.keys.Insert(t.ids, l.cols, l.hashes)
 	t.lists, t.incoming, t.entered = batch.Extend(t.lists, t.keys.Cap()), l.b.Cols, fill(t.entered, l.b.Len, false)
 	for row, key := range t.ids {
 		if t.offer(&t.lists[key], topEntry{prefix: l.prefixes[row], row: ^int32(row)}) {
