@@ -86,7 +86,8 @@ func (s *sweep) operators() (all []family) {
 		window("tumbling rows", "[EVERY 10000 ROWS]", tumbling+"id // 10000"),
 		window("one row a pane", "[EVERY 1 ROWS]", tumbling+"id"),
 		window("sliding time", "[LAST 10 MINUTES EVERY 1 MINUTE]", none),
-		window("a thousand panes", "[LAST 1000 SECONDS EVERY 1 SECOND]", none),
+		// Summed, since any_value would have to keep every group that may be retracted.
+		operatorCase{"a thousand panes", "SELECT sum(s) AS r FROM (SELECT k, sum(i) AS s FROM $t [LAST 1000 SECONDS EVERY 1 SECOND] GROUP BY k)", none},
 		window("landmark", "[SINCE START EVERY 10000 ROWS]", none),
 		window("fixed", "[FROM '2025-01-01' TO '2025-01-01 02:00:00']", "SELECT k, sum(i) AS r FROM $t WHERE ts < '2025-01-01 02:00:00' GROUP BY k"),
 		window("the last rows of each key", "[LAST 3 ROWS PER m EVERY 10000 ROWS]", none),
