@@ -27,7 +27,7 @@ func (m *MicroClusters) KMeans(k int, scale bool) []Cluster {
 	if m.len() == 0 {
 		return nil
 	}
-	s := search{metric: m.measure(scale), points: m.distinct()}
+	s := newSearch(m.measure(scale), m.distinct())
 	best := s.points
 	for try, least := 0, math.Inf(1); try < restarts && k < len(s.points); try++ {
 		// Equal errors are common on a grid, and rounding must not choose between them.
@@ -63,7 +63,33 @@ func (m *MicroClusters) distinct() (points []clump) {
 type search struct {
 	metric
 	points []clump
+	places []float64 // the points' means: the first number of each, then the second, and so on
 	random random
+
+	gaps, least []float64 // by point
+}
+
+func newSearch(m metric, points []clump) *search {
+	n := len(points)
+	s := &search{metric: m, points: points, places: make([]float64, n*len(m)), gaps: make([]float64, n), least: make([]float64, n)}
+	for i, p := range points {
+		for j, x := range p.mean() {
+			s.places[j*n+i] = x
+		}
+	}
+	return s
+}
+
+// distances sets out to the squared distance of each point from a center.
+func (s *search) distances(out []float64, center clump) {
+	clear(out)
+	for j, at := range center.mean() {
+		w := s.metric[j]
+		for i, x := range s.places[j*len(out):][:len(out)] {
+			gap := x - at
+			out[i] += gap * gap * w
+		}
+	}
 }
 
 // seeds picks k points. Each is the best of a few that are drawn by their share of the error.
@@ -78,8 +104,9 @@ func (s *search) seeds(k int) (centers []clump) {
 		var least float64
 		for range 2 + int(math.Log(float64(k))) {
 			candidate, total := s.points[s.draw(errors)], 0.0
+			s.distances(trial, candidate)
 			for i, p := range s.points {
-				if trial[i] = p.count() * s.within(p.mean(), candidate.mean(), math.MaxFloat64); centers != nil {
+				if trial[i] *= p.count(); centers != nil {
 					trial[i] = min(trial[i], errors[i])
 				}
 				total += trial[i]
@@ -138,10 +165,13 @@ func (s *search) settle(centers []clump) (clusters []clump, cost float64) {
 // assign gives each point its nearest center, and reports whether any had another.
 func (s *search) assign(homes []int, centers []clump) (moved bool) {
 	for i, p := range s.points {
-		least := s.within(p.mean(), centers[homes[i]].mean(), math.MaxFloat64) * (1 - 1e-12)
-		for j, c := range centers {
-			if d := s.within(p.mean(), c.mean(), least); d < least {
-				homes[i], least, moved = j, d*(1-1e-12), true
+		s.least[i] = s.within(p.mean(), centers[homes[i]].mean(), math.MaxFloat64) * (1 - 1e-12)
+	}
+	for j, c := range centers {
+		s.distances(s.gaps, c)
+		for i, d := range s.gaps {
+			if d < s.least[i] {
+				homes[i], s.least[i], moved = j, d*(1-1e-12), true
 			}
 		}
 	}
