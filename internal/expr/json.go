@@ -40,8 +40,9 @@ func jsonFunctions() []function {
 		def("json_keys", "json_keys(j[, path])", "The keys of an object.",
 			atPath("TEXT[]", arrays(func(c *call) {
 				for m, elem := membersOf(c.text(0), '{'), c.out.Elem; m.next(); {
-					elem.Grow(elem.Len() + 1)
-					elem.SetText(elem.Len()-1, unquote(m.key))
+					key := unquote(m.key)
+					elem.Spans = append(batch.Reserve(elem.Spans, 1), batch.SpanOf(len(elem.Data), len(key)))
+					elem.Data = append(batch.Reserve(elem.Data, len(key)), key...)
 				}
 			}))),
 		def("json_type", "json_type(j[, path])", "OBJECT, ARRAY, VARCHAR, BIGINT, UBIGINT, DOUBLE, BOOLEAN or NULL.",
