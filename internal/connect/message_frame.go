@@ -73,6 +73,8 @@ func (f *framing) infer(messages [][]byte) error {
 	for _, typed := range f.options.Types {
 		if f.layout.Keyed() {
 			learned = learned.With(typed.Name)
+		} else if format.IndexField(learned.Fields(), typed.Name) < 0 {
+			return noSuchColumn(typed.Name, learned.Fields())
 		}
 	}
 	f.schema, f.proven = learned.Freeze(), true

@@ -93,6 +93,13 @@ func TestMessagesAreFramed(t *testing.T) {
 	}
 }
 
+func TestTypesMustNameAColumnOfTheMessages(t *testing.T) {
+	_, err := readMessages(Options{"header": true, "types": "prise DOUBLE"}, []string{"k,price\na,1"})
+	if err == nil || !strings.Contains(err.Error(), `there is no column "prise"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 // Whatever one message holds, the next is read.
 func FuzzMessages(f *testing.F) {
 	for _, seed := range []string{`"`, "a,\"b\n", `[{"k":"a"},[`, "{\n}", "\ufeff", "\r", "\xff"} {
