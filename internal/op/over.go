@@ -205,11 +205,16 @@ type ties []*batch.Vector
 // tie reports whether two rows have the same keys.
 func (t ties) tie(a, b int) bool {
 	for _, key := range t {
-		if len(key.Ints) > 0 && len(key.Nulls) == 0 {
-			if key.Ints[a] != key.Ints[b] {
-				return false
-			}
-		} else if batch.Compare(key, a, key, b) != 0 {
+		var same bool
+		switch plain := len(key.Nulls) == 0; {
+		case plain && len(key.Ints) > 0:
+			same = key.Ints[a] == key.Ints[b]
+		case plain && key.Type.Kind == batch.Text:
+			same = string(key.Text(a)) == string(key.Text(b))
+		default:
+			same = batch.Compare(key, a, key, b) == 0
+		}
+		if !same {
 			return false
 		}
 	}
