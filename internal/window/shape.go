@@ -17,7 +17,7 @@ type Schedule struct {
 }
 
 // Next returns the first refresh after t, or Never.
-func (s *Schedule) Next(t int64) int64 {
+func (s Schedule) Next(t int64) int64 {
 	switch {
 	case t >= s.To:
 		return Never
@@ -30,7 +30,7 @@ func (s *Schedule) Next(t int64) int64 {
 }
 
 // Floor returns the last refresh at or before t, or else From.
-func (s *Schedule) Floor(t int64) int64 {
+func (s Schedule) Floor(t int64) int64 {
 	switch {
 	case t >= s.To:
 		return s.To
@@ -62,7 +62,7 @@ type Shape struct {
 }
 
 // Start returns the start of the window that ends at end. It never falls as end rises.
-func (s *Shape) Start(end int64) int64 {
+func (s Shape) Start(end int64) int64 {
 	start, every := Dawn, s.Schedule.Every
 	switch {
 	case s.Kind == Tumbling:
@@ -94,7 +94,7 @@ type Pane struct {
 func (p Pane) Covered() bool { return p.Enter < p.Leave }
 
 // Pane returns the pane that holds t.
-func (s *Shape) Pane(t int64) Pane {
+func (s Shape) Pane(t int64) Pane {
 	switch {
 	case t < s.Since:
 		return Pane{From: Dawn, To: s.Since}
@@ -116,7 +116,7 @@ func (s *Shape) Pane(t int64) Pane {
 }
 
 // lastEnd returns the greatest end of a window that starts at or before t.
-func (s *Shape) lastEnd(t int64) int64 {
+func (s Shape) lastEnd(t int64) int64 {
 	switch {
 	case s.Kind == Tumbling:
 		return s.Schedule.Next(t)
@@ -136,7 +136,7 @@ func (s *Shape) lastEnd(t int64) int64 {
 }
 
 // Disjoint reports whether a window never holds more than one pane.
-func (s *Shape) Disjoint() bool {
+func (s Shape) Disjoint() bool {
 	every := s.Schedule.Every.Length
 	if s.Kind == Sliding {
 		return s.Schedule.Frames == nil && (s.Size == every || every.Units > 0 && s.Size.Longest() <= every.Units)
@@ -145,7 +145,7 @@ func (s *Shape) Disjoint() bool {
 }
 
 // Gappy reports whether some of the axis from floor on may be in no window.
-func (s *Shape) Gappy(floor int64) bool {
+func (s Shape) Gappy(floor int64) bool {
 	if s.Since > floor || s.Until != Never || s.Schedule.From != Dawn || s.Schedule.To != Never {
 		return true
 	}
