@@ -5,8 +5,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/go-faster/jx"
-
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
 )
@@ -48,11 +46,8 @@ func jsonFunctions() []function {
 		def("json_type", "json_type(j[, path])", "OBJECT, ARRAY, VARCHAR, BIGINT, UBIGINT, DOUBLE, BOOLEAN or NULL.",
 			atPath("TEXT", texts(func(c *call, buf []byte) []byte { return append(buf, jsonType(c.text(0))...) }))),
 		def("json_valid", "json_valid(s)", "Whether a text is JSON.",
-			on("STRING -> BOOLEAN", bools(func(c *call) bool {
-				d := state[jx.Decoder](c)
-				d.ResetBytes(c.text(0))
-				return d.Validate() == nil
-			})), on("JSON -> BOOLEAN", bools(func(*call) bool { return true }))),
+			on("STRING -> BOOLEAN", bools(func(c *call) bool { return format.IsJSON(c.text(0)) })),
+			on("JSON -> BOOLEAN", bools(func(*call) bool { return true }))),
 		def("json", "json(s)", "A text as JSON, without needless spaces.", on("JSON -> JSON", texts(appendMinified))),
 		def("to_json,json_quote,row_to_json,array_to_json", "to_json(x)", "Any value as JSON; TEXT becomes a JSON string.", on("ANY -> JSON", texts(appendAsJSON))),
 		def("json_array", "json_array(x, ...)", "A JSON array of the values.", on("ANY...? -> JSON", jsonOf("[,]"))),

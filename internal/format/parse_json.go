@@ -11,6 +11,13 @@ import (
 
 // setJSON makes JSON text row i of a JSON, array or row vector.
 func (p *valueParser) setJSON(v *batch.Vector, i int, s []byte) bool {
+	if !IsJSON(s) {
+		return false
+	}
+	if v.Type.Kind == batch.JSON {
+		v.SetText(i, s)
+		return true
+	}
 	var d *jx.Decoder
 	if last := len(p.decoders) - 1; last >= 0 {
 		d, p.decoders = p.decoders[last], p.decoders[:last]
@@ -19,12 +26,7 @@ func (p *valueParser) setJSON(v *batch.Vector, i int, s []byte) bool {
 	}
 	defer func() { p.decoders = append(p.decoders, d) }()
 
-	if d.ResetBytes(s); d.Validate() != nil {
-		return false
-	}
 	switch d.ResetBytes(s); {
-	case v.Type.Kind == batch.JSON:
-		v.SetText(i, s)
 	case d.Next() == jx.Null:
 		v.SetNull(i)
 	case v.Type.Kind == batch.Array:
