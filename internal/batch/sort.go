@@ -2,14 +2,6 @@ package batch
 
 import "slices"
 
-// Workers lends threads.
-type Workers interface {
-	// Count returns the number of threads, at least 1.
-	Count() int
-	// Run calls work on each thread with its number, from 0, and waits for all.
-	Run(work func(worker int))
-}
-
 // Sorter orders rows, and keeps its scratch space for the next time.
 //
 // It sorts by one key at a time, and by the next only within runs of ties. A key

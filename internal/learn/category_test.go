@@ -47,7 +47,7 @@ func TestOneOffValuesMakeWayForThoseThatRecur(t *testing.T) {
 		}
 		var last []int32
 		for rows := s.rows; len(rows) > 0; rows = rows[len(last):] {
-			last = s.run(c, rows[:min(len(rows), 1+r.IntN(3000))], ClassOnly, Alone{}, nil)
+			last = s.run(c, rows[:min(len(rows), 1+r.IntN(3000))], ClassOnly, batch.Alone{}, nil)
 			c = reloaded(t, c, fresh(settings))
 		}
 		if !bytes.Equal(saved(t, c), saved(t, whole)) {
@@ -63,7 +63,7 @@ func TestOneOffValuesMakeWayForThoseThatRecur(t *testing.T) {
 func TestAStoredCrowdLoads(t *testing.T) {
 	const before = 3000
 	s, trained, loaded := fashions(), fresh(Defaults(NaiveBayes)), fresh(Defaults(HoeffdingTree))
-	s.run(trained, s.rows[:before], ClassOnly, Alone{}, nil)
+	s.run(trained, s.rows[:before], ClassOnly, batch.Alone{}, nil)
 	stored, err := os.ReadFile("testdata/crowded.v1")
 	if err != nil {
 		t.Fatal(err)
@@ -72,16 +72,16 @@ func TestAStoredCrowdLoads(t *testing.T) {
 	if loaded.Persist(codec); codec.Close() != nil {
 		t.Fatal(codec.Err())
 	}
-	if !slices.Equal(s.run(loaded, s.rows[before:], ClassOnly, Alone{}, nil), s.run(trained, s.rows[before:], ClassOnly, Alone{}, nil)) {
+	if !slices.Equal(s.run(loaded, s.rows[before:], ClassOnly, batch.Alone{}, nil), s.run(trained, s.rows[before:], ClassOnly, batch.Alone{}, nil)) {
 		t.Error("it does not go on as before")
 	}
 }
 
 func TestValuesThatNeverRecurChangeNothing(t *testing.T) {
 	s, c := newStream(term+3000, false, corner), fresh(Defaults(NaiveBayes))
-	s.run(c, s.rows[:2000], ClassOnly, Alone{}, nil)
+	s.run(c, s.rows[:2000], ClassOnly, batch.Alone{}, nil)
 	before := slices.Clone(c.categories[1].hashes)
-	if s.run(c, s.rows[2000:], ClassOnly, Alone{}, nil); !slices.Equal(before, c.categories[1].hashes) {
+	if s.run(c, s.rows[2000:], ClassOnly, batch.Alone{}, nil); !slices.Equal(before, c.categories[1].hashes) {
 		t.Error("the known values have changed")
 	}
 }

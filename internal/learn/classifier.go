@@ -110,7 +110,7 @@ func (c *Classifier) Run(s *Sheet, in *Columns, rows []int32, want Want, workers
 	}
 	rows = c.read(s, in, rows, c.makeRoom())
 	if c.design.Method != AdaptiveForest || len(rows) < 32 { // too few to be worth a thread
-		workers = Alone{}
+		workers = batch.Alone{}
 	}
 	s.clear(len(rows), workers.Count(), len(c.labels.hashes), want == Chances || c.design.Method == AdaptiveForest)
 	switch {
@@ -163,7 +163,7 @@ func (c *Classifier) ask(s *Sheet, want Want) {
 
 // poll runs a forest. No tree depends on another, so each takes all the rows in one go.
 func (c *Classifier) poll(s *Sheet, workers batch.Workers) {
-	Share(workers, len(c.members), func(worker, m int) {
+	batch.Share(workers, len(c.members), func(worker, m int) {
 		var e example
 		for i := range s.Classes {
 			s.example(&e, i, len(c.categories))

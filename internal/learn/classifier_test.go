@@ -75,7 +75,7 @@ func (s *stream) run(c *Classifier, rows []int32, want Want, workers batch.Worke
 // accuracy returns that of the last 2,000 rows.
 func (s *stream) accuracy(c *Classifier) float64 {
 	var right, all float64
-	classes := s.run(c, s.rows, ClassOnly, Alone{}, nil)
+	classes := s.run(c, s.rows, ClassOnly, batch.Alone{}, nil)
 	for i := len(classes) - 2000; i < len(classes); i++ {
 		if !s.Label.IsNull(i) {
 			right, all = right+float64(truth(c.Labels().Value(int(classes[i])) == s.Label.Value(i))), all+1
@@ -132,7 +132,7 @@ func TestOnlyTheRowsDecide(t *testing.T) {
 	eachMethod(t, func(t *testing.T, settings Settings) {
 		settings.Grace, settings.Memory = 40, 20_000*settings.Trees
 		whole, r := fresh(settings), seeded(8)
-		want := s.run(whole, s.rows, ClassOnly, Alone{}, nil)
+		want := s.run(whole, s.rows, ClassOnly, batch.Alone{}, nil)
 		c := fresh(settings)
 		var got []int32
 		for len(got) < len(want) {
@@ -156,8 +156,8 @@ func TestARowWithNoLabelLeavesNoTrace(t *testing.T) {
 	s := newStream(3000, true, corner)
 	eachMethod(t, func(t *testing.T, settings Settings) {
 		all, labelled := fresh(settings), fresh(settings)
-		s.run(all, s.rows, ClassOnly, Alone{}, nil)
-		s.run(labelled, slices.DeleteFunc(slices.Clone(s.rows), func(row int32) bool { return s.Label.IsNull(int(row)) }), ClassOnly, Alone{}, nil)
+		s.run(all, s.rows, ClassOnly, batch.Alone{}, nil)
+		s.run(labelled, slices.DeleteFunc(slices.Clone(s.rows), func(row int32) bool { return s.Label.IsNull(int(row)) }), ClassOnly, batch.Alone{}, nil)
 		if !bytes.Equal(saved(t, all), saved(t, labelled)) {
 			t.Error("the models differ")
 		}
@@ -169,7 +169,7 @@ func TestARowIsAnsweredBeforeItIsLearnt(t *testing.T) {
 	eachMethod(t, func(t *testing.T, settings Settings) {
 		settings.Trees, settings.Grace = 1, 1e6
 		leftOut := 0
-		for i, class := range s.run(fresh(settings), s.rows, ClassOnly, Alone{}, func(sheet *Sheet, _ []int32) { leftOut += sheet.LeftOut }) {
+		for i, class := range s.run(fresh(settings), s.rows, ClassOnly, batch.Alone{}, func(sheet *Sheet, _ []int32) { leftOut += sheet.LeftOut }) {
 			if int(class) > i {
 				t.Fatalf("row %d was given its own class", i)
 			}
@@ -183,7 +183,7 @@ func TestARowIsAnsweredBeforeItIsLearnt(t *testing.T) {
 func TestChancesAddUpAndFavourTheClass(t *testing.T) {
 	s := newStream(3000, true, corner)
 	eachMethod(t, func(t *testing.T, settings Settings) {
-		s.run(fresh(settings), s.rows, Chances, Alone{}, func(sheet *Sheet, _ []int32) {
+		s.run(fresh(settings), s.rows, Chances, batch.Alone{}, func(sheet *Sheet, _ []int32) {
 			for i, class := range sheet.Classes {
 				chances, total := sheet.Chances(i), 0.0
 				for _, c := range chances {
@@ -201,7 +201,7 @@ func TestARowMeetsItsRule(t *testing.T) {
 	s := newStream(4000, false, corner)
 	eachMethod(t, func(t *testing.T, settings Settings) {
 		c, longest := fresh(settings), 0
-		s.run(c, s.rows, Rule, Alone{}, func(sheet *Sheet, rows []int32) {
+		s.run(c, s.rows, Rule, batch.Alone{}, func(sheet *Sheet, rows []int32) {
 			longest = max(longest, len(sheet.Rule))
 			for _, cond := range sheet.Rule {
 				passed := s.Numbers[cond.Feature].Floats[rows[0]] <= cond.Threshold
@@ -232,13 +232,13 @@ func TestTreesKeepToTheirMemory(t *testing.T) {
 		settings := Defaults(m)
 		settings.Grace, settings.Tie, settings.Trees = 20, 0.5, min(settings.Trees, 2)
 		before, free := liveHeap(), fresh(settings)
-		s.run(free, s.rows, ClassOnly, Alone{}, nil)
+		s.run(free, s.rows, ClassOnly, batch.Alone{}, nil)
 		if used := liveHeap() - before; free.Bytes() < used*2/3 || free.Bytes() > used*3/2 {
 			t.Errorf("method %d reports %d bytes and holds %d", m, free.Bytes(), used)
 		}
 		settings.Memory = free.Bytes() / 4
 		bounded, peak := fresh(settings), 0
-		s.run(bounded, s.rows, ClassOnly, Alone{}, func(*Sheet, []int32) {
+		s.run(bounded, s.rows, ClassOnly, batch.Alone{}, func(*Sheet, []int32) {
 			for _, member := range bounded.members {
 				peak = max(peak, member.tree.root.bytes())
 			}

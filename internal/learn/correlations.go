@@ -37,7 +37,7 @@ func (s *Series) Correlated(ctx context.Context, least float64, absolute bool, w
 	found := make([][]Pair, 8*workers.Count())
 	for first := 0; first < tiles; first += len(found) {
 		round := found[:min(len(found), tiles-first)]
-		Share(workers, len(round), func(_, i int) { round[i] = g.search(round[i][:0], (first+i)*tile, least, absolute) })
+		batch.Share(workers, len(round), func(_, i int) { round[i] = g.search(round[i][:0], (first+i)*tile, least, absolute) })
 		for _, pairs := range round {
 			if err := ctx.Err(); err != nil {
 				return err
@@ -70,7 +70,7 @@ func (s *Series) grid(workers batch.Workers) *grid {
 	series, steps := s.Size()
 	inOrder := slices.SortedFunc(slices.Values(s.steps), func(a, b step) int { return cmp.Compare(a.number, b.number) })
 	cells, varies := batch.Sized([]float64(nil), series*steps), make([]bool, series)
-	Share(workers, (series+block-1)/block, func(_, i int) {
+	batch.Share(workers, (series+block-1)/block, func(_, i int) {
 		from, to := i*block, min((i+1)*block, series)
 		var most [block]float64
 		for k := range inOrder {
@@ -160,7 +160,7 @@ func (g *grid) sketch(least float64, workers batch.Workers) {
 	order = order[:min(steps, 48+int(2*(1-least)*float64(steps)))]
 	g.depth = (len(order) + stage - 1) / stage * stage
 	g.shapes = batch.Extend(g.shapes, len(g.rows)*g.depth)
-	Share(workers, len(g.rows), func(worker, i int) {
+	batch.Share(workers, len(g.rows), func(worker, i int) {
 		coefficients, shape := haar(rooms[2*steps*worker:], g.rows[i]), g.shapes[i*g.depth:]
 		for k, j := range order {
 			shape[k] = float32(coefficients[j])

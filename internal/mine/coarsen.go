@@ -1,6 +1,10 @@
 package mine
 
-import "context"
+import (
+	"context"
+
+	"github.com/riffledb/riffle/internal/batch"
+)
 
 // eagerBuckets is how many buckets of transactions an eager counter lets a slot gather.
 const eagerBuckets = 32
@@ -28,7 +32,7 @@ func (l *Lossy) SetError(epsilon Ratio, eager bool) {
 // foldAll summarises all the transactions of a slot, if the counter is eager and they are enough.
 func (l *Lossy) foldAll(slot int32) {
 	if b := &l.store.bags[slot]; l.eager && l.epsilon.of(b.rows) >= eagerBuckets {
-		l.assign(slot, l.combine(l.summaries[slot], l.summarise(context.Background(), b, l.slack(b.rows), DefaultRoom, oneThread{})))
+		l.assign(slot, l.combine(l.summaries[slot], l.summarise(context.Background(), b, l.slack(b.rows), DefaultRoom, batch.Alone{})))
 		l.store.Clear(slot)
 	}
 }

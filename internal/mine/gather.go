@@ -72,7 +72,7 @@ func Gather(ctx context.Context, parties Parties, q Query, share Ratio) (*Answer
 			return all, err
 		}
 		var found counter // not every set has a rule, so a top of rules may have to look further
-		if err := new(Miner).report(ctx, make([]Item, len(all.Names)), all, q, nil, oneThread{}, &found); err != nil || int(found) >= q.Top {
+		if err := new(Miner).report(ctx, make([]Item, len(all.Names)), all, q, nil, batch.Alone{}, &found); err != nil || int(found) >= q.Top {
 			return all, err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // answerer is one party of a test.
@@ -82,7 +84,7 @@ func TestGatherEqualsMiningTheUnion(t *testing.T) {
 		}
 		q.MinCount = max(q.MinCount, share.atLeast(int64(len(rows))))
 		s := storeOf(rows...)
-		same(t, q, got, collect(t, s, func(c Consumer) error { return new(Miner).Mine(t.Context(), s, 0, q, oneThread{}, c) }))
+		same(t, q, got, collect(t, s, func(c Consumer) error { return new(Miner).Mine(t.Context(), s, 0, q, batch.Alone{}, c) }))
 	}
 }
 
@@ -94,7 +96,7 @@ func TestGatherContrast(t *testing.T) {
 		got, _ := gathered(t, all, q, Ratio{}, &ratio)
 		s := storeOf(rows...)
 		addRows(s, 1, others...)
-		same(t, q, got, collect(t, s, func(c Consumer) error { return new(Miner).Contrast(t.Context(), s, 0, 1, q, ratio, oneThread{}, c) }))
+		same(t, q, got, collect(t, s, func(c Consumer) error { return new(Miner).Contrast(t.Context(), s, 0, 1, q, ratio, batch.Alone{}, c) }))
 	}
 }
 
@@ -107,7 +109,7 @@ func TestATinyPartyProposesNothing(t *testing.T) {
 	q := Query{MinCount: 61}
 	got, rounds := gathered(t, []answerer{holding(t, large, nil), holding(t, [][]Label{upTo(60)}, nil), holding(t, nil, nil)}, q, Ratio{}, nil)
 	s := storeOf(append(large, upTo(60))...)
-	if same(t, q, got, collect(t, s, func(c Consumer) error { return new(Miner).Mine(t.Context(), s, 0, q, oneThread{}, c) })); rounds > 4 || len(got) < 120 {
+	if same(t, q, got, collect(t, s, func(c Consumer) error { return new(Miner).Mine(t.Context(), s, 0, q, batch.Alone{}, c) })); rounds > 4 || len(got) < 120 {
 		t.Errorf("%d sets in %d rounds", len(got), rounds)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 func keyOf(set []Label) string {
@@ -253,7 +255,7 @@ func TestTableSurvivesAClash(t *testing.T) {
 	for i, set := range [][]uint32{{1}, {2}, {3}} {
 		table.add(set, uint32(10+i))
 	}
-	table.index(oneThread{})
+	table.index(batch.Alone{})
 	clear(table.slots)
 	table.insert(table.after(table.after(0)), hashSet([]uint32{1})) // {3} stands in the way of {1}
 	table.insert(0, hashSet([]uint32{1}))

@@ -114,7 +114,7 @@ func (l *Lossy) Fold(slot int32) error {
 		}
 		sum := l.summaries[slot]
 		if sum == nil || sum.err == nil {
-			fresh := l.summarise(context.Background(), &oldest, l.slack(oldest.rows), DefaultRoom, oneThread{})
+			fresh := l.summarise(context.Background(), &oldest, l.slack(oldest.rows), DefaultRoom, batch.Alone{})
 			l.assign(slot, l.combine(sum, fresh))
 		}
 		for b.rows -= oldest.rows; len(oldest.blocks) > 0; oldest.blocks = oldest.blocks[1:] {

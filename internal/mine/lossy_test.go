@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/riffledb/riffle/internal/batch"
 )
 
 // newLossy returns a counter with short batches, so that few rows make many folds.
@@ -111,7 +113,7 @@ func TestLossyKeepsAFailure(t *testing.T) {
 	feed(l, 0, drifting(rand.New(rand.NewPCG(31, 1)), 0, 1000))
 	l.Restore(1, Folded{Failed: true, Sets: slices.Values([][]Item{})})
 	l.Merge(0, 1)
-	if err := l.Mine(t.Context(), 0, Query{}, oneThread{}, nil); !errors.Is(err, ErrTooMany) || !errors.Is(l.Fold(0), ErrTooMany) {
+	if err := l.Mine(t.Context(), 0, Query{}, batch.Alone{}, nil); !errors.Is(err, ErrTooMany) || !errors.Is(l.Fold(0), ErrTooMany) {
 		t.Errorf("error %v", err)
 	}
 }

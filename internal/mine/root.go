@@ -123,7 +123,7 @@ func (r *root) build(head int, threads batch.Workers) error {
 
 	r.large = occurrences >= parallelOccurrences
 	if r.large {
-		share(threads, len(r.parts), func(_, i int) { r.layOut(i) })
+		batch.Share(threads, len(r.parts), func(_, i int) { r.layOut(i) })
 		return nil
 	}
 	for i := range r.parts {

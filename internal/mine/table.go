@@ -86,7 +86,7 @@ func (t *setTable) add(set []uint32, value uint32) {
 	at := last<<offsetBits | len(t.runs[last])
 	t.runs[last] = append(append(t.runs[last], value, uint32(len(set))), set...)
 	if t.sets++; slotsFor(t.sets) > len(t.slots) {
-		t.index(oneThread{})
+		t.index(batch.Alone{})
 	} else {
 		t.insert(at, hashSet(set))
 	}
@@ -95,9 +95,9 @@ func (t *setTable) add(set []uint32, value uint32) {
 // eachRun calls do with the places at which each run starts and ends.
 func (t *setTable) eachRun(threads batch.Workers, do func(worker, from, to int)) {
 	if t.sets < 4*batchSets {
-		threads = oneThread{}
+		threads = batch.Alone{}
 	}
-	share(threads, len(t.runs), func(worker, run int) { do(worker, run<<offsetBits, run<<offsetBits+len(t.runs[run])) })
+	batch.Share(threads, len(t.runs), func(worker, run int) { do(worker, run<<offsetBits, run<<offsetBits+len(t.runs[run])) })
 }
 
 // after returns the place of the next set of a run, or where the run ends.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/riffledb/riffle/internal/agg"
 	"github.com/riffledb/riffle/internal/batch"
-	"github.com/riffledb/riffle/internal/learn"
 	"github.com/riffledb/riffle/internal/plan"
 )
 
@@ -103,11 +102,11 @@ func (l *learner) flush() error {
 		rows += len(p.rows)
 	}
 	// Threads go either to the keys or, if there is one, to its model.
-	var across, within batch.Workers = learn.Alone{}, l.env.Workers
+	var across, within batch.Workers = batch.Alone{}, l.env.Workers
 	if len(l.due) > 1 && rows >= worthThreads {
 		across, within = within, across
 	}
-	learn.Share(across, len(l.due), func(worker, i int) { l.teach(l.due[i], &l.desks[worker], within) })
+	batch.Share(across, len(l.due), func(worker, i int) { l.teach(l.due[i], &l.desks[worker], within) })
 	clear(l.due)
 	l.due = l.due[:0]
 	return l.err
