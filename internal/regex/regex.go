@@ -22,11 +22,11 @@ type Regex struct {
 
 	quick step // nil if the pattern is not of that kind
 
-	needle   []byte // in every match
-	lead     int    // the most bytes of a match that come before the needle
-	anchored bool   // a match can start only at 0
-	first    *class // of the first character of every match, if that is known
-	runs     bool   // the pattern starts with any number of those
+	needle   []byte   // in every match
+	lead     int      // the most bytes of a match that come before the needle
+	anchored bool     // a match can start only at 0
+	opening  *opening // of every match, if that is known
+	run      *class   // the pattern starts with any number of these, if it is not nil
 }
 
 // Compile reads a pattern in the syntax of RE2. With whole, it must match all of a text.
@@ -45,14 +45,12 @@ func Compile(pattern string, whole bool) (*Regex, error) {
 	}
 	re.Width = 2 * (re.General.NumSubexp() + 1)
 	re.quick = chain(tree, func(m *Matcher, at int) bool { m.groups[1] = at; return true })
+	re.opening = openingOf(sequence(tree))
 	lead := 0
 	for i, part := range sequence(tree) {
 		re.anchored = re.anchored || i == 0 && part.Op == syntax.OpBeginText
-		if loop := part.Op == syntax.OpPlus || part.Op == syntax.OpRepeat && part.Min > 0; i == 0 && loop {
-			re.first = classOf(part.Sub[0])
-			re.runs = re.first != nil && (part.Op == syntax.OpPlus || part.Max < 0)
-		} else if i == 0 {
-			re.first = classOf(part)
+		if i == 0 && (part.Op == syntax.OpPlus || part.Op == syntax.OpRepeat && part.Min > 0 && part.Max < 0) {
+			re.run = classOf(part.Sub[0])
 		}
 		if literal := literalOf(part); len(literal) > len(re.needle) {
 			re.needle, re.lead = literal, lead
@@ -161,16 +159,18 @@ func (re *Regex) search(m *Matcher, at int) bool {
 				}
 			}
 		}
-		if re.first != nil {
-			for at < len(s) && s[at] < utf8.RuneSelf && !re.first.ascii[s[at]] {
-				at++
+		if re.opening != nil {
+			ahead := re.opening.index(s[at:])
+			if ahead < 0 {
+				return false
 			}
+			at += ahead
 		}
 		if m.groups[0] = at; re.quick(m, at) {
 			return true
 		}
-		if re.runs { // a later start in the same run could only end where this one has tried
-			at, _ = re.first.skip(s, at, batch.MaxSpan)
+		if re.run != nil { // a later start in the same run could only end where this one has tried
+			at, _ = re.run.skip(s, at, batch.MaxSpan)
 		}
 		if at == len(s) {
 			return false

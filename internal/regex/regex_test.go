@@ -33,8 +33,9 @@ func checkRegex(t *testing.T, pattern, text string) {
 func TestRandomPatterns(t *testing.T) {
 	r := rand.New(rand.NewPCG(7, 8))
 	for range 40000 {
-		checkRegex(t, randomText(r, 7, `a b ab é . [^a] \w * + ? *? {2} {1,2} {2,} ( ) (a|) (b*) (ab|a) | ^ $ \b (?i)`), randomText(r, 10, "a b ab é A - \xff \xa9"))
+		checkRegex(t, randomText(r, 7, `a b ab é . [^a] [ab] k \w * + ? *? {2} {1,2} {2,} ( ) (a|) (b*) (ab|a) | ^ $ \b (?i)`), randomText(r, 10, "a b ab é A \u212a - \xff \xa9"))
 	}
+	checkRegex(t, "[ab]{40}c", strings.Repeat("ab", 30)+"c")
 	checkRegex(t, strings.Repeat("a*", 20)+"c?b", strings.Repeat("a", 200)+"-b")
 }
 
