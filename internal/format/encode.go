@@ -66,7 +66,7 @@ func NewEncoder(name string, fields []batch.Field, zone *time.Location) (*Encode
 	}
 	for i, f := range fields {
 		if !d.baskets || f.Type.Kind == batch.Array {
-			e.addColumn(i, f)
+			e.addColumn(i, f, memoBitsOf(len(fields)))
 		}
 	}
 	switch {
@@ -78,7 +78,7 @@ func NewEncoder(name string, fields []batch.Field, zone *time.Location) (*Encode
 	return e, nil
 }
 
-func (e *Encoder) addColumn(index int, f batch.Field) {
+func (e *Encoder) addColumn(index int, f batch.Field, memoBits int) {
 	var lead []byte
 	if len(e.columns) > 0 {
 		lead = []byte{e.dialect.delimiter}
@@ -91,7 +91,7 @@ func (e *Encoder) addColumn(index int, f batch.Field) {
 		e.header = e.dialect.appendField(append(e.header, lead...), []byte(f.Name))
 	}
 	c, l := newEncodedColumn(e.dialect, f.Type, string(lead))
-	c.index = index
+	c.index, c.memoBits = index, memoBits
 	e.columns, e.stitcher.lanes = append(e.columns, c), append(e.stitcher.lanes, l)
 }
 

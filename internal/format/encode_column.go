@@ -22,9 +22,10 @@ type encodedColumn struct {
 	data         []byte
 	plain        []byte // text that was found to need no escapes
 
-	recent  *recentTexts // of values that are costly to write
-	numbers numberTexts
-	times   timestampWriter
+	memoBits int          // it remembers the text of about 1<<memoBits values
+	recent   []recentText // of values that are costly to write
+	numbers  numberTexts
+	times    timestampWriter
 }
 
 // newEncodedColumn returns a column, and what its lane has in every batch. The
@@ -83,7 +84,7 @@ func (c *encodedColumn) prepare(l *lane, v *batch.Vector, n int) {
 	case c.mode == laneCopied:
 		c.spans = batch.Sized(c.spans, n)
 		switch {
-		case v.Type.Kind == batch.Int && allSmall(v.Ints[:n]):
+		case v.Type.Kind == batch.Int && allSmall(v.Ints[:n], 16<<c.memoBits):
 			c.numbers.tidy()
 			l.spans = c.numbers.appendSpans(c.spans[:0], v.Ints[:n])
 			l.data = c.numbers.text
@@ -150,15 +151,12 @@ func (c *encodedColumn) keep(data []byte) batch.Span {
 	return s
 }
 
-const (
-	recentBits = 12
-	// recentBytes is the size past which remembered text is forgotten.
-	recentBytes = 256 << 10
-)
+// memoBitsOf shares the room for remembered texts among the columns of a row.
+func memoBitsOf(columns int) int { return min(12, max(4, 17-bits.Len(uint(columns)))) }
 
-// recentTexts locates the text of values that a column has had, each in the one
-// slot that its bits select. A slot not in use has the span 0.
-type recentTexts [1 << recentBits]struct {
+// recentText locates the text of a value that a column has had, in the one
+// slot that the value's bits select. A slot not in use has the span 0.
+type recentText struct {
 	key  uint64
 	span batch.Span
 }
@@ -166,11 +164,12 @@ type recentTexts [1 << recentBits]struct {
 // recall finds or writes the text of values held in Ints or Floats, which CSV never quotes.
 func (c *encodedColumn) recall(v *batch.Vector) {
 	if c.recent == nil {
-		c.recent = new(recentTexts)
-	} else if len(c.data) > recentBytes {
-		c.data, *c.recent = c.data[:0], recentTexts{}
+		c.recent = make([]recentText, 1<<c.memoBits)
+	} else if len(c.data) > 64<<c.memoBits {
+		c.data = c.data[:0]
+		clear(c.recent)
 	}
-	recent, spans, ints, floats := c.recent, c.spans, v.Ints, v.Floats
+	recent, spans, ints, floats, shift := c.recent, c.spans, v.Ints, v.Floats, uint(64-c.memoBits)&63
 	for i := range spans {
 		var key uint64
 		if i < len(floats) {
@@ -178,7 +177,7 @@ func (c *encodedColumn) recall(v *batch.Vector) {
 		} else {
 			key = uint64(ints[i])
 		}
-		slot := &recent[key*0x9e3779b97f4a7c15>>(64-recentBits)]
+		slot := &recent[key*0x9e3779b97f4a7c15>>shift]
 		if slot.key != key || slot.span == 0 {
 			if v.IsNull(i) {
 				continue

@@ -9,9 +9,10 @@ import (
 // smallNumbers is how many whole numbers, from leastSmall, have their text remembered.
 const smallNumbers, leastSmall = 1 << 16, -128
 
-func allSmall(numbers []int64) bool {
+// allSmall reports whether the numbers are among so many from leastSmall.
+func allSmall(numbers []int64, among uint64) bool {
 	for _, x := range numbers {
-		if uint64(x-leastSmall) >= smallNumbers {
+		if uint64(x-leastSmall) >= among {
 			return false
 		}
 	}
