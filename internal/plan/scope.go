@@ -84,7 +84,11 @@ func (r *relation) lookUp(table string, name sql.Ident) (*expr.Expr, error) {
 	}
 	for _, other := range found[1:] {
 		if !expr.Equal(other.expr, found[0].expr) && (other.expr.Op != expr.OpVar || found[0].expr.Op != expr.OpVar) {
-			return nil, sql.Errorf(name, "column %s is ambiguous", name.Name).Hintf("it could be %s or %s", found[0], other)
+			err := sql.Errorf(name, "column %s is ambiguous", name.Name)
+			if other.String() == found[0].String() {
+				return nil, err.Hintf("two columns have that name; rename one with AS")
+			}
+			return nil, err.Hintf("it could be %s or %s", found[0], other)
 		}
 	}
 	return found[0].expr, nil
