@@ -188,6 +188,7 @@ func TestLabelsAsSpans(t *testing.T) {
 	}
 }
 
+// Neither decoding a state nor mining it may panic.
 func FuzzItemsetsDecode(f *testing.F) {
 	s := newItemsets(f, batch.Text.Type(), "min_count", "1")
 	addBaskets(f, s, 0, batch.VectorOf(batch.ArrayOf(batch.Text.Type()), []any{"a", "a long item"}, []any{}, []any{"a"}))
@@ -197,7 +198,8 @@ func FuzzItemsetsDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s, d := newItemsets(t, batch.Text.Type(), "support", "0.5", "max_size", "2"), batch.Decoder{Buf: data}
 		if s.Decode(&d, 0); d.Err == nil && len(data) < 1000 {
-			totalItemsets(t, s, 0)
+			// A state may claim more transactions than can be mined, which is an error and no fault.
+			_ = s.Rows(t.Context(), 0, itemsetWorkers(2), func(int, *batch.Batch) error { return nil })
 		}
 	})
 }
