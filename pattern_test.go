@@ -1,10 +1,12 @@
 package riffle_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/connect"
@@ -160,4 +162,19 @@ func TestWithinFreesIdleKeys(t *testing.T) {
 	if got := run(t, engine.Config{Memory: 96 << 20}, from+")"); !strings.Contains(got.err, `in "Match (a b)`) {
 		t.Errorf("with no WITHIN: %v", got)
 	}
+}
+
+// The whole log comes within lateness, so its rows wait until memory is short, and are then all due at once.
+func TestAnOldLogOnAPipeFitsInMemory(t *testing.T) {
+	log := []byte("t,k,x\n")
+	for i := range 300_000 {
+		log = fmt.Appendf(log, "%d,%d,%d\n", 1_735_689_600+i/100, i/3, i%3)
+	}
+	const text = `SELECT count(*) AS n FROM read('stdin', columns => 't TIMESTAMP, k BIGINT, x BIGINT')
+		MATCH_RECOGNIZE (PARTITION BY k ORDER BY t PATTERN (a b+) WITHIN 5 SECONDS DEFINE b AS x > PREV(x))`
+	synctest.Test(t, func(t *testing.T) {
+		if got := run(t, engine.Config{Threads: 2, Memory: 48 << 20, Stdin: bytes.NewReader(log)}, text); got.csv != "n\n100000\n" {
+			t.Errorf("got %v", got)
+		}
+	})
 }

@@ -267,16 +267,19 @@ func (j *job) step(f *feed, c *chunk, step op.Step) error {
 	}
 	step.Last = step.Last && !f.changing
 	err := f.tee.End(step)
-	if f.live && err == nil {
+	if j.notePeak(); f.live && err == nil {
 		return j.flush()
 	}
 	return err
 }
 
 func (j *job) checkMemory() error {
-	err := j.env.Memory.Check()
-	if peak := &j.session.progress.peakState; j.env.Memory.Used() > peak.Load() {
-		peak.Store(j.env.Memory.Used())
+	defer j.notePeak()
+	return j.env.Memory.Check()
+}
+
+func (j *job) notePeak() {
+	if peak := &j.session.progress.peakState; j.env.Memory.Peak() > peak.Load() {
+		peak.Store(j.env.Memory.Peak())
 	}
-	return err
 }

@@ -16,9 +16,9 @@ type Memory struct {
 	// limit is then for each.
 	Shares [][]int
 	// Claim, unless nil, is told the bytes held at each Check, and may refuse them.
-	Claim    func(bytes int64) error
-	accounts []Account
-	used     int64
+	Claim      func(bytes int64) error
+	accounts   []Account
+	used, peak int64
 }
 
 // Account is the state of one operator.
@@ -55,6 +55,9 @@ func (m *Memory) Accounts() []Account { return m.accounts }
 // Used returns the bytes held at the last Check.
 func (m *Memory) Used() int64 { return m.used }
 
+// Peak returns the most bytes held at any Check.
+func (m *Memory) Peak() int64 { return m.peak }
+
 // Pressed reports whether state should be given up where there is a choice.
 func (m *Memory) Pressed() bool { return m.Limit > 0 && m.used > m.Limit/2 }
 
@@ -87,7 +90,7 @@ func (m *Memory) measure() error {
 			return &MemoryError{Limit: agg.HoldLimit(m.Limit), Holds: a.holds, Operator: a.Name, Advice: a.Advice}
 		}
 	}
-	if !m.Pressed() {
+	if m.peak = max(m.peak, m.used); !m.Pressed() {
 		return nil
 	}
 	if m.Shares == nil {

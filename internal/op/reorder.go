@@ -91,14 +91,29 @@ func (r *reorder) timely(b *batch.Batch) *batch.Batch {
 }
 
 func (r *reorder) End(step Step) error {
-	r.clock = step.Clock
 	before := min(step.Clock, window.Never-2) // rows with no time wait for the end
 	if step.Last {
 		before = window.Never
 	} else if r.Eager {
 		before++
 	}
-	err := r.out.SendEach(r.held.take(before), func(worker, i int) (*batch.Batch, error) { return r.held.due(worker, i), nil })
+	// The clock moves on between parts of a large release, so that what follows can let go of the earlier ones.
+	var err error
+	for from, n := 0, r.held.take(before); from < n && err == nil; {
+		if at := min(r.held.dueAt(from), before-1); from > 0 && at > r.clock {
+			r.clock = at
+			if err := r.out.End(Step{Clock: at, First: step.First, Newest: step.Newest}, nil); err != nil {
+				return err
+			}
+		}
+		part := min(n-from, r.out.Worth)
+		if r.env.Memory.Pressed() {
+			part = 1
+		}
+		err = r.out.SendEach(part, func(worker, i int) (*batch.Batch, error) { return r.held.due(worker, from+i), nil })
+		from += part
+	}
+	r.clock = step.Clock
 	if r.sent = max(r.sent, r.held.release()); r.Strict {
 		r.floor = max(r.floor, step.Clock)
 	} else {

@@ -195,6 +195,23 @@ func (t *timeline) due(worker, i int) *batch.Batch {
 	return t.slice(worker, t.run.all()[i], 0, t.cuts[i])
 }
 
+// dueAt returns the time at which the i'th batch that is due begins, or Dawn if its rows have none.
+func (t *timeline) dueAt(i int) int64 {
+	b, row := &t.pool.Batch, 0
+	switch {
+	case len(t.rows) > 0:
+		row = int(t.rows[t.cuts[i]])
+	case i == 0:
+		b, row = t.run.front(), t.head
+	default:
+		b = t.run.all()[i]
+	}
+	if b.Cols[t.timeAt].IsNull(row) {
+		return window.Dawn
+	}
+	return t.times(b)[row]
+}
+
 // release lets go of the rows that were due, and returns the time of the last, or Dawn.
 func (t *timeline) release() int64 {
 	const spares = 8

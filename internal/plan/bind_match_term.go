@@ -54,6 +54,8 @@ func (t *termBinder) bind(c context, e sql.Expr) (*expr.Expr, error) {
 	case t.within != nil && (f != nil || moves || call.Name == "match_number"):
 		return nil, sql.Errorf(call, "%s is not allowed inside %s", call.Name, t.within.Name).
 			Hintf("only PREV and NEXT take another, as in PREV(LAST(a.x)); lag in a subquery makes a column of the row before")
+	case isCallOf(call, "lag", "lead"):
+		return nil, sql.Errorf(call, "%s does not stand in a pattern", call.Name).Hintf("the rows before and after are PREV(x) and NEXT(x)")
 	case !moves && f != nil:
 		return t.aggregate(c, call, f)
 	case !moves && !isCallOf(call, "classifier", "match_number"):

@@ -48,6 +48,8 @@ func (f Functions) unknown(call *sql.Call) error {
 	switch call.Name { // those of other systems
 	case "tumble", "hop", "cumulate", "session", "tumble_start", "tumble_end", "hop_start", "hop_end":
 		return err.Hintf(sql.WindowHint)
+	case "match_rowtime":
+		return err.Hintf("the time of a match is that of its last row, as in LAST(time)")
 	case "proctime":
 		return err.Hintf("every source has the column arrival_time")
 	case "percentile", "percentile_cont", "percentile_disc", "approx_percentile":

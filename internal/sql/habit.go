@@ -26,6 +26,8 @@ func (p *parser) habit(first int, err *Error) *Error {
 		return unsupported(t, "for system_time").Hintf("ASOF JOIN finds the row in force at a time, and a plain join sees a table as it is on arrival")
 	case p.at("not", "enforced"):
 		return unsupported(t, "not enforced").Hintf("leave it out: a table's key is always enforced")
+	case t.is("{"):
+		return err.Hintf("a value with fields is written ROW(a, b), or for JSON json_object('a', a)")
 	case t.is("<") && back(1).is("array"):
 		return err.Hintf("the type of an array is that of its elements and then [], as in BIGINT[]")
 	case t.is("fetch"), back(1).is("fetch") && t.is("first", "next"):

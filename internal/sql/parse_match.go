@@ -30,7 +30,9 @@ func (p *parser) recognize(input *Table, pos int) (*Table, bool) {
 	}
 	m.Pattern = p.patternGroup()
 	if p.accept("within") {
-		m.Within = p.within()
+		if m.Within = p.within(); p.at("rows") {
+			panic(p.expected("DEFINE").Hintf("to bound a match by rows, ORDER BY row_number and leave out ROWS"))
+		}
 	}
 	if p.accept("subset") {
 		m.Subsets = list(p, p.subset)
@@ -138,7 +140,9 @@ func (p *parser) patternGroup() *Pattern {
 		return &Pattern{Span: p.since(pos), Kind: Sequence}
 	}
 	inner := p.pattern()
-	p.expect(")")
+	if !p.accept(")") {
+		panic(p.expectedName(`")"`))
+	}
 	return inner
 }
 
