@@ -122,14 +122,16 @@ func (s *samples) Result(out *batch.Vector, slots []int32) error {
 	}
 	out.Reset(len(slots))
 	for i, slot := range slots {
-		drawn := s.read(slot).Drawn()
-		if out.Spans[i] = batch.SpanOf(out.Elem.Len(), len(drawn)); len(drawn) == 0 {
-			out.SetNull(i)
-		}
-		for _, d := range drawn {
-			if err := unpack(out.Elem, d.Item); err != nil {
-				return err
+		start := out.Elem.Len()
+		for _, d := range s.read(slot).Drawn() {
+			for range d.Times {
+				if err := unpack(out.Elem, d.Item); err != nil {
+					return err
+				}
 			}
+		}
+		if out.Spans[i] = batch.SpanOf(start, out.Elem.Len()-start); out.Elem.Len() == start {
+			out.SetNull(i)
 		}
 	}
 	return nil

@@ -29,6 +29,7 @@ type Draw struct {
 	Weight float64 // positive and finite
 	Place  int64   // orders the result
 	Item   []byte
+	Times  int // how often it is in a result
 }
 
 // Ticket returns the random bits of an item, from a seed, its place and its key.
@@ -77,7 +78,7 @@ func (s *Sample) pack(d Draw) {
 
 func unpackDraws(d *batch.Decoder) (draws []Draw) {
 	for len(d.Buf) > 0 {
-		draws = append(draws, Draw{d.Uint64(), math.Float64frombits(bits.ReverseBytes64(uint64(d.Int()))), d.Int(), d.Bytes()})
+		draws = append(draws, Draw{Ticket: d.Uint64(), Weight: math.Float64frombits(bits.ReverseBytes64(uint64(d.Int()))), Place: d.Int(), Item: d.Bytes()})
 	}
 	return draws
 }
@@ -97,7 +98,7 @@ func (a alarms) Swap(i, j int)      { a[i], a[j] = a[j], a[i] }
 func (a *alarms) Push(x any)        { *a = append(*a, x.(alarm)) }
 func (a *alarms) Pop() any          { *a = (*a)[:len(*a)-1]; return nil }
 
-// Drawn returns the sample, by Place.
+// Drawn returns each item of the sample once, by Place.
 func (s *Sample) Drawn() []Draw {
 	drawn, _ := s.race()
 	return drawn
@@ -111,9 +112,10 @@ func (s *Sample) race() (drawn []Draw, last float64) {
 		next[i] = alarm{wait(d.Ticket, d.Weight), d.Ticket, &draws[i]}
 	}
 	heap.Init(&next)
-	for len(drawn) < int(s.size) && len(next) > 0 {
+	for rings := int32(0); rings < s.size && len(next) > 0; rings++ {
 		a := &next[0]
-		if drawn, last = append(drawn, *a.draw), a.time; !s.replace {
+		a.draw.Times++
+		if last = a.time; !s.replace {
 			heap.Pop(&next)
 			continue
 		}
@@ -121,6 +123,7 @@ func (s *Sample) race() (drawn []Draw, last float64) {
 		a.time += wait(a.ticket, a.draw.Weight)
 		heap.Fix(&next, 0)
 	}
+	drawn = slices.DeleteFunc(draws, func(d Draw) bool { return d.Times == 0 })
 	slices.SortFunc(drawn, func(a, b Draw) int { return cmp.Or(cmp.Compare(a.Place, b.Place), cmp.Compare(a.Ticket, b.Ticket)) })
 	return drawn, last
 }

@@ -313,17 +313,21 @@ func TestSamplesAreFair(t *testing.T) {
 			for _, burst := range [][2]int{{0, 1}, {1, 33}, {33, items}} {
 				s := NewSample(c.size, c.replace)
 				for i := burst[0]; i < burst[1]; i++ {
-					if d := (Draw{Ticket(seed, int64(i), 7), weight(i), int64(i), []byte{byte(i)}}); s.Wants(d.Ticket, d.Weight) {
+					if d := (Draw{Ticket: Ticket(seed, int64(i), 7), Weight: weight(i), Place: int64(i), Item: []byte{byte(i)}}); s.Wants(d.Ticket, d.Weight) {
 						s.Add(d)
 					}
 				}
 				must(t, whole.Merge(&s))
 			}
-			got := whole.Drawn()
+			got, size := whole.Drawn(), 0
 			for i, d := range got {
-				if drawn[d.Item[0]]++; len(got) != c.size || i > 0 && !c.replace && got[i-1].Place >= d.Place {
+				drawn[d.Item[0]], size = drawn[d.Item[0]]+float64(d.Times), size+d.Times
+				if d.Times > 1 && !c.replace || i > 0 && got[i-1].Place >= d.Place {
 					t.Fatalf("%v: drew %v", c, got)
 				}
+			}
+			if size != c.size {
+				t.Fatalf("%v: drew %v", c, got)
 			}
 		}
 		chiSquared := 0.0
