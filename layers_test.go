@@ -17,7 +17,7 @@ const module = "github.com/riffledb/riffle"
 // A package imports only those that are lower.
 func layer(folder string) int {
 	return slices.IndexFunc([][]string{
-		{"internal/batch", "internal/sql", "internal/store", "bench/road"}, // that validator may use none of the product
+		{"internal/batch", "internal/sql", "internal/store", "bench/road", "bench/peak"}, // that validator may use none of the product
 		{"internal/sketch", "internal/mine", "internal/shed", "internal/learn", "internal/regex"},
 		{"internal/format", "internal/gen"},
 		{"internal/parquet"},
@@ -39,7 +39,7 @@ func layer(folder string) int {
 		// These serve tests and benchmarks, so they may import all of the product, and it none of them.
 		{"internal/batch/batchtest", "internal/store/storetest", "internal/servetest"},
 		{"internal/reference"},
-		{"bench", "release"},
+		{"bench", "bench/launch", "release"},
 	}, func(folders []string) bool { return slices.Contains(folders, folder) })
 }
 

@@ -19,7 +19,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	launchIfAsked()
 	if len(os.Args) == 3 && os.Args[1] == "-hold" {
 		n, _ := strconv.Atoi(os.Args[2])
 		fmt.Println(len(bytes.Repeat([]byte{1}, n)))
@@ -28,16 +27,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestPeakMemoryIsTheChildsOwn(t *testing.T) {
+func testPeakMemoryIsTheChildsOwn(t *testing.T, b *bench) {
 	if runtime.GOOS == "windows" {
 		t.Skip("memory is not measured on Windows")
 	}
 	ballast := bytes.Repeat([]byte{1}, 200*megabyte)
 	for _, held := range []int64{0, 30 * megabyte} {
-		u, err := program(os.Args[0], "-hold", fmt.Sprint(held)).measure()
+		u, err := b.measure(program(os.Args[0], "-hold", fmt.Sprint(held)))
 		if err != nil || u.peak < held || u.peak >= int64(len(ballast)) {
 			t.Errorf("holding %d bytes: peak %d, error %v", held, u.peak, err)
 		}
+	}
+	if u, err := b.measure(program("true")); err != nil || u.peak > 15*megabyte {
+		t.Errorf("a tiny program: peak %d, error %v", u.peak, err)
 	}
 	runtime.KeepAlive(ballast)
 }
@@ -100,7 +102,7 @@ func TestWithRiffle(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T, *bench){
 		"disagreement": testDisagreement, "missing": testMissing, "wrong itemsets": testWrongItemsets,
-		"files": testFiles, "nexmark": testNexmark, "road": testRoad, "sweep": testSweep,
+		"files": testFiles, "nexmark": testNexmark, "road": testRoad, "sweep": testSweep, "peak": testPeakMemoryIsTheChildsOwn,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, b) })
 	}

@@ -208,13 +208,13 @@ func (b *bench) classifierAccuracy() {
 
 // pace returns the rows a second of one run on n rows, and its cell. A peer is let off its start-up, which is
 // its time on a few rows.
-func pace(on func(n int) (command, error), n int, startUp *time.Duration) (float64, string, error) {
+func (b *bench) pace(on func(n int) (command, error), n int, startUp *time.Duration) (float64, string, error) {
 	took := func(n int) (time.Duration, error) {
 		c, err := on(n)
 		if err != nil {
 			return 0, err
 		}
-		u, err := c.measure()
+		u, err := b.measure(c)
 		return u.time, err
 	}
 	whole, err := took(n)
@@ -242,11 +242,11 @@ func (b *bench) racer(what string) *racer {
 }
 
 func (r *racer) race(commands [3]func(int) (command, error), rows [3]int) ([]string, error) {
-	ours, cell, err := pace(commands[0], rows[0], nil)
+	ours, cell, err := r.pace(commands[0], rows[0], nil)
 	cells := []string{cell}
 	for peer := 1; peer < len(commands) && err == nil; peer++ {
 		var theirs float64
-		theirs, cell, err = pace(commands[peer], rows[peer], &r.startUps[peer])
+		theirs, cell, err = r.pace(commands[peer], rows[peer], &r.startUps[peer])
 		if reason, absent := errors.AsType[skip](err); absent {
 			cells, err = append(cells, "skipped: "+string(reason), "", ""), nil
 			continue

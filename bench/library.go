@@ -125,7 +125,7 @@ func (b *bench) library(r readings, path string, c libraryCase) ([]string, error
 		if slices.Sort(last); len(got) == 0 || !slices.Equal(got, last) {
 			return nil, fmt.Errorf("the view has %q, and riffle run ends with %q", got, last)
 		}
-		u, err := run.measure()
+		u, err := b.measure(run)
 		if err != nil {
 			return nil, err
 		}

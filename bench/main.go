@@ -53,25 +53,25 @@ func suites() []suite {
 
 // bench holds the settings of a run and its tally of outcomes. Paths are absolute.
 type bench struct {
-	binary  string // riffle
-	data    string // the real data sets, or ""
-	dir     string // scratch, where made inputs are kept between runs
-	python  string
-	flink   string
-	moa     string
-	river   string
-	scale   float64
-	runs    int
-	threads int
-	only    *regexp.Regexp
-	byCPU   bool
+	binary   string // riffle
+	launcher string
+	data     string // the real data sets, or ""
+	dir      string // scratch, where made inputs are kept between runs
+	python   string
+	flink    string
+	moa      string
+	river    string
+	scale    float64
+	runs     int
+	threads  int
+	only     *regexp.Regexp
+	byCPU    bool
 
 	out                 io.Writer
 	met, missed, failed int
 }
 
 func main() {
-	launchIfAsked()
 	if err := run(os.Args[1:], os.Stdout); err != nil && !errors.Is(err, flag.ErrHelp) {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
@@ -160,20 +160,34 @@ func (b *bench) configure(args []string) ([]suite, error) {
 	return chosen, nil
 }
 
-// prepare makes the scratch folder, builds riffle unless one was given, and returns its version.
+// prepare makes the scratch folder, builds the launcher and riffle unless they are there, and returns the version.
 func (b *bench) prepare() (string, error) {
 	if err := os.MkdirAll(b.dir, 0o755); err != nil {
 		return "", err
 	}
+	b.launcher = filepath.Join(b.dir, "launch")
+	if _, err := os.Stat(b.launcher); err != nil {
+		if err := build("bench/launch", b.launcher); err != nil {
+			return "", err
+		}
+	}
 	if b.binary == "" {
 		b.binary = filepath.Join(b.dir, "riffle")
-		build := exec.Command("go", "build", "-o", b.binary, "github.com/riffledb/riffle/cmd/riffle")
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if out, err := build.CombinedOutput(); err != nil {
-			return "", fmt.Errorf("building riffle: %w\n%s", err, out)
+		if err := build("cmd/riffle", b.binary); err != nil {
+			return "", err
 		}
 	}
 	return program(b.binary, "--version").text()
+}
+
+// build compiles one of the module's programs.
+func build(pkg, path string) error {
+	cmd := exec.Command("go", "build", "-o", path, "github.com/riffledb/riffle/"+pkg)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building %s: %w\n%s", pkg, err, out)
+	}
+	return nil
 }
 
 // riffle returns the command that runs a query and prints CSV.

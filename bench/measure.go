@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"os"
 	"os/exec"
 	"time"
 )
@@ -23,7 +22,7 @@ func (b *bench) race(entrants ...[]command) ([]usage, error) {
 		for i, series := range entrants {
 			var total time.Duration
 			for _, c := range series {
-				u, err := c.measure()
+				u, err := b.measure(c)
 				if err != nil {
 					return nil, err
 				}
@@ -47,41 +46,17 @@ func each(commands ...command) [][]command {
 	return entrants
 }
 
-const launchArgument = "-launch"
-
-// measure runs c once, from a launcher. Linux starts a child's peak memory at its parent's, so the parent must be small:
-// it is a fresh copy of this program, whose 3 MB or so are the least that can be reported. The launcher also holds
-// the clock, which keeps its own start out of the time.
-func (c command) measure() (usage, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return usage{}, err
-	}
+// measure runs c once, by way of bench/launch.
+func (b *bench) measure(c command) (usage, error) {
 	var report bytes.Buffer
-	launcher := exec.Command(self, append([]string{launchArgument}, c.args...)...)
+	launcher := exec.Command(b.launcher, c.args...)
 	launcher.Stdout = &report
 	if err := c.execute(launcher); err != nil {
 		return usage{}, err
 	}
 	var u usage
-	_, err = fmt.Fscan(&report, &u.time, &u.cpu, &u.peak)
+	_, err := fmt.Fscan(&report, &u.time, &u.cpu, &u.peak)
 	return u, err
-}
-
-// launchIfAsked does not return in a process that measure started: it runs the program, and prints its usage.
-func launchIfAsked() {
-	if len(os.Args) < 3 || os.Args[1] != launchArgument {
-		return
-	}
-	cmd := exec.Command(os.Args[2], os.Args[3:]...)
-	cmd.Stdin, cmd.Stderr = os.Stdin, os.Stderr
-	start := time.Now()
-	if err := cmd.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	fmt.Println(int64(time.Since(start)), int64(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()), peakMemory(cmd.ProcessState))
-	os.Exit(0)
 }
 
 // perStep returns what each of the further steps of a long run took, beyond a short run that does all the rest.

@@ -249,8 +249,8 @@ func (b *bench) smallMachine() {
 		}
 		script := strings.Join(sensorQueries(path, true), " UNION ALL ")
 		adapting := []string{"--memory", "64MB", "--set", "adapt=on"}
-		free, err := b.riffle(script).measure()
-		used, failure := b.riffle(script, adapting...).measure()
+		free, err := b.measure(b.riffle(script))
+		used, failure := b.measure(b.riffle(script, adapting...))
 		got, another := b.riffle(script+"; SELECT coalesce(max(new_value), 1) AS level FROM riffle_adaptations", adapting...).text()
 		want, yetAnother := b.riffle(strings.Join(sensorQueries(path, false), " UNION ALL ")).text()
 		if err = cmp.Or(err, failure, another, yetAnother); err != nil {

@@ -218,11 +218,11 @@ func (b *bench) lossyMisses() ([]string, error) {
 // lossyMemory runs each length once, as the long one takes minutes.
 func (b *bench) lossyMemory() ([]string, error) {
 	n := b.scaled(100_000_000)
-	short, err := b.lossy(max(n/10, 1)).measure()
+	short, err := b.measure(b.lossy(max(n/10, 1)))
 	if err != nil {
 		return nil, err
 	}
-	long, err := b.lossy(n).measure()
+	long, err := b.measure(b.lossy(n))
 	if err != nil {
 		return nil, err
 	}

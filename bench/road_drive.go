@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/riffledb/riffle/bench/peak"
 	"github.com/riffledb/riffle/internal/batch"
 	"github.com/riffledb/riffle/internal/format"
 )
@@ -59,7 +60,7 @@ func (b *bench) driveRoad(trial roadTrial) (*roadRun, error) {
 	if err := errors.Join(c.execute(cmd), <-fed); err != nil {
 		return nil, err
 	}
-	d.peak = peakMemory(cmd.ProcessState)
+	d.peak = peak.Of(cmd.ProcessState)
 	return &d.roadRun, nil
 }
 

@@ -105,7 +105,7 @@ func (s *sweep) timeStarts() error {
 }
 
 func (s *sweep) timed(c command, start time.Duration) (usage, error) {
-	u, err := c.measure()
+	u, err := s.measure(c)
 	if s.byCPU {
 		u.time = u.cpu
 	}

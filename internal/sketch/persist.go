@@ -41,7 +41,7 @@ func (s *Linear) Persist(c *batch.Codec) {
 
 // Persist implements batch.Persister.
 func (s *Quantiles) Persist(c *batch.Codec) {
-	if len(s.loose) > 0 {
+	if s.loose != nil {
 		s = new(*s)
 		s.widen(s.shift)
 	}

@@ -14,7 +14,7 @@ import (
 // is a function of the multiset of numbers alone.
 type Quantiles struct {
 	bins     counts
-	loose    []uint64 // the keys of numbers that are not counted in bins; see count
+	loose    *[]uint64 // the keys of numbers that are not counted in bins; a pointer keeps a small sketch small
 	total    int64
 	min, max uint64 // as ordinals
 	room     int32  // the bins widen when there are more than this
@@ -78,26 +78,37 @@ func (s *Quantiles) AddTimes(x float64, n int64) {
 // others will need a bin each, so they are only listed: that is quicker and smaller than a table.
 func (s *Quantiles) count(key uint64, n int64) {
 	if len(s.bins.cells) == listMax {
-		if n == 1 && listMax+len(s.loose) <= int(s.room) && s.bins.get(key) == 0 {
-			s.loose = append(batch.Reserve(s.loose, 1), key)
+		if n == 1 && listMax+len(s.listed()) <= int(s.room) && s.bins.get(key) == 0 {
+			if s.loose == nil {
+				s.loose = new([]uint64)
+			}
+			*s.loose = append(batch.Reserve(*s.loose, 1), key)
 			return
 		}
-		if len(s.loose) > 0 {
+		if s.loose != nil {
 			s.widen(s.shift)
 		}
 	}
 	s.bins.add(key, n)
 }
 
+// listed returns the loose keys.
+func (s *Quantiles) listed() []uint64 {
+	if s.loose == nil {
+		return nil
+	}
+	return *s.loose
+}
+
 // crowded reports whether the bins may have to widen.
 func (s *Quantiles) crowded() bool {
-	return s.bins.n+len(s.loose) > int(s.room) && s.shift < s.maxShift
+	return s.bins.n+len(s.listed()) > int(s.room) && s.shift < s.maxShift
 }
 
 // sorted returns the bins in order, with the loose numbers in them.
 func (s *Quantiles) sorted() []cell {
-	cells := s.bins.list(len(s.loose))
-	for _, key := range s.loose {
+	cells := s.bins.list(len(s.listed()))
+	for _, key := range s.listed() {
 		cells = append(cells, cell{key, 1})
 	}
 	return widened(sortCells(cells), 0)
@@ -148,11 +159,11 @@ func (s *Quantiles) fit() {
 func (s *Quantiles) widen(shift uint8) {
 	old := *s
 	s.bins, s.loose, s.shift = counts{}, nil, shift
-	s.bins.reserve(len(old.loose))
+	s.bins.reserve(len(old.listed()))
 	for c := range old.bins.all {
 		s.bins.add(c.key>>(shift-old.shift), c.count)
 	}
-	for _, key := range old.loose {
+	for _, key := range old.listed() {
 		s.bins.add(key>>(shift-old.shift), 1)
 	}
 }
@@ -178,7 +189,7 @@ func (s *Quantiles) Merge(from *Quantiles) error {
 			s.count(c.key>>(s.shift-from.shift), c.count)
 		}
 	}
-	for _, key := range from.loose {
+	for _, key := range from.listed() {
 		s.count(key>>(s.shift-from.shift), 1)
 	}
 	s.fit()
@@ -186,7 +197,7 @@ func (s *Quantiles) Merge(from *Quantiles) error {
 }
 
 // Bytes returns the memory held.
-func (s *Quantiles) Bytes() int { return sizeOf[Quantiles]() + s.bins.bytes() + 8*cap(s.loose) }
+func (s *Quantiles) Bytes() int { return sizeOf[Quantiles]() + s.bins.bytes() + 8*cap(s.listed()) }
 
 // Encode writes the sketch.
 func (s *Quantiles) Encode(e *batch.Encoder) {

@@ -1,6 +1,6 @@
 //go:build unix
 
-package main
+package peak
 
 import (
 	"os"
@@ -8,8 +8,8 @@ import (
 	"syscall"
 )
 
-// peakMemory returns the most resident bytes that an ended process had.
-func peakMemory(state *os.ProcessState) int64 {
+// Of returns the most resident bytes that an ended process had.
+func Of(state *os.ProcessState) int64 {
 	unit := int64(1024)
 	if runtime.GOOS == "darwin" {
 		unit = 1

@@ -1,0 +1,2 @@
+// Package peak tells the most memory that a process had.
+package peak

@@ -1,8 +1,0 @@
-//go:build !unix
-
-package main
-
-import "os"
-
-// peakMemory returns 0, which stands for unknown.
-func peakMemory(*os.ProcessState) int64 { return 0 }
