@@ -28,18 +28,18 @@ func openingOf(parts []*syntax.Regexp) *opening {
 
 // extend adds the places of re, and reports whether it is known where what follows begins.
 func (o *opening) extend(re *syntax.Regexp) bool {
-	switch {
-	case re.Op == syntax.OpLiteral:
+	switch re.Op {
+	case syntax.OpLiteral:
 		for _, r := range re.Rune {
 			if !o.add(classOf(&syntax.Regexp{Op: re.Op, Flags: re.Flags, Rune: []rune{r}})) {
 				return false
 			}
 		}
 		return true
-	case re.Op == syntax.OpPlus:
+	case syntax.OpPlus:
 		o.add(classOf(re.Sub[0]))
 		return false
-	case re.Op == syntax.OpRepeat:
+	case syntax.OpRepeat:
 		for range re.Min {
 			if !o.add(classOf(re.Sub[0])) {
 				return false
