@@ -47,6 +47,7 @@ func TestASiteThatIsCutOffIsNamedAndThenCounted(t *testing.T) {
 	}
 	eventually(t, hourly("[],11"), all)
 	a.await("FROM whole", "[],22")
+	b.await("FROM totals", hourly("[],11")) // which it must still have when it starts again alone
 
 	w.set(true)
 	b.sell(2, 10)
