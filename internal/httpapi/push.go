@@ -22,20 +22,31 @@ import (
 const (
 	maxKey    = 255      // the bytes of an Idempotency-Key
 	maxWindow = 64 << 20 // the memory that a zstd frame may ask for
+
+	smallerPushes = "send the rows in several pushes, or raise --max-body"
 )
 
+// push reads to the end of a body that it refuses, if that is near: many clients send all before
+// they listen, and would otherwise see a reset connection in place of the reason.
 func (s *Server) push(x *exchange) error {
+	sent := bound(patient{x}, s.MaxBody, "the push", smallerPushes)
+	if x.ContentLength > s.MaxBody {
+		return sent.tooLarge
+	}
+	err := s.store(x, sent)
+	if err != nil && sent.err == nil && x.ContentLength > 0 && x.Header.Get("Expect") == "" {
+		_, _ = io.Copy(io.Discard, sent) // the refusal stands, however this ends
+	}
+	return err
+}
+
+func (s *Server) store(x *exchange, sent *bounded) error {
 	key := x.Header.Get("Idempotency-Key")
 	if len(key) > maxKey {
 		return refuse(http.StatusBadRequest, "the Idempotency-Key has %d bytes; the most is %d", len(key), maxKey)
 	}
 	if coding := x.Header.Get("Content-Encoding"); !slices.Contains([]string{"", "identity", "gzip", "zstd"}, strings.ToLower(coding)) {
 		return refuse(http.StatusUnsupportedMediaType, "the Content-Encoding %s is not known; use gzip or zstd", coding)
-	}
-	const advice = "send the rows in several pushes, or raise --max-body"
-	sent := bound(patient{x}, s.MaxBody, "the push", advice)
-	if x.ContentLength > s.MaxBody {
-		return sent.tooLarge
 	}
 	var rows int64
 	text, kind, err := uploaded(sent, x.Header.Get("Content-Type"))
@@ -45,7 +56,7 @@ func (s *Server) push(x *exchange) error {
 	if kind == curlType {
 		text = &unjoined{body: text}
 	}
-	unpacked := bound(text, s.MaxBody, "the push, when unpacked,", advice)
+	unpacked := bound(text, s.MaxBody, "the push, when unpacked,", smallerPushes)
 	if err == nil {
 		rows, err = s.DB.Push(x.Context(), x.PathValue("name"), unpacked, pushOptions(x.Request, kind), key)
 	}

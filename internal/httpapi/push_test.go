@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -100,6 +101,17 @@ func TestABadPushIsRefusedWhole(t *testing.T) {
 		}
 	}
 	f.query("SELECT count(*) AS n FROM s", "n\n0\n")
+}
+
+func TestAClientThatSendsAllBeforeItListensHearsTheReason(t *testing.T) {
+	f := start(t, Options{})
+	f.query("CREATE STREAM s (n BIGINT)", "")
+	body := strings.Repeat("123\n", 4<<20)
+	c := f.dial(push + "?heder=true$Connection: close\r\nContent-Length: " + strconv.Itoa(len(body)) + "\r\n\r\n")
+	must(io.WriteString(c, body))
+	if answer, _ := io.ReadAll(c); !bytes.Contains(answer, []byte("unknown option")) {
+		t.Errorf("got %q", answer)
+	}
 }
 
 func TestAFailingDiskIsNotThePushersFault(t *testing.T) {
