@@ -17,6 +17,7 @@ func reasons() [][2]string {
 		{`Learners: .*adaptive_forest.*`, "It trains ten trees."},
 		{`Learners: anomaly_.*`, "Each row goes down every tree of a forest."},
 		{`Ten million keys: groups`, "Keys and sums grow by doubling, and the outgrown copies stay until they are collected."},
+		{`Ten million keys: join|Aggregates in a thousand groups: count.DISTINCT.*`, "One thread fills the table of keys, and a third of the time is page faults as it grows."},
 		{`Joins: CROSS`, "Every pair is made, and most of them on one thread, which keeps them in order."},
 		{`Joins: one hot key in the table`, "The million rows written second are stored, and the hot key's matches are made on one thread."},
 		{`Joins: within a time`, "Both sides keep the rows that a file's clock lags by, and are matched on one thread."},
